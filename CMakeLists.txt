@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.20)
+project(sonde VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+option(SONDE_TESTS "Build the tests and benchmarks" OFF)
+option(SONDE_SANITIZE "Build with ASan and UBSan" OFF)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0 libdw libelf sqlite3 jansson)
+find_package(Zydis REQUIRED)
+find_library(IBERTY iberty REQUIRED)
+
+# Settings for our own code. The programs that tests profile choose their own.
+add_library(sonde_settings INTERFACE)
+target_compile_definitions(sonde_settings INTERFACE _GNU_SOURCE SONDE_VERSION="${PROJECT_VERSION}")
+target_compile_options(sonde_settings INTERFACE
+    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror)
+target_include_directories(sonde_settings INTERFACE src)
+target_link_libraries(sonde_settings INTERFACE PkgConfig::DEPS Zydis::Zydis ${IBERTY} m)
+if(SONDE_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(sonde_settings INTERFACE ${sanitizers})
+    target_link_options(sonde_settings INTERFACE ${sanitizers})
+endif()
+
+# A library for each folder, lowest first. Each links only those before it.
+set(below sonde_settings)
+foreach(layer base arch binary profile budget target report session sample probe search)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.c)
+    if(sources)
+        add_library(sonde_${layer} STATIC ${sources})
+        target_link_libraries(sonde_${layer} PUBLIC ${below})
+        set(below sonde_${layer})
+    endif()
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(sonde ${sources})
+target_link_libraries(sonde PRIVATE ${below})
+
+if(SONDE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,74 @@
+/* One ELF file, executable or shared library, and its functions.
+ *
+ * Every address here is a module address: the virtual address that the file itself states. A process adds its load
+ * bias. Opening is cheap; tables are built when first needed. The module owns all that it returns. Use it from one
+ * thread. */
+#pragma once
+
+#include "base/error.h"
+#include "base/range.h"
+
+typedef struct Module Module;
+
+enum { FUNCTION_MAX_PARTS = 2 };
+
+/* A function is bounded by its symbol, or without one by its unwind entry. Its address in memory is its identity. */
+typedef struct {
+    Module *module;
+    Range parts[FUNCTION_MAX_PARTS]; /* the body, whose start is the entry; then its cold part, or an empty range */
+    bool has_symbol;
+    bool is_ifunc_resolver;
+    bool is_plt; /* linkage stubs, named "MODULE@plt" */
+} Function;
+
+typedef struct {
+    Range addrs;          /* as much as the file holds */
+    uint64_t memory_end;  /* past addrs.end where the loader adds zeros */
+    const uint8_t *bytes; /* of addrs */
+    bool executable;
+} Segment;
+
+/* Takes over the descriptor. The path only names the module and helps to find its debug file. */
+Module *module_open(int fd, const char *path, GError **error);
+/* For an image that has no file, as the vdso. Copies the bytes. */
+Module *module_open_image(const void *image, size_t size, const char *name, GError **error);
+void module_free(Module *module);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
+
+const char *module_path(const Module *module);
+const char *module_name(const Module *module);     /* the path's last part */
+const char *module_build_id(const Module *module); /* in hex, or NULL */
+uint64_t module_entry_addr(const Module *module);
+bool module_has_section(Module *module, const char *name);
+bool module_has_text_relocations(Module *module);
+
+const Segment *module_segments(const Module *module, size_t *count);
+/* The file's bytes at an address, and how many follow in that segment. NULL outside the file. */
+const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *available);
+/* The module address of the byte at this page-aligned offset of an executable mapping. */
+bool module_addr_of_code_offset(const Module *module, uint64_t file_offset, uint64_t *addr);
+
+/* The function that holds an address, in either part, or NULL. */
+const Function *module_function_at(Module *module, uint64_t addr);
+/* Every function, in the order of their entries. */
+const Function *module_functions(Module *module, size_t *count);
+/* The first function with exactly this symbol, as the file spells it, or NULL. */
+const Function *module_function_named(Module *module, const char *symbol);
+
+/* Demangled; or "MODULE+0xSTART" without a symbol. Of several aliases, the one that a programmer would write. */
+const char *function_name(const Function *function);
+
+/* Visits each demangled name of each function, aliases and "MODULE+0xSTART" included. C++ names come with their
+ * parameters, and `bare_name` is the same without them. Both last only for the visit. */
+typedef void FunctionNameVisitor(const Function *function, const char *name, const char *bare_name, void *data);
+void module_visit_names(Module *module, FunctionNameVisitor *visit, void *data);
+
+static inline uint64_t function_entry(const Function *function)
+{
+    return function->parts[0].start;
+}
+
+static inline bool function_holds(const Function *function, uint64_t addr)
+{
+    return range_holds(function->parts[0], addr) || range_holds(function->parts[1], addr);
+}

@@ -1,0 +1,20 @@
+/* Source lines and inlined frames, from a module's DWARF or its separate debug file.
+ * The first look-up can take long, so ask once the target has gone. The module owns the strings. */
+#pragma once
+
+#include "binary/module.h"
+
+typedef struct {
+    const char *function; /* demangled; NULL for the outermost frame, which is the real function */
+    const char *file;
+    int line;
+} SourceFrame;
+
+/* Fills `frames`, innermost inlined frame first, and returns how many: none without line information. */
+size_t source_frames_at(Module *module, uint64_t addr, SourceFrame *frames, size_t capacity);
+
+/* Where the function is defined. */
+bool source_of_function(const Function *function, SourceFrame *definition);
+
+/* Whether the debug information shows a copy of the function inlined somewhere, where its entry is not passed. */
+bool source_function_is_inlined_too(const Function *function);

@@ -1,0 +1,14 @@
+/* Writes a profile so that it appears whole or not at all. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/draft.h"
+
+typedef struct ProfileOutput ProfileOutput;
+
+/* Fails now, before anything is measured, if the path cannot be written. Whatever is there stays until the commit.
+ * Its descriptors are closed on exec, and a later change of directory does not move it. */
+ProfileOutput *profile_output_open(const char *path, GError **error);
+bool profile_output_commit(ProfileOutput *output, const Draft *draft, GError **error);
+void profile_output_free(ProfileOutput *output);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProfileOutput, profile_output_free)
