@@ -1,0 +1,37 @@
+# The commands that people type. CMake does the building.
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
+
+# Options for the benchmarks, as in: make bench BENCH="slowdown --rounds 3"
+BENCH ?=
+
+.PHONY: all demo test bench lint clean
+
+all:
+	@cmake -S . -B build -DSONDE_TESTS=OFF --log-level=WARNING
+	@cmake --build build -j $(JOBS)
+
+demo:
+	@scripts/install-packages product demo
+	@$(MAKE) all
+	build/sonde diagnose -o build/demo.sonde -- sqlite3 :memory: '.read bench/inputs/orders.sql'
+
+test:
+	@scripts/install-packages product test
+	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
+	@cmake --build build -j $(JOBS)
+	ctest --test-dir build --output-on-failure -j $(JOBS)
+
+bench:
+	@scripts/install-packages product bench
+	@$(MAKE) all
+	@cmake --build build -j $(JOBS) --target bench_programs
+	python3 -B bench/run.py --build build $(BENCH)
+
+lint:
+	@scripts/install-packages product test lint
+	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
+	scripts/lint build
+
+clean:
+	rm -rf build build-sanitize
