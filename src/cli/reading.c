@@ -1,0 +1,66 @@
+#include "cli/reading.h"
+
+#include "cli/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* No option holds white space, so a query may begin with an SQL comment. */
+static bool looks_like_option(const char *argument)
+{
+    return argument[0] == '-' && argument[1] && !strpbrk(argument, " \t\n");
+}
+
+/* Sorts out what GLib left: operands, unknown options, and the "--" after which there are only operands. */
+static char **collect_operands(const ReadingCommand *command, char **arguments, GError **error)
+{
+    g_autoptr(GStrvBuilder) operands = g_strv_builder_new();
+    bool options_ended = false;
+    for (char **argument = arguments; *argument; argument++) {
+        if (options_ended || !looks_like_option(*argument)) {
+            g_strv_builder_add(operands, *argument);
+        } else if (g_str_equal(*argument, "--")) {
+            options_ended = true;
+        } else {
+            fail(error, SONDE_ERROR_USAGE, "unknown option %s; see: sonde %s --help", *argument, command->name);
+            return NULL;
+        }
+    }
+    return g_strv_builder_end(operands);
+}
+
+char **reading_parse(const ReadingCommand *command, const GOptionEntry *options, char **argv, GError **error)
+{
+    g_autofree char *program = g_strconcat("sonde ", command->name, NULL);
+    g_set_prgname(program);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, command->details);
+    g_option_context_set_ignore_unknown_options(context, TRUE);
+    g_option_context_add_main_entries(context, options, NULL);
+
+    g_auto(GStrv) arguments = g_strdupv(argv);
+    if (!g_option_context_parse_strv(context, &arguments, error))
+        return NULL;
+    g_auto(GStrv) operands = collect_operands(command, arguments + 1, error);
+    if (!operands)
+        return NULL;
+    g_auto(GStrv) expected = g_strsplit(command->operands, " ", -1);
+    if (g_strv_length(operands) != g_strv_length(expected)) {
+        fail(error, SONDE_ERROR_USAGE, "too %s arguments; use: %s %s (--help shows an example)",
+             g_strv_length(operands) < g_strv_length(expected) ? "few" : "many", program, command->operands);
+        return NULL;
+    }
+    return g_steal_pointer(&operands);
+}
+
+int reading_finish(const char *text, const GError *error)
+{
+    if (!text)
+        return command_fail(error, EXIT_READ_ERROR);
+    if (fputs(text, stdout) != EOF && fflush(stdout) == 0)
+        return 0;
+    g_autoptr(GError) write_error = NULL;
+    fail_errno(&write_error, "cannot write to standard output");
+    return command_fail(write_error, EXIT_READ_ERROR);
+}

@@ -1,0 +1,17 @@
+/* What the commands that read profiles share: their arguments, and the way they end. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    const char *name;     /* sql */
+    const char *operands; /* FILE QUERY */
+    const char *summary;  /* for --help, above the options */
+    const char *details;  /* and below them */
+} ReadingCommand;
+
+/* Parses the options and returns the operands, exactly as many as the command names. Free them with g_strfreev(). */
+char **reading_parse(const ReadingCommand *command, const GOptionEntry *options, char **argv, GError **error);
+
+/* Prints the text on standard output, or the error if there is no text, and returns the exit status. */
+int reading_finish(const char *text, const GError *error);

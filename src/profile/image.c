@@ -1,0 +1,164 @@
+#include "profile/image.h"
+
+#include "profile/draft_rows.h"
+#include "profile/inserter.h"
+#include "profile/schema.h"
+#include "profile/totals.h"
+
+static Value function_name(const Draft *draft, FunctionId function)
+{
+    return value_text(function ? draft_function_row(draft, function)->name : NULL);
+}
+
+static Value module_name(const Draft *draft, ModuleId module)
+{
+    return value_text(module ? g_array_index(draft->modules, ModuleRow, module - 1).name : NULL);
+}
+
+static void insert_run(Inserter *inserter, const Draft *draft)
+{
+    for (guint i = 0; i < draft->run->len; i++) {
+        const RunRow *row = &g_array_index(draft->run, RunRow, i);
+        INSERT(inserter, "run", value_text(row->key), row->value);
+    }
+    for (guint i = 0; i < draft->modules->len; i++) {
+        const ModuleRow *row = &g_array_index(draft->modules, ModuleRow, i);
+        INSERT(inserter, "modules", value_text(row->name), value_text(row->path), value_text(row->build_id),
+               value_id(i + 1));
+    }
+    for (guint i = 0; i < draft->skipped->len; i++) {
+        const SkippedRow *row = &g_array_index(draft->skipped, SkippedRow, i);
+        INSERT(inserter, "skipped", value_text(row->what), value_text(row->reason));
+    }
+    for (guint i = 0; i < draft->costs->len; i++) {
+        const CostRow *row = &g_array_index(draft->costs, CostRow, i);
+        INSERT(inserter, "costs", value_integer(row->time_ns), value_real(row->cost));
+    }
+}
+
+static void insert_function(Inserter *inserter, const Draft *draft, const Totals *totals, FunctionId id)
+{
+    static const CallFigures unprobed = {
+        .calls = UNMEASURED,
+        .calls_seen = UNMEASURED,
+        .coverage = UNMEASURED,
+        .calls_timed = UNMEASURED,
+        .total_ns = UNMEASURED,
+        .mean_ns = UNMEASURED,
+        .min_ns = UNMEASURED,
+        .p50_ns = UNMEASURED,
+        .p90_ns = UNMEASURED,
+        .p99_ns = UNMEASURED,
+        .max_ns = UNMEASURED,
+    };
+    const FunctionRow *row = draft_function_row(draft, id);
+    const CallFigures *probe = row->figures ? row->figures : &unprobed;
+    const Tally *tally = &totals->functions[id];
+    INSERT(inserter, "functions", value_id(id), value_text(row->name), module_name(draft, row->module),
+           value_text(row->file), value_id(row->line), value_rounded(probe->calls),
+           value_integer_if(!isnan(probe->calls), probe->exact), value_integer_if(totals->sampled, tally->self_ns),
+           totals->sampled ? value_integer(tally->total_ns) : value_rounded(probe->total_ns),
+           value_integer_if(totals->waits_sampled, tally->wait_ns), value_real(probe->p50_ns),
+           value_real(probe->p99_ns), value_null(), value_null(), value_id(id), value_id(row->module),
+           value_integer_if(row->module != 0, (int64_t)row->entry_addr),
+           value_integer_if(row->figures != NULL, probe->inlined_too), value_rounded(probe->calls_seen),
+           value_real(probe->coverage), value_rounded(probe->calls_timed), value_real(probe->mean_ns),
+           value_real(probe->min_ns), value_real(probe->p90_ns), value_real(probe->max_ns));
+}
+
+static void insert_functions(Inserter *inserter, const Draft *draft, const Totals *totals)
+{
+    for (FunctionId id = 1; id <= draft->functions->len; id++)
+        insert_function(inserter, draft, totals, id);
+    for (guint i = 0; i < draft->latencies->len; i++) {
+        const LatencyRow *row = &g_array_index(draft->latencies, LatencyRow, i);
+        INSERT(inserter, "latencies", function_name(draft, row->function), value_id(row->function),
+               value_real(row->from_ns), value_real(row->to_ns), value_real(row->calls));
+    }
+    for (guint i = 0; i < draft->locations->len; i++) {
+        const LocationRow *row = &g_array_index(draft->locations, LocationRow, i);
+        INSERT(inserter, "_locations", value_integer(row->function), value_integer(row->offset),
+               value_integer(row->depth), value_text(row->inlined), value_text(row->file), value_id(row->line));
+    }
+}
+
+static void insert_samples(Inserter *inserter, const Draft *draft, const Totals *totals)
+{
+    for (ContextId id = 1; id <= draft->contexts->len; id++) {
+        const ContextKey *key = draft_context_key(draft, id);
+        const Tally *tally = &totals->contexts[id];
+        INSERT(inserter, "_contexts", value_id(id), value_id(key->parent), value_integer(key->process),
+               value_integer(key->thread), value_id(key->function), value_integer_if(key->parent != 0, key->site),
+               value_integer_if(totals->sampled, tally->samples), value_integer_if(totals->sampled, tally->self_ns),
+               value_integer_if(totals->waits_sampled, tally->wait_ns));
+    }
+    for (guint i = 0; i < draft->samples->len; i++) {
+        const SampleRow *row = &g_array_index(draft->samples, SampleRow, i);
+        INSERT(inserter, "_samples", value_integer(row->time_ns), value_id(row->context), value_integer(row->state),
+               value_integer(row->weight_ns), value_integer(row->offset));
+    }
+}
+
+static void insert_search(Inserter *inserter, const Draft *draft)
+{
+    for (guint i = 0; i < draft->findings->len; i++) {
+        const FindingRow *row = &g_array_index(draft->findings, FindingRow, i);
+        INSERT(inserter, "findings", value_id(i + 1), value_text(row->kind), function_name(draft, row->function),
+               value_text(row->object), value_real(row->share), value_real(row->share_error),
+               value_real(row->calls_per_s), value_integer(row->found_at_ns), value_text(row->explanation),
+               value_id(row->function), value_real(row->ns_per_call), value_text(row->file), value_id(row->line));
+    }
+    for (guint i = 0; i < draft->experiments->len; i++) {
+        const ExperimentRow *row = &g_array_index(draft->experiments, ExperimentRow, i);
+        INSERT(inserter, "experiments", value_integer(row->id), value_id(row->parent), value_text(row->hypothesis),
+               row->focus ? function_name(draft, row->focus) : value_text("program"), value_text(row->priority),
+               value_text(row->verdict), value_rounded(row->started_ns), value_rounded(row->ended_ns),
+               value_real(row->cost_predicted), value_real(row->cost_observed), value_id(row->focus),
+               value_real(row->share));
+    }
+    for (guint i = 0; i < draft->refinements->len; i++) {
+        const RefinementRow *row = &g_array_index(draft->refinements, RefinementRow, i);
+        INSERT(inserter, "refinements", value_integer(row->parent), value_integer(row->child));
+    }
+}
+
+static void create_schema(Inserter *inserter)
+{
+    g_autoptr(GString) sql = g_string_new("PRAGMA journal_mode = OFF; BEGIN;");
+    g_string_append_printf(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d; %s", PROFILE_APPLICATION_ID,
+                           PROFILE_VERSION, schema_tables);
+    for (const SchemaView *view = schema_views; view->name; view++)
+        g_string_append_printf(sql, "CREATE VIEW %s AS %s;", view->name, view->select);
+    inserter_run(inserter, sql->str);
+}
+
+static int fill_database(sqlite3 *db, const Draft *draft)
+{
+    g_auto(Totals) totals = totals_compute(draft);
+    Inserter inserter = inserter_start(db);
+    create_schema(&inserter);
+    insert_run(&inserter, draft);
+    insert_functions(&inserter, draft, &totals);
+    insert_samples(&inserter, draft, &totals);
+    insert_search(&inserter, draft);
+    inserter_finish(&inserter);
+    inserter_run(&inserter, "COMMIT");
+    return inserter.status;
+}
+
+GBytes *image_build(const Draft *draft, GError **error)
+{
+    sqlite3 *db = NULL;
+    int status = sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    if (status == SQLITE_OK)
+        status = fill_database(db, draft);
+    sqlite3_int64 size = 0;
+    void *bytes = status == SQLITE_OK ? sqlite3_serialize(db, "main", &size, 0) : NULL;
+    sqlite3_close(db);
+    if (!bytes) {
+        fail(error, SONDE_ERROR_FAILED, "cannot build the profile: %s",
+             sqlite3_errstr(status == SQLITE_OK ? SQLITE_NOMEM : status));
+        return NULL;
+    }
+    return g_bytes_new_with_free_func(bytes, (gsize)size, sqlite3_free, bytes);
+}

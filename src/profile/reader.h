@@ -1,0 +1,33 @@
+/* Reads a profile that may come from anywhere. It writes nothing, and runs no view or trigger that the file defines.
+ * Free a profile's queries before the profile. Use it from one thread. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sqlite3.h>
+
+typedef struct Profile Profile;
+
+Profile *profile_open(const char *path, GError **error);
+/* The same for a profile in memory. `name` is what messages call it. */
+Profile *profile_open_bytes(GBytes *image, const char *name, GError **error);
+void profile_close(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_close)
+
+const char *profile_name(const Profile *profile);
+
+/* A prepared statement, whose rows are read with sqlite3_column_*(). */
+typedef sqlite3_stmt Query;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, sqlite3_finalize)
+
+/* One of sonde's own queries. If it fails it has no rows, and profile_check() says why. */
+Query *profile_query(Profile *profile, const char *sql);
+
+/* A user's query: one statement that only reads. An error for a wrong name lists the right ones. */
+Query *profile_user_query(Profile *profile, const char *sql, GError **error);
+
+/* Moves to the next row. False at the end, or on a failure, which profile_check() then reports. */
+bool profile_next_row(Profile *profile, Query *query);
+
+/* Fails if any query has. Call it before trusting what was read. */
+bool profile_check(const Profile *profile, GError **error);
