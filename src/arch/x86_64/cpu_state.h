@@ -1,0 +1,66 @@
+/* The registers of a stopped thread, in terms that don't name the CPU. */
+#pragma once
+
+#include "arch/x86_64/registers.h"
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/user.h>
+
+enum { CPU_ELF_MACHINE = EM_X86_64, CPU_32_BIT_ELF_MACHINE = EM_386, SYSCALL_ARG_COUNT = 6, NO_SYSCALL = -1 };
+
+typedef struct user_regs_struct CpuState;
+
+Registers cpu_registers(const CpuState *cpu);
+/* False for a thread that runs 32-bit code. */
+bool cpu_is_native(const CpuState *cpu);
+
+/* The system call that the thread is entering or leaving, or NO_SYSCALL. */
+static inline long cpu_syscall(const CpuState *cpu)
+{
+    return (long)cpu->orig_rax;
+}
+
+static inline long cpu_syscall_result(const CpuState *cpu)
+{
+    return (long)cpu->rax;
+}
+
+static inline void cpu_set_syscall_result(CpuState *cpu, long result)
+{
+    cpu->rax = (uint64_t)result;
+}
+
+uint64_t cpu_syscall_arg(const CpuState *cpu, size_t index);
+
+static inline uint64_t cpu_pc(const CpuState *cpu)
+{
+    return cpu->rip;
+}
+
+static inline uint64_t cpu_sp(const CpuState *cpu)
+{
+    return cpu->rsp;
+}
+
+/* Also keeps the kernel from restarting a system call at the new place. */
+static inline void cpu_set_pc(CpuState *cpu, uint64_t pc)
+{
+    cpu->rip = pc;
+    cpu->orig_rax = (uint64_t)NO_SYSCALL;
+}
+
+static inline uint64_t cpu_thread_pointer(const CpuState *cpu)
+{
+    return cpu->fs_base;
+}
+
+static inline void cpu_set_thread_pointer(CpuState *cpu, uint64_t addr)
+{
+    cpu->fs_base = addr;
+}
+
+/* The registers to ask of a perf sample, and their meaning once they come. */
+enum { CPU_PERF_REGISTER_MASK = 0xff01ff, CPU_PERF_REGISTER_COUNT = 17 };
+Registers cpu_registers_from_perf(const uint64_t values[CPU_PERF_REGISTER_COUNT]);
