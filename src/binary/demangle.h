@@ -1,0 +1,8 @@
+/* Turns the symbols of C++ and Rust back into names. The caller frees the result. Private to this folder. */
+#pragma once
+
+/* With a C++ function's parameters. A symbol that is not mangled is copied. */
+char *demangle(const char *symbol);
+
+/* As a programmer would type it: without parameters, ABI tags or the suffix of a compiler's clone. */
+char *demangle_bare(const char *symbol);

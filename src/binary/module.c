@@ -1,0 +1,154 @@
+#include "binary/debug_file.h"
+#include "binary/module_private.h"
+
+enum {
+    PAGE_BYTES = 4096
+};
+
+static void load_segments(Module *module)
+{
+    const ElfFile *file = module->file;
+    for (size_t i = 0; i < file->program_header_count; i++) {
+        const GElf_Phdr *header = &file->program_headers[i];
+        uint64_t memory_end;
+        if (header->p_type != PT_LOAD || !g_uint64_checked_add(&memory_end, header->p_vaddr, header->p_memsz))
+            continue;
+        Reader held = reader_from(file->contents, header->p_offset);
+        uint64_t size = MIN(held.left, MIN(header->p_filesz, header->p_memsz));
+        Segment segment = {
+            .addrs = {header->p_vaddr, header->p_vaddr + size},
+            .memory_end = memory_end,
+            .bytes = held.bytes,
+            .executable = header->p_flags & PF_X,
+        };
+        g_array_append_val(module->segments, segment);
+    }
+}
+
+static Module *module_new(ElfFile *file, const char *path, GError **error)
+{
+    if (!file)
+        return NULL;
+    g_autoptr(Module) module = g_new0(Module, 1);
+    module->file = file;
+    module->path = g_strdup(path);
+    module->name = g_path_get_basename(path);
+    module->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
+    load_segments(module);
+    if (module->segments->len == 0) {
+        fail(error, SONDE_ERROR_FORMAT, "%s has nothing to load: it is damaged, or not a program or library", path);
+        return NULL;
+    }
+    return g_steal_pointer(&module);
+}
+
+Module *module_open(int fd, const char *path, GError **error)
+{
+    return module_new(elf_file_open(fd, path, error), path, error);
+}
+
+Module *module_open_image(const void *image, size_t size, const char *name, GError **error)
+{
+    return module_new(elf_file_open_image(image, size, name, error), name, error);
+}
+
+void module_free(Module *module)
+{
+    if (!module)
+        return;
+    g_clear_pointer(&module->rules, rule_cache_free);
+    g_clear_pointer(&module->functions, function_table_free);
+    elf_file_free(module->debug_file);
+    elf_file_free(module->file);
+    g_array_unref(module->segments);
+    g_free(module->name);
+    g_free(module->path);
+    g_free(module);
+}
+
+const char *module_path(const Module *module)
+{
+    return module->path;
+}
+
+const char *module_name(const Module *module)
+{
+    return module->name;
+}
+
+const char *module_build_id(const Module *module)
+{
+    return module->file->build_id;
+}
+
+uint64_t module_entry_addr(const Module *module)
+{
+    return module->file->header.e_entry;
+}
+
+bool module_has_section(Module *module, const char *name)
+{
+    return elf_file_section(module->file, name) != NULL;
+}
+
+bool module_has_text_relocations(Module *module)
+{
+    uint64_t value;
+    return elf_file_dynamic_value(module->file, DT_TEXTREL, &value) ||
+           (elf_file_dynamic_value(module->file, DT_FLAGS, &value) && (value & DF_TEXTREL));
+}
+
+const Segment *module_segments(const Module *module, size_t *count)
+{
+    *count = module->segments->len;
+    return (const Segment *)module->segments->data;
+}
+
+Reader module_reader(const Module *module, uint64_t addr)
+{
+    for (size_t i = 0; i < module->segments->len; i++) {
+        const Segment *segment = &g_array_index(module->segments, Segment, i);
+        if (range_holds(segment->addrs, addr))
+            return (Reader){segment->bytes + (addr - segment->addrs.start), segment->addrs.end - addr, addr, false};
+    }
+    return (Reader){.failed = true};
+}
+
+const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *available)
+{
+    Reader reader = module_reader(module, addr);
+    *available = reader.left;
+    return reader.bytes;
+}
+
+/* lld and mold pack segments into shared file pages, so an offset alone is ambiguous. Of two executable segments in
+ * one page the later wins, because a mapping starts where its segment does. */
+bool module_addr_of_code_offset(const Module *module, uint64_t file_offset, uint64_t *addr)
+{
+    for (size_t i = module->file->program_header_count; i-- > 0;) {
+        const GElf_Phdr *header = &module->file->program_headers[i];
+        Range mapped = {header->p_offset - header->p_offset % PAGE_BYTES, header->p_offset + header->p_filesz};
+        if (header->p_type == PT_LOAD && (header->p_flags & PF_X) && range_holds(mapped, file_offset)) {
+            *addr = header->p_vaddr - header->p_offset + file_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool holds_section(const ElfFile *file, const char *name)
+{
+    const Section *section = file ? elf_file_section(file, name) : NULL;
+    return section && reader_has_more(&section->contents);
+}
+
+const ElfFile *module_file_with(Module *module, const char *section_name)
+{
+    if (holds_section(module->file, section_name))
+        return module->file;
+    if (!module->debug_file_sought) {
+        module->debug_file_sought = true;
+        module->debug_file = debug_file_find(module->file, module->path);
+    }
+    return holds_section(module->debug_file, section_name) ? module->debug_file : NULL;
+}

@@ -1,0 +1,31 @@
+/* What the files of this folder share about a module. Each table is built by its own file when first needed. */
+#pragma once
+
+#include "binary/elf_file.h"
+#include "binary/module.h"
+
+typedef struct FunctionTable FunctionTable;
+typedef struct RuleCache RuleCache;
+typedef struct SourceIndex SourceIndex;
+
+struct Module {
+    char *path;
+    char *name;
+    ElfFile *file;
+    GArray *segments; /* of Segment */
+    ElfFile *debug_file;
+    bool debug_file_sought;
+    FunctionTable *functions;
+    RuleCache *rules;
+    SourceIndex *source;
+};
+
+void function_table_free(FunctionTable *table);
+void rule_cache_free(RuleCache *cache);
+void source_index_free(SourceIndex *index);
+
+/* From an address to the end of its segment. Failed outside the file. */
+Reader module_reader(const Module *module, uint64_t addr);
+
+/* The module's own file if that holds the section, or else its separate debug file if that does, or NULL. */
+const ElfFile *module_file_with(Module *module, const char *section_name);

@@ -1,0 +1,85 @@
+/* What a function is called. Names are chosen and demangled only when asked for. */
+#include "binary/demangle.h"
+#include "binary/functions.h"
+
+#include <inttypes.h>
+
+/* Negative if a programmer would sooner write the first. */
+static int compare_aliases(const Symbol *a, const Symbol *b)
+{
+    const size_t ranks[][2] = {
+        {a->type == STT_NOTYPE, b->type == STT_NOTYPE},
+        {a->binding == STB_LOCAL, b->binding == STB_LOCAL}, /* not __GI_abort */
+        {strspn(a->name, "_"), strspn(b->name, "_")},       /* not __libc_malloc */
+        {a->binding == STB_WEAK, b->binding == STB_WEAK},   /* strchr, not index */
+        {symbol_name_length(a), symbol_name_length(b)},     /* open, not open64 */
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(ranks); i++)
+        if (ranks[i][0] != ranks[i][1])
+            return ranks[i][0] < ranks[i][1] ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+static char *symbol_without_version(const Symbol *symbol)
+{
+    return g_strndup(symbol->name, symbol_name_length(symbol));
+}
+
+static char *name_without_symbol(const Function *function)
+{
+    if (function->is_plt)
+        return g_strdup_printf("%s@plt", function->module->name);
+    return g_strdup_printf("%s+0x%" PRIx64, function->module->name, function_entry(function));
+}
+
+static char *best_name(const Function *function)
+{
+    size_t count;
+    const Symbol *aliases = function_symbols(function, &count);
+    const Symbol *best = aliases;
+    for (size_t i = 1; i < count; i++)
+        if (compare_aliases(&aliases[i], best) < 0)
+            best = &aliases[i];
+    g_autofree char *symbol = symbol_without_version(best);
+    return demangle(symbol);
+}
+
+const char *function_name(const Function *function)
+{
+    FunctionTable *table = function->module->functions;
+    char **name = &table->names[function - table->functions];
+    if (!*name)
+        *name = function->has_symbol ? best_name(function) : name_without_symbol(function);
+    return *name;
+}
+
+/* A name can come from two tables, in two versions, or from two symbols that demangle alike. */
+static void visit_aliases(const Function *function, GHashTable *seen, FunctionNameVisitor *visit, void *data)
+{
+    size_t count;
+    const Symbol *aliases = function_symbols(function, &count);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *symbol = symbol_without_version(&aliases[i]);
+        char *name = demangle(symbol);
+        if (g_hash_table_add(seen, name)) {
+            g_autofree char *bare_name = demangle_bare(symbol);
+            visit(function, name, bare_name, data);
+        }
+    }
+    g_hash_table_remove_all(seen);
+}
+
+void module_visit_names(Module *module, FunctionNameVisitor *visit, void *data)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    size_t count;
+    const Function *functions = module_functions(module, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (functions[i].has_symbol) {
+            visit_aliases(&functions[i], seen, visit, data);
+        } else {
+            g_autofree char *name = name_without_symbol(&functions[i]);
+            visit(&functions[i], name, name, data);
+        }
+    }
+}

@@ -1,0 +1,27 @@
+/* The symbols of a module that may name code, from its own tables and its debug file's. Private to this folder. */
+#pragma once
+
+#include "binary/module.h"
+
+typedef struct {
+    uint64_t addr;
+    const char *name; /* in the mapped file; may end in "@VERSION" */
+    uint32_t size;
+    uint32_t source_file : 24; /* the same for local symbols from one object file; 0 where none is known */
+    uint32_t type : 4;         /* STT_FUNC, STT_GNU_IFUNC or STT_NOTYPE */
+    uint32_t binding : 4;
+} Symbol;
+
+/* Of Symbol, by address. The caller owns the array, and the module the names. */
+GArray *symbols_load(Module *module);
+
+/* Without the version. */
+static inline size_t symbol_name_length(const Symbol *symbol)
+{
+    return (size_t)(strchrnul(symbol->name, '@') - symbol->name);
+}
+
+static inline bool symbol_is_named(const Symbol *symbol, const char *name, size_t length)
+{
+    return strncmp(symbol->name, name, length) == 0 && (symbol->name[length] == '\0' || symbol->name[length] == '@');
+}
