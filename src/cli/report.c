@@ -1,15 +1,95 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "report/summary.h"
+#include "report/view.h"
 
-static const ReadingCommand report_command = {.name = "report", .operands = "FILE", .summary = "Shows a profile."};
+static const ReadingCommand report_command = {
+    .name = "report",
+    .operands = "FILE",
+    .summary = "Shows a profile.",
+    .details = "Views:\n"
+               "  summary     What the run printed at its end (the default)\n"
+               "  findings    The bottlenecks that `sonde diagnose` found\n"
+               "  flat        Time and calls by function\n"
+               "  top-down    Time by call path, from main to its callees\n"
+               "  bottom-up   The hottest functions, and who called them\n"
+               "  search      The experiments that led to the findings\n"
+               "\n"
+               "Example:\n"
+               "  sonde record -o xz.sonde -- xz -k big.tar\n"
+               "  sonde report xz.sonde --bottom-up --limit 5",
+};
+
+/* The views that have an option of their own. */
+static const char *const shorthands[] = {"findings", "flat", "top-down", "bottom-up"};
+
+typedef struct {
+    char **views;
+    gboolean shorthand_given[G_N_ELEMENTS(shorthands)];
+    char *limit;
+    gboolean json;
+} Options;
+
+static void options_clear(Options *options)
+{
+    g_strfreev(options->views);
+    g_free(options->limit);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+static char **options_parse(Options *options, char **argv, GError **error)
+{
+    gboolean *given = options->shorthand_given;
+    const GOptionEntry entries[] = {
+        {"view", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->views, "One of the views below", "VIEW"},
+        {shorthands[0], 0, 0, G_OPTION_ARG_NONE, &given[0], "Short for --view findings", NULL},
+        {shorthands[1], 0, 0, G_OPTION_ARG_NONE, &given[1], "Short for --view flat", NULL},
+        {shorthands[2], 0, 0, G_OPTION_ARG_NONE, &given[2], "Short for --view top-down", NULL},
+        {shorthands[3], 0, 0, G_OPTION_ARG_NONE, &given[3], "Short for --view bottom-up", NULL},
+        {"limit", 0, 0, G_OPTION_ARG_STRING, &options->limit, "Show N rows, or N branches at each fork; 0 for all",
+         "N"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print the view as JSON", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    return reading_parse(&report_command, entries, argv, error);
+}
+
+static bool options_choose_view(const Options *options, ViewRequest *request, GError **error)
+{
+    guint chosen = options->views ? g_strv_length(options->views) : 0;
+    request->view = chosen ? options->views[0] : "summary";
+    for (size_t i = 0; i < G_N_ELEMENTS(shorthands); i++) {
+        if (options->shorthand_given[i]) {
+            request->view = shorthands[i];
+            chosen++;
+        }
+    }
+    return chosen <= 1 || fail(error, SONDE_ERROR_USAGE, "give one view at a time");
+}
+
+static bool options_choose_limit(const Options *options, ViewRequest *request, GError **error)
+{
+    gint64 limit = LIMIT_DEFAULT;
+    if (options->limit && !g_ascii_string_to_signed(options->limit, 10, LIMIT_NONE, G_MAXINT, &limit, NULL))
+        return fail(error, SONDE_ERROR_USAGE, "--limit takes a number of rows, or 0 for all, not '%s'", options->limit);
+    request->limit = (int)limit;
+    return true;
+}
+
+static char *report_run(char **argv, GError **error)
+{
+    g_auto(Options) options = {0};
+    g_auto(GStrv) operands = options_parse(&options, argv, error);
+    ViewRequest request = {.json = options.json};
+    if (!operands || !options_choose_view(&options, &request, error) ||
+        !options_choose_limit(&options, &request, error))
+        return NULL;
+    g_autoptr(Profile) profile = profile_open(operands[0], error);
+    return profile ? report_view(profile, &request, error) : NULL;
+}
 
 int command_report(G_GNUC_UNUSED int argc, char **argv)
 {
-    const GOptionEntry options[] = {G_OPTION_ENTRY_NULL};
     g_autoptr(GError) error = NULL;
-    g_auto(GStrv) operands = reading_parse(&report_command, options, argv, &error);
-    g_autoptr(Profile) profile = operands ? profile_open(operands[0], &error) : NULL;
-    g_autofree char *text = profile ? report_summary(profile, &error) : NULL;
+    g_autofree char *text = report_run(argv, &error);
     return reading_finish(text, error);
 }

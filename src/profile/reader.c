@@ -113,10 +113,11 @@ static bool profile_confine(Profile *profile)
            sqlite3_set_authorizer(profile->db, authorize, NULL) == SQLITE_OK;
 }
 
-static bool profile_fail_damaged(const Profile *profile, GError **error)
+void profile_mark_damaged(Profile *profile, const char *cause)
 {
-    return fail(error, SONDE_ERROR_FORMAT, "%s is damaged (%s); copy or record it again", profile->name,
-                sqlite3_errmsg(profile->db));
+    if (!profile->failure)
+        fail(&profile->failure, SONDE_ERROR_FORMAT, "%s is damaged (%s); copy or record it again", profile->name,
+             cause);
 }
 
 static bool profile_attach_image(Profile *profile)
@@ -134,12 +135,10 @@ static Profile *profile_connect(const char *uri, GBytes *image, const char *name
     profile->image = image ? g_bytes_ref(image) : NULL;
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(uri, &profile->db, flags, NULL) != SQLITE_OK)
-        fail(error, SONDE_ERROR_FAILED, "cannot read %s: %s", name, sqlite3_errmsg(profile->db));
+        fail(&profile->failure, SONDE_ERROR_FAILED, "cannot read %s: %s", name, sqlite3_errmsg(profile->db));
     else if ((image && !profile_attach_image(profile)) || !profile_confine(profile))
-        profile_fail_damaged(profile, error);
-    else
-        return g_steal_pointer(&profile);
-    return NULL;
+        profile_mark_damaged(profile, sqlite3_errmsg(profile->db));
+    return profile_check(profile, error) ? g_steal_pointer(&profile) : NULL;
 }
 
 /* `immutable` keeps SQLite from locking the file and from looking for, or making, journals beside it. */
@@ -178,20 +177,20 @@ const char *profile_name(const Profile *profile)
 Query *profile_query(Profile *profile, const char *sql)
 {
     Query *query = NULL;
-    if (sqlite3_prepare_v2(profile->db, sql, -1, &query, NULL) != SQLITE_OK && !profile->failure)
-        profile_fail_damaged(profile, &profile->failure);
+    if (sqlite3_prepare_v2(profile->db, sql, -1, &query, NULL) != SQLITE_OK)
+        profile_mark_damaged(profile, sqlite3_errmsg(profile->db));
     return query;
 }
 
 bool profile_next_row(Profile *profile, Query *query)
 {
     int status = query ? sqlite3_step(query) : SQLITE_DONE;
-    if (status == SQLITE_ROW || status == SQLITE_DONE || profile->failure)
-        return status == SQLITE_ROW;
     if (status == SQLITE_CORRUPT)
-        return profile_fail_damaged(profile, &profile->failure);
-    return fail(&profile->failure, SONDE_ERROR_FAILED, "a query of %s failed: %s", profile->name,
-                sqlite3_errmsg(profile->db));
+        profile_mark_damaged(profile, sqlite3_errmsg(profile->db));
+    else if (status != SQLITE_ROW && status != SQLITE_DONE && !profile->failure)
+        fail(&profile->failure, SONDE_ERROR_FAILED, "a query of %s failed: %s", profile->name,
+             sqlite3_errmsg(profile->db));
+    return status == SQLITE_ROW;
 }
 
 bool profile_check(const Profile *profile, GError **error)

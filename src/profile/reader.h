@@ -29,5 +29,8 @@ Query *profile_user_query(Profile *profile, const char *sql, GError **error);
 /* Moves to the next row. False at the end, or on a failure, which profile_check() then reports. */
 bool profile_next_row(Profile *profile, Query *query);
 
+/* Records that rows contradict each other, as if a query had failed. */
+void profile_mark_damaged(Profile *profile, const char *cause);
+
 /* Fails if any query has. Call it before trusting what was read. */
 bool profile_check(const Profile *profile, GError **error);

@@ -18,10 +18,18 @@ char *document_cell_text(Query *query, int column);
 json_t *document_cell(Query *query, int column);
 /* The current row as an object. A name that repeats gets its column's number: "id", "id:3". */
 json_t *document_row(Query *query);
-/* Every row of a query, as an array of objects. The format's arguments must be numbers. */
+/* Every row of a query, as an array of objects. Never format foreign text into it. */
 json_t *document_select(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* The first cell of a query as a number, or NaN. */
-double document_select_number(Profile *profile, const char *sql);
+/* Sets a field to the integer that a query gives; NULL counts as 0. */
+void document_set_count(json_t *object, const char *key, Profile *profile, const char *sql);
+/* Sets a field to how many of the rows that `count_sql` counts are not in `shown`. */
+void document_set_omitted(json_t *object, const char *key, Profile *profile, const char *count_sql,
+                          const json_t *shown);
+
+/* Gives each row an empty array under `list_key`, and returns a map from the row's `id_key` to that array. */
+GHashTable *rows_add_lists(const json_t *rows, const char *id_key, const char *list_key);
+/* Appends each row, less its `function_id`, to the list that the id maps to, if there is one. */
+void rows_distribute(const json_t *rows, GHashTable *lists);
 
 /* A field that is missing, null or of another type reads as NaN, 0 or the fallback. */
 double field_number(const json_t *object, const char *key);

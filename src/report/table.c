@@ -17,7 +17,6 @@ typedef struct {
 struct Table {
     GArray *columns;
     GPtrArray *cells; /* the titles are the first row */
-    bool has_heading;
 };
 
 Table *table_new(void)
@@ -53,11 +52,16 @@ static Column *table_column_of(const Table *table, guint cell)
 
 void table_add_column(Table *table, const char *title, Alignment alignment)
 {
-    char *text = text_printable(title ? title : "");
+    char *text = text_printable(title);
     Column column = {.alignment = alignment, .width = terminal_width(text)};
     g_array_append_val(table->columns, column);
     g_ptr_array_add(table->cells, text);
-    table->has_heading |= title != NULL;
+}
+
+void table_add_columns(Table *table, Alignment alignment, const char *const *titles)
+{
+    for (const char *const *title = titles; *title; title++)
+        table_add_column(table, *title, alignment);
 }
 
 void table_align(Table *table, guint column, Alignment alignment)
@@ -84,9 +88,15 @@ void table_add_printf(Table *table, const char *format, ...)
     table_add(table, cell);
 }
 
-void table_end_row(Table *table)
+void table_take(Table *table, char *cell)
 {
-    while (table->cells->len % table->columns->len != 0)
+    table_add(table, cell);
+    g_free(cell);
+}
+
+void table_skip(Table *table, guint cells)
+{
+    for (guint i = 0; i < cells; i++)
         table_add(table, NULL);
 }
 
@@ -115,6 +125,6 @@ static void table_render_row(const Table *table, guint first_cell, GString *out)
 void table_render(const Table *table, GString *out)
 {
     guint columns = table->columns->len;
-    for (guint cell = table->has_heading ? 0 : columns; cell + columns <= table->cells->len; cell += columns)
+    for (guint cell = 0; cell + columns <= table->cells->len; cell += columns)
         table_render_row(table, cell, out);
 }

@@ -1,0 +1,68 @@
+/* The parts that views are made of. NAME_build adds fields to the report's document, and NAME_write makes text of them.
+ * A limit counts rows or branches, and 0 means all. A failed query is left for profile_check(). */
+#pragma once
+
+#include "report/document.h"
+
+/* The run: what ran, and at the end what was lost or skipped and what measuring cost. */
+void overview_build(Profile *profile, json_t *document);
+void overview_write_header(const json_t *document, GString *out);
+void overview_write_losses(const json_t *document, GString *out);
+void overview_write_cost(const json_t *document, GString *out);
+
+void summary_build(Profile *profile, int limit, json_t *document);
+void summary_write(const json_t *document, GString *out);
+
+void findings_build(Profile *profile, int limit, json_t *document);
+void findings_write(const json_t *document, GString *out);
+
+/* Sampled time by function. */
+void flat_build(Profile *profile, int limit, json_t *document);
+void flat_write(const json_t *document, GString *out);
+
+/* What probes counted and timed. */
+void probed_build(Profile *profile, int limit, json_t *document);
+void probed_write(const json_t *document, GString *out);
+
+void top_down_build(Profile *profile, int limit, json_t *document);
+void top_down_write(const json_t *document, GString *out);
+void bottom_up_build(Profile *profile, int limit, json_t *document);
+void bottom_up_write(const json_t *document, GString *out);
+
+void history_build(Profile *profile, int limit, json_t *document);
+void history_write(const json_t *document, GString *out);
+
+/* Trees, and the inlined functions of the flat view, leave out what has less than this share of the sampled time. */
+#define SMALLEST_SHARE_SHOWN 0.005
+
+static inline const json_t *document_run(const json_t *document)
+{
+    return json_object_get(document, "run");
+}
+
+/* The running time of all samples, which shares are fractions of. */
+static inline double document_sampled_ns(const json_t *document)
+{
+    return (double)field_count(document, "sampled_ns");
+}
+
+static inline bool document_mode_is(const json_t *document, const char *mode)
+{
+    return g_str_equal(field_text(document_run(document), "mode", ""), mode);
+}
+
+static inline bool document_conclusion_is(const json_t *document, const char *conclusion)
+{
+    return g_str_equal(field_text(document_run(document), "conclusion", ""), conclusion);
+}
+
+static inline size_t limit_count(int limit, size_t count)
+{
+    return limit > 0 ? MIN((size_t)limit, count) : count;
+}
+
+/* SQL's LIMIT takes -1 for all. */
+static inline int limit_sql(int limit)
+{
+    return limit > 0 ? limit : -1;
+}

@@ -1,0 +1,85 @@
+#include "report/view.h"
+
+#include "report/sections.h"
+
+typedef enum {
+    NEEDS_NOTHING,
+    NEEDS_SAMPLES,
+    NEEDS_SEARCH,
+} Need;
+
+typedef struct {
+    const char *name;
+    Need need;
+    int default_limit;
+    void (*build)(Profile *profile, int limit, json_t *document);
+    void (*write)(const json_t *document, GString *out);
+} View;
+
+/* Of two views with one name, the first that the profile can give is used. */
+static const View views[] = {
+    {"summary", NEEDS_NOTHING, 15, summary_build, summary_write},
+    {"findings", NEEDS_SEARCH, 15, summary_build, summary_write},
+    {"flat", NEEDS_SAMPLES, 40, flat_build, flat_write},
+    {"flat", NEEDS_NOTHING, 40, probed_build, probed_write},
+    {"top-down", NEEDS_SAMPLES, 20, top_down_build, top_down_write},
+    {"bottom-up", NEEDS_SAMPLES, 10, bottom_up_build, bottom_up_write},
+    {"search", NEEDS_SEARCH, 10, history_build, history_write},
+};
+
+static bool need_is_met(Need need, const json_t *document)
+{
+    if (need == NEEDS_SAMPLES)
+        return !document_mode_is(document, "probe") || document_sampled_ns(document) > 0;
+    return need == NEEDS_NOTHING || document_mode_is(document, "diagnose");
+}
+
+static const View *view_choose(const Profile *profile, const char *name, const json_t *document, GError **error)
+{
+    const View *lacking = NULL;
+    for (const View *view = views; view < views + G_N_ELEMENTS(views); view++) {
+        if (!g_str_equal(view->name, name))
+            continue;
+        if (need_is_met(view->need, document))
+            return view;
+        lacking = view;
+    }
+    if (!lacking)
+        fail(error, SONDE_ERROR_USAGE,
+             "no view is called '%s'; choose summary, findings, flat, top-down, bottom-up or search", name);
+    else
+        fail(error, SONDE_ERROR_USAGE, "the %s view needs %s, which %s lacks; run: sonde %s -- CMD", name,
+             lacking->need == NEEDS_SAMPLES ? "stack samples" : "a diagnosis", profile_name(profile),
+             lacking->need == NEEDS_SAMPLES ? "record" : "diagnose");
+    return NULL;
+}
+
+static char *view_render(const View *view, const json_t *document, bool json)
+{
+    GString *out = g_string_new(NULL);
+    if (json) {
+        document_dump(document, JSON_INDENT(2), out);
+        g_string_append_c(out, '\n');
+    } else {
+        overview_write_header(document, out);
+        view->write(document, out);
+        overview_write_losses(document, out);
+        if (view->write == summary_write)
+            overview_write_cost(document, out);
+    }
+    return g_string_free(out, FALSE);
+}
+
+char *report_view(Profile *profile, const ViewRequest *request, GError **error)
+{
+    g_autoptr(json_t) document = json_object();
+    json_object_set_new(document, "view", document_string(request->view));
+    overview_build(profile, document);
+    const View *view = profile_check(profile, error) ? view_choose(profile, request->view, document, error) : NULL;
+    if (!view)
+        return NULL;
+    int limit = request->limit == LIMIT_DEFAULT ? view->default_limit : request->limit;
+    json_object_set_new(document, "limit", json_integer(limit));
+    view->build(profile, limit, document);
+    return profile_check(profile, error) ? view_render(view, document, request->json) : NULL;
+}

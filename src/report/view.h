@@ -1,0 +1,18 @@
+/* The views of `sonde report`, as text or as JSON. */
+#pragma once
+
+#include "profile/reader.h"
+
+enum {
+    LIMIT_DEFAULT = -1, /* each view has its own */
+    LIMIT_NONE = 0,
+};
+
+typedef struct {
+    const char *view; /* summary, findings, flat, top-down, bottom-up or search */
+    int limit;        /* the rows of a table, or the branches at each node of a tree */
+    bool json;
+} ViewRequest;
+
+/* The caller frees the text. If the profile lacks what the view needs, the error names the command that records it. */
+char *report_view(Profile *profile, const ViewRequest *request, GError **error);

@@ -1,0 +1,157 @@
+#include "report/words.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    DEEPEST_BRACKETS_KEPT = 2,
+    NAMES_LISTED = 4,
+    LISTED_NAME_WIDTH = 40,
+    FILE_WIDTH = 32,
+};
+
+/* The length of a piece at `at` that looks like brackets and isn't, or else 0. A name that starts with '<' is Rust's
+ * "<Type as Trait>::method", whose brackets hold the part worth keeping. */
+static size_t false_brackets_length(const char *name, const char *at)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    if (g_str_has_prefix(at, anonymous))
+        return strlen(anonymous);
+    if (g_str_has_prefix(at, "operator"))
+        return strlen("operator") + strspn(at + strlen("operator"), "<>=-");
+    if (g_str_has_prefix(at, "->"))
+        return 2;
+    return at == name && *at == '<';
+}
+
+/* Empties the brackets that lie inside `kept_depth` others. A name whose brackets don't close is left as it is. */
+static char *name_collapse(const char *name, size_t kept_depth)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    size_t depth = 0;
+    for (const char *at = name; *at;) {
+        size_t plain = false_brackets_length(name, at);
+        if (!plain && depth > 0 && strchr(">)", *at))
+            depth--;
+        if (depth <= kept_depth)
+            g_string_append_len(out, at, (gssize)MAX(plain, 1));
+        if (!plain && strchr("<(", *at) && depth++ == kept_depth && !strchr(">)", at[1]))
+            g_string_append(out, "…");
+        at += MAX(plain, 1);
+    }
+    return g_strdup(depth == 0 ? out->str : name);
+}
+
+static size_t name_length(const char *name)
+{
+    return (size_t)g_utf8_strlen(name, -1);
+}
+
+/* The end of a qualified name says the most, so it gets two thirds of the room. */
+static char *name_cut(const char *name, size_t width)
+{
+    size_t head = width / 3;
+    const char *head_end = g_utf8_offset_to_pointer(name, (glong)head);
+    const char *tail = g_utf8_offset_to_pointer(name, (glong)(name_length(name) - (width - head - 1)));
+    return g_strdup_printf("%.*s…%s", (int)(head_end - name), name, tail);
+}
+
+char *name_fit(const char *foreign, size_t width)
+{
+    g_autofree char *name = text_printable(foreign);
+    for (int depth = DEEPEST_BRACKETS_KEPT; depth >= 0 && name_length(name) > width; depth--) {
+        g_autofree char *longer = name;
+        name = name_collapse(longer, (size_t)depth);
+    }
+    return name_length(name) > width ? name_cut(name, width) : g_steal_pointer(&name);
+}
+
+char *field_name(const json_t *row, const char *key, size_t width)
+{
+    const char *name = field_text(row, key, NULL);
+    return name ? name_fit(name, width) : NULL;
+}
+
+char *field_source(const json_t *row)
+{
+    const char *path = field_text(row, "file", NULL);
+    if (!path)
+        return NULL;
+    g_autofree char *base = g_path_get_basename(path);
+    g_autofree char *file = name_fit(base, FILE_WIDTH);
+    uint64_t line = field_count(row, "line");
+    return line ? g_strdup_printf("%s:%" G_GUINT64_FORMAT, file, line) : g_steal_pointer(&file);
+}
+
+ShortText field_calls(const json_t *row)
+{
+    ShortText calls = {""};
+    if (json_is_number(json_object_get(row, "calls")))
+        g_snprintf(calls.text, sizeof calls.text, "%s%s%s", field_count(row, "exact") ? "" : "~",
+                   text_count(field_count(row, "calls")).text, field_count(row, "inlined_too") ? "+" : "");
+    return calls;
+}
+
+void append_printable(GString *out, const char *foreign)
+{
+    g_autofree char *printable = text_printable(foreign);
+    g_string_append(out, printable);
+}
+
+void append_names(GString *out, const json_t *rows, const char *key)
+{
+    size_t count = json_array_size(rows);
+    for (size_t i = 0; i < MIN(count, NAMES_LISTED); i++) {
+        g_autofree char *name = name_fit(field_text(json_array_get(rows, i), key, "?"), LISTED_NAME_WIDTH);
+        g_string_append_printf(out, "%s%s", i > 0 ? ", " : "", name);
+    }
+    if (count > NAMES_LISTED)
+        g_string_append_printf(out, " and %s more", text_count(count - NAMES_LISTED).text);
+}
+
+void append_counted(GString *out, uint64_t count, const char *one, const char *many)
+{
+    g_string_append_printf(out, "%s %s", text_count(count).text, count == 1 ? one : many);
+}
+
+void append_calls_legend(GString *out, const json_t *rows)
+{
+    double least_coverage = NAN;
+    bool scaled = false;
+    bool partial = false;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        partial |= field_count(row, "inlined_too") > 0;
+        if (field_number(row, "exact") == 0) {
+            scaled = true;
+            least_coverage = fmin(least_coverage, field_number(row, "coverage"));
+        }
+    }
+    if (scaled) {
+        g_string_append(out, "~ on a count: an estimate, scaled up from the part of the run that was probed");
+        if (!isnan(least_coverage))
+            g_string_append_printf(out, " (%s at the least)", text_percent(least_coverage).text);
+        g_string_append(out, ".\n");
+    }
+    if (partial)
+        g_string_append(out, "+ on a count: partial. The function is also inlined, and no probe sees those calls.\n");
+}
+
+void append_no_samples(GString *out)
+{
+    g_string_append(out, "There are no samples: the program hardly used the CPU. Give it more work.\n");
+}
+
+void append_break(GString *out)
+{
+    if (!g_str_has_suffix(out->str, "\n\n"))
+        g_string_append_c(out, '\n');
+}
+
+void append_omitted(GString *out, const json_t *document, const char *key, const char *one, const char *many)
+{
+    uint64_t omitted = field_count(document, key);
+    if (omitted > 0)
+        g_string_append_printf(out, "… and %s more %s (sonde report --limit 0 shows all)\n", text_count(omitted).text,
+                               omitted == 1 ? one : many);
+}
