@@ -81,7 +81,7 @@ static bool output_open_existing(ProfileOutput *output, GError **error)
     if (!S_ISREG(file.st_mode))
         return output_refuse(output, S_ISDIR(file.st_mode) ? "it is a folder" : "it is not a regular file", error);
     g_autofree char *file_path = realpath(output->path, NULL);
-    if (!file_path || access(file_path, W_OK) != 0)
+    if (!file_path || eaccess(file_path, W_OK) != 0)
         return output_refuse_errno(output, error);
     return output_open_folder(output, file_path, error) &&
            (output_may_replace(output, &file) || output_refuse(output, "it belongs to another user", error));
