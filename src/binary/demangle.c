@@ -1,15 +1,18 @@
 #include "binary/demangle.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
 #include <libiberty/demangle.h>
 
+bool is_mangled(const char *symbol)
+{
+    return g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
+}
+
 static char *demangle_with(const char *symbol, int options)
 {
-    bool mangled = g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
-    return (mangled ? cplus_demangle(symbol, DMGL_AUTO | DMGL_ANSI | options) : NULL) ?: g_strdup(symbol);
+    return (is_mangled(symbol) ? cplus_demangle(symbol, DMGL_AUTO | DMGL_ANSI | options) : NULL) ?: g_strdup(symbol);
 }
 
 char *demangle(const char *symbol)

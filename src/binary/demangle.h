@@ -1,6 +1,10 @@
 /* Turns the symbols of C++ and Rust back into names. The caller frees the result. Private to this folder. */
 #pragma once
 
+#include <stdbool.h>
+
+bool is_mangled(const char *symbol);
+
 /* With a C++ function's parameters. A symbol that is not mangled is copied. */
 char *demangle(const char *symbol);
 

@@ -56,6 +56,7 @@ void module_free(Module *module)
 {
     if (!module)
         return;
+    g_clear_pointer(&module->source, source_index_free);
     g_clear_pointer(&module->rules, rule_cache_free);
     g_clear_pointer(&module->functions, function_table_free);
     elf_file_free(module->debug_file);

@@ -10,7 +10,9 @@
 
 typedef struct Module Module;
 
-enum { FUNCTION_MAX_PARTS = 2 };
+enum {
+    FUNCTION_MAX_PARTS = 2
+};
 
 /* A function is bounded by its symbol, or without one by its unwind entry. Its address in memory is its identity. */
 typedef struct {
@@ -48,7 +50,8 @@ const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *availab
 /* The module address of the byte at this page-aligned offset of an executable mapping. */
 bool module_addr_of_code_offset(const Module *module, uint64_t file_offset, uint64_t *addr);
 
-/* The function that holds an address, in either part, or NULL. */
+/* The function that holds an address, in either part, or NULL. A signal trampoline is also found at the byte before
+ * it, since it is returned to without having made a call. */
 const Function *module_function_at(Module *module, uint64_t addr);
 /* Every function, in the order of their entries. */
 const Function *module_functions(Module *module, size_t *count);

@@ -7,7 +7,7 @@
 typedef struct {
     const char *function; /* demangled; NULL for the outermost frame, which is the real function */
     const char *file;
-    int line;
+    int line; /* 0 for code that the compiler gives to no line */
 } SourceFrame;
 
 /* Fills `frames`, innermost inlined frame first, and returns how many: none without line information. */
@@ -16,5 +16,6 @@ size_t source_frames_at(Module *module, uint64_t addr, SourceFrame *frames, size
 /* Where the function is defined. */
 bool source_of_function(const Function *function, SourceFrame *definition);
 
-/* Whether the debug information shows a copy of the function inlined somewhere, where its entry is not passed. */
+/* Whether the debug information shows a copy of the function inlined somewhere, where its entry is not passed.
+ * Only the function's own compilation unit is searched. */
 bool source_function_is_inlined_too(const Function *function);

@@ -1,0 +1,162 @@
+#include "binary/source.h"
+
+#include "binary/demangle.h"
+#include "binary/module_private.h"
+#include "binary/units.h"
+
+#include <dwarf.h>
+#include <stdio.h>
+
+struct SourceIndex {
+    UnitTable *units;
+    GStringChunk *strings;
+};
+
+static SourceIndex *source_index_of(Module *module)
+{
+    if (!module->source) {
+        module->source = g_new(SourceIndex, 1);
+        *module->source = (SourceIndex){unit_table_new(module), g_string_chunk_new(BUFSIZ)};
+    }
+    return module->source;
+}
+
+void source_index_free(SourceIndex *index)
+{
+    unit_table_free(index->units);
+    g_string_chunk_free(index->strings);
+    g_free(index);
+}
+
+static const char *inherited_string(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+}
+
+/* Distributions build with a relative folder, which libdw has already put in front. */
+static const char *full_path(SourceIndex *index, Unit *unit, const char *path)
+{
+    if (!path || g_path_is_absolute(path))
+        return path;
+    const char *folder = inherited_string(&unit->root, DW_AT_comp_dir);
+    if (!folder || !g_path_is_absolute(folder))
+        return path;
+    g_autofree char *joined = g_build_filename(folder, path, NULL);
+    return g_string_chunk_insert_const(index->strings, joined);
+}
+
+/* A file's number counts in the unit that holds the attribute, which need not be the one that holds the code.
+ * dwarf_decl_file would do, but it rejects the number 0 that DWARF 5 gives to the main file. */
+static const char *file_named_by(SourceIndex *index, Unit *unit, Dwarf_Attribute *attribute)
+{
+    Dwarf_Word number;
+    uint8_t type;
+    Dwarf_Die owner;
+    Dwarf_Files *files;
+    if (dwarf_formudata(attribute, &number) != 0 ||
+        dwarf_cu_info(attribute->cu, NULL, &type, &owner, NULL, NULL, NULL, NULL) != 0 ||
+        dwarf_getsrcfiles(type == DW_UT_split_compile ? &unit->root : &owner, &files, NULL) != 0)
+        return NULL;
+    return full_path(index, unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+static const char *name_of(SourceIndex *index, Dwarf_Die *function)
+{
+    const char *symbol =
+        inherited_string(function, DW_AT_linkage_name) ?: inherited_string(function, DW_AT_MIPS_linkage_name);
+    const char *plain = inherited_string(function, DW_AT_name);
+    /* In C a linkage name is an internal alias, such as __GI_abort. */
+    if (!symbol || (plain && !is_mangled(symbol)))
+        return plain ?: "[unknown]";
+    g_autofree char *name = demangle(symbol);
+    return g_string_chunk_insert_const(index->strings, name);
+}
+
+static bool line_at(SourceIndex *index, Unit *unit, uint64_t addr, SourceFrame *frame)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->root, addr);
+    *frame = (SourceFrame){.file = full_path(index, unit, dwarf_linesrc(row, NULL, NULL))};
+    return frame->file && dwarf_lineno(row, &frame->line) == 0;
+}
+
+/* The outermost inlined call within a scope that holds the address. A block need not state its addresses. */
+static bool find_inlined_call(Dwarf_Die *scope, uint64_t addr, int depth, Dwarf_Die *call)
+{
+    Dwarf_Die die;
+    if (depth == DIE_MAX_DEPTH || dwarf_child(scope, &die) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, addr) > 0) {
+            *call = die;
+            return true;
+        }
+        if (tag == DW_TAG_lexical_block && find_inlined_call(&die, addr, depth + 1, call))
+            return true;
+    } while (dwarf_siblingof(&die, &die) == 0);
+    return false;
+}
+
+/* Outermost first. */
+static size_t inlined_calls_at(const Unit *unit, uint64_t addr, Dwarf_Die calls[DIE_MAX_DEPTH])
+{
+    Dwarf_Die scope;
+    size_t count = 0;
+    if (unit_function_at(unit, addr, &scope))
+        while (count < DIE_MAX_DEPTH && find_inlined_call(&scope, addr, 0, &calls[count]))
+            scope = calls[count++];
+    return count;
+}
+
+static SourceFrame site_of(SourceIndex *index, Unit *unit, Dwarf_Die *call)
+{
+    Dwarf_Attribute file;
+    return (SourceFrame){
+        .file = file_named_by(index, unit, dwarf_attr(call, DW_AT_call_file, &file)) ?: "[unknown]",
+        .line = (int)die_number(call, DW_AT_call_line),
+    };
+}
+
+size_t source_frames_at(Module *module, uint64_t addr, SourceFrame *frames, size_t capacity)
+{
+    SourceIndex *index = source_index_of(module);
+    Unit *unit = unit_table_find(index->units, addr);
+    if (!unit || capacity == 0 || !line_at(index, unit, addr, frames))
+        return 0;
+    Dwarf_Die calls[DIE_MAX_DEPTH];
+    size_t count = 1;
+    for (size_t depth = inlined_calls_at(unit, addr, calls); depth-- > 0;) {
+        frames[count - 1].function = name_of(index, &calls[depth]);
+        if (count == capacity)
+            break;
+        frames[count++] = site_of(index, unit, &calls[depth]);
+    }
+    return count;
+}
+
+bool source_of_function(const Function *function, SourceFrame *definition)
+{
+    SourceIndex *index = source_index_of(function->module);
+    Unit *unit = function->is_plt ? NULL : unit_table_find(index->units, function_entry(function));
+    if (!unit)
+        return false;
+    Dwarf_Die die;
+    Dwarf_Attribute file;
+    if (unit_function_at(unit, function_entry(function), &die)) {
+        *definition = (SourceFrame){
+            .file = file_named_by(index, unit, dwarf_attr_integrate(&die, DW_AT_decl_file, &file)),
+            .line = (int)die_inherited_number(&die, DW_AT_decl_line),
+        };
+        if (definition->file && definition->line > 0)
+            return true;
+    }
+    return line_at(index, unit, function_entry(function), definition); /* assembly has only lines */
+}
+
+bool source_function_is_inlined_too(const Function *function)
+{
+    Unit *unit = unit_table_find(source_index_of(function->module)->units, function_entry(function));
+    Dwarf_Die die;
+    return unit && unit_function_at(unit, function_entry(function), &die) && unit_inlines(unit, &die);
+}
