@@ -87,6 +87,11 @@ uint64_t module_entry_addr(const Module *module)
     return module->file->header.e_entry;
 }
 
+bool module_is_fixed(const Module *module)
+{
+    return module->file->header.e_type == ET_EXEC;
+}
+
 bool module_has_section(Module *module, const char *name)
 {
     return elf_file_section(module->file, name) != NULL;

@@ -41,6 +41,7 @@ const char *module_path(const Module *module);
 const char *module_name(const Module *module);     /* the path's last part */
 const char *module_build_id(const Module *module); /* in hex, or NULL */
 uint64_t module_entry_addr(const Module *module);
+bool module_is_fixed(const Module *module); /* linked to run at one address, so its code may hold absolute ones */
 bool module_has_section(Module *module, const char *name);
 bool module_has_text_relocations(Module *module);
 

@@ -102,13 +102,47 @@ static Dwarf_CFI *debug_frame_of(Module *module)
     return dwarf_getcfi(cache->debug_frame.dwarf);
 }
 
+static bool code_starts_with(const Module *module, uint64_t addr, const char *opcode)
+{
+    Reader rest = module_reader(module, addr);
+    Reader code = reader_take(&rest, strlen(opcode));
+    return !code.failed && memcmp(code.bytes, opcode, code.left) == 0;
+}
+
+/* A stub jumps straight on, unless it must be bound: then it pushes its number and goes to the first stub, which pushes
+ * the module's identity and jumps to the binder. */
+static int words_pushed_by_stub(const Module *module, uint64_t addr)
+{
+    static const char push_from_memory[] = "\xff\x35", jump_by_memory[] = "\xff\x25", jump[] = "\xe9";
+    const size_t push_bytes = strlen(push_from_memory) + sizeof(int32_t);
+    if (code_starts_with(module, addr, jump_by_memory))
+        return code_starts_with(module, addr - push_bytes, push_from_memory) ? 2 : 0;
+    return code_starts_with(module, addr, push_from_memory) || code_starts_with(module, addr, jump);
+}
+
+/* lld and mold write no rules for the PLT, nor does any linker in a static program. */
+static Rule rule_without_entry(Module *module, uint64_t addr)
+{
+    const Function *function = module_function_at(module, addr);
+    if (!function || !function->is_plt)
+        return (Rule){.addr = addr, .kind = RULE_MISSING};
+    const int16_t word = sizeof(uint64_t);
+    return (Rule){
+        .addr = addr,
+        .kind = RULE_PLAIN,
+        .cfa_register = REGISTER_SP,
+        .cfa_offset = word * (1 + words_pushed_by_stub(module, addr)),
+        .return_offset = -word,
+    };
+}
+
 static Rule read_rule(Module *module, uint64_t addr)
 {
-    Rule rule = {.addr = addr, .kind = RULE_MISSING, .cfa_register = REGISTER_COUNT};
     Dwarf_Frame *frame;
     if (dwarf_cfi_addrframe(module->rules->eh_frame, addr, &frame) != 0 &&
         dwarf_cfi_addrframe(debug_frame_of(module), addr, &frame) != 0)
-        return rule;
+        return rule_without_entry(module, addr);
+    Rule rule = {.addr = addr, .cfa_register = REGISTER_COUNT};
     rule.kind = classify(frame, &rule);
     if (rule.kind == RULE_GENERAL)
         rule.frame = frame;

@@ -20,7 +20,8 @@ typedef enum {
 /* `addr` is the frame's module address, less one where it is a return address. */
 UnwindStep unwind_step(Module *module, uint64_t addr, Registers *registers, StackReader *stack);
 
-/* Whether the function is known to have something of its own on the stack here, so that a jump cannot be a tail call. */
+/* Whether the function is known to have something of its own on the stack here, so that a jump cannot be a tail call.
+ */
 bool unwind_has_frame_at(Module *module, uint64_t addr);
 
 /* Appends, as uint64_t, the addresses at which exceptions resume in either part. False if the tables are unreadable. */
