@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define MICROSECONDS INT64_C(1000)
@@ -12,6 +13,11 @@
 static inline int64_t timespec_to_ns(struct timespec time)
 {
     return time.tv_sec * SECONDS + time.tv_nsec;
+}
+
+static inline int64_t timeval_to_ns(struct timeval time)
+{
+    return time.tv_sec * SECONDS + time.tv_usec * MICROSECONDS;
 }
 
 static inline struct timespec timespec_from_ns(int64_t ns)

@@ -11,7 +11,10 @@ enum {
     ERESTART_RESTARTBLOCK = 516,
 };
 
-enum { KERNEL_PAGE_BYTES = 4096, KERNEL_MAX_ERRNO = 4095 };
+enum {
+    KERNEL_PAGE_BYTES = 4096,
+    KERNEL_MAX_ERRNO = 4095
+};
 
 static inline bool kernel_will_restart(long result)
 {

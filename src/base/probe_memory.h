@@ -56,7 +56,11 @@ typedef enum {
     GATE_EXEC = 2,
 } GateKind;
 
-enum { GATE_KIND_SHIFT = 24, GATE_WAIT_ROUNDS = 100, GATE_ROUND_NS = 50000000 };
+enum {
+    GATE_KIND_SHIFT = 24,
+    GATE_WAIT_ROUNDS = 100,
+    GATE_ROUND_NS = 50000000
+};
 
 /* Where a thread waits while sonde puts probes into code that is about to run for the first time. */
 typedef struct {
@@ -71,7 +75,8 @@ typedef struct {
 typedef struct {
     Gate gate;
     uint64_t slots_claimed; /* may run past the last slot */
-    uint64_t unused[7];
+    uint64_t token;         /* random: tells sonde which region a forked child has inherited */
+    uint64_t unused[6];
     Slot slots[SLOT_COUNT];
 } Region;
 

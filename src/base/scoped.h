@@ -20,8 +20,8 @@ static inline void fd_close(int *fd)
          item != item##_end; item++)
 
 #define EACH_POINTER(Type, item, array)                                                                                \
-    for (Type *item, **item##_at = (Type **)(array)->pdata,                                                            \
-                     **item##_end = (array)->len ? item##_at + (array)->len : item##_at;                               \
+    for (Type * item, **item##_at = (Type **)(array)->pdata,                                                           \
+                      **item##_end = (array)->len ? item##_at + (array)->len : item##_at;                              \
          item##_at != item##_end && (item = *item##_at, true); item##_at++)
 // NOLINTEND(bugprone-macro-parentheses)
 

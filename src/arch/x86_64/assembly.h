@@ -5,7 +5,10 @@
 
 #include <Zydis/Zydis.h>
 
-enum { RED_ZONE_BYTES = 128, WORD_BYTES = 8 };
+enum {
+    RED_ZONE_BYTES = 128,
+    WORD_BYTES = 8
+};
 
 #define RAX ZYDIS_REGISTER_RAX
 #define RBX ZYDIS_REGISTER_RBX

@@ -1,6 +1,8 @@
 #include "arch/x86_64/cpu_state.h"
 
-enum { CODE_SEGMENT_64_BIT = 0x33 };
+enum {
+    CODE_SEGMENT_64_BIT = 0x33
+};
 
 Registers cpu_registers(const CpuState *cpu)
 {
@@ -25,7 +27,7 @@ uint64_t cpu_syscall_arg(const CpuState *cpu, size_t index)
 Registers cpu_registers_from_perf(const uint64_t values[CPU_PERF_REGISTER_COUNT])
 {
     /* perf's order is ax, bx, cx, dx, si, di, bp, sp, ip, r8 to r15. */
-    static const uint8_t dwarf_numbers[CPU_PERF_REGISTER_COUNT] = {0, 3, 2, 1, 4, 5, 6, 7, REGISTER_PC,
+    static const uint8_t dwarf_numbers[CPU_PERF_REGISTER_COUNT] = {0, 3, 2,  1,  4,  5,  6,  7, REGISTER_PC,
                                                                    8, 9, 10, 11, 12, 13, 14, 15};
     Registers registers = {.known = REGISTERS_ALL};
     for (size_t i = 0; i < CPU_PERF_REGISTER_COUNT; i++)

@@ -4,11 +4,17 @@
 #include "arch/x86_64/registers.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/user.h>
 
-enum { CPU_ELF_MACHINE = EM_X86_64, CPU_32_BIT_ELF_MACHINE = EM_386, SYSCALL_ARG_COUNT = 6, NO_SYSCALL = -1 };
+enum {
+    CPU_ELF_MACHINE = EM_X86_64,
+    CPU_32_BIT_ELF_MACHINE = EM_386,
+    SYSCALL_ARG_COUNT = 6,
+    NO_SYSCALL = -1
+};
 
 typedef struct user_regs_struct CpuState;
 
@@ -30,6 +36,12 @@ static inline long cpu_syscall_result(const CpuState *cpu)
 static inline void cpu_set_syscall_result(CpuState *cpu, long result)
 {
     cpu->rax = (uint64_t)result;
+}
+
+/* At a system call stop: whether the call is still to be made. */
+static inline bool cpu_is_entering_syscall(const CpuState *cpu)
+{
+    return cpu_syscall_result(cpu) == -ENOSYS;
 }
 
 uint64_t cpu_syscall_arg(const CpuState *cpu, size_t index);
@@ -62,5 +74,8 @@ static inline void cpu_set_thread_pointer(CpuState *cpu, uint64_t addr)
 }
 
 /* The registers to ask of a perf sample, and their meaning once they come. */
-enum { CPU_PERF_REGISTER_MASK = 0xff01ff, CPU_PERF_REGISTER_COUNT = 17 };
+enum {
+    CPU_PERF_REGISTER_MASK = 0xff01ff,
+    CPU_PERF_REGISTER_COUNT = 17
+};
 Registers cpu_registers_from_perf(const uint64_t values[CPU_PERF_REGISTER_COUNT]);

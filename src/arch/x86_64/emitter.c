@@ -198,6 +198,11 @@ void emit_call_to(Emitter *code, uint64_t target_addr)
     emit_displacement(code, target_addr, 0);
 }
 
+void emit_return(Emitter *code)
+{
+    emit_bare(code, RET);
+}
+
 void emit_instruction(Emitter *code, ZydisInstructionAttributes prefixes, ZydisMnemonic mnemonic,
                       const Operand *operands, size_t count)
 {

@@ -1,7 +1,7 @@
 /* Assembles machine code for a known address in a target.
  *
- * Beside the bytes it keeps marks, which say what the program would be doing at each address if the code were not there.
- * They stand in for unwind rules. Use an emitter from one thread. */
+ * Beside the bytes it keeps marks, which say what the program would be doing at each address if the code were not
+ * there. They stand in for unwind rules. Use an emitter from one thread. */
 #pragma once
 
 #include <glib.h>
@@ -19,7 +19,11 @@ typedef struct {
 typedef struct Emitter Emitter;
 typedef uint32_t Label;
 
-enum { NEAR_JUMP_BYTES = 5, SHORT_JUMP_BYTES = 2, SHORT_JUMP_REACH = 127 };
+enum {
+    NEAR_JUMP_BYTES = 5,
+    SHORT_JUMP_BYTES = 2,
+    SHORT_JUMP_REACH = 127
+};
 
 Emitter *emitter_new(uint64_t base_addr);
 void emitter_free(Emitter *code);
@@ -48,4 +52,5 @@ void emit_jump(Emitter *code, Label label);
 void emit_jump_to(Emitter *code, uint64_t target_addr);
 void emit_short_jump_to(Emitter *code, uint64_t target_addr);
 void emit_call_to(Emitter *code, uint64_t target_addr);
+void emit_return(Emitter *code);
 void emit_nops(Emitter *code, size_t bytes);

@@ -7,6 +7,9 @@
 enum {
     OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
+    OPCODE_SHORT_JUMP = 0xeb,
+    OPCODE_SHORT_BRANCH_GROUP = 0x70,
+    OPCODE_COUNTER_BRANCH_GROUP = 0xe0,
     OPCODE_ESCAPE = 0x0f,
     OPCODE_BRANCH_GROUP = 0x80,
     MODRM_ADDRESSING_MASK = 0xc7,
@@ -128,4 +131,13 @@ void instruction_scan_references(const uint8_t *bytes, size_t size, uint64_t add
         if (target - low < high - low && may_precede_displacement(previous, bytes[at]))
             visit(addr + at, target, data);
     }
+}
+
+void instruction_scan_short_branches(const uint8_t *bytes, size_t size, uint64_t addr, ReferenceVisitor *visit,
+                                     void *data)
+{
+    for (size_t at = 0; at + 2 <= size; at++)
+        if (bytes[at] == OPCODE_SHORT_JUMP || (bytes[at] & 0xf0) == OPCODE_SHORT_BRANCH_GROUP ||
+            (bytes[at] & 0xfc) == OPCODE_COUNTER_BRANCH_GROUP)
+            visit(addr + at, addr + at + 2 + (uint64_t)(int64_t)(int8_t)bytes[at + 1], data);
 }

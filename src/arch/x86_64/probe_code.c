@@ -88,7 +88,7 @@ static void emit_find_slot(Emitter *code, const ProbeRuntime *runtime)
     emitter_bind(code, done);
     emit_pop(code, RSI);
     emit_pop(code, RAX);
-    emit_bare(code, RET);
+    emit_return(code);
 }
 
 ProbeRuntime emit_probe_runtime(Emitter *code, uint64_t table_addr, uint64_t region_addr)

@@ -6,7 +6,10 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-enum { SYSCALL_INSTRUCTION_BYTES = 2, STACK_ALIGNMENT = 16 };
+enum {
+    SYSCALL_INSTRUCTION_BYTES = 2,
+    STACK_ALIGNMENT = 16
+};
 
 static const ZydisRegister arg_registers[SYSCALL_ARG_COUNT] = {RDI, RSI, RDX, R10, R8, R9};
 
@@ -111,4 +114,11 @@ void cpu_continue_transfer(CpuState *cpu, uint64_t code_addr, uint64_t second, u
     cpu->rsi = second;
     cpu->rdx = third;
     cpu_set_pc(cpu, code_addr);
+}
+
+void cpu_leave_transfer_frame(CpuState *cpu, const TransferFrame *frame)
+{
+    cpu->rbx = frame->saved[0];
+    cpu->rip = frame->return_pc;
+    cpu->rsp = frame->return_sp;
 }

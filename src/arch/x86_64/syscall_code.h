@@ -33,3 +33,5 @@ bool cpu_is_finishing_transfer(const CpuState *cpu, uint64_t code_addr);
 TransferFrame cpu_open_transfer_frame(CpuState *cpu, size_t extra_bytes);
 /* Adds the call's result to the sum, and aims the thread at the call again with its second and third arguments new. */
 void cpu_continue_transfer(CpuState *cpu, uint64_t code_addr, uint64_t second, uint64_t third);
+/* The state that the program would see, for walking its stack. */
+void cpu_leave_transfer_frame(CpuState *cpu, const TransferFrame *frame);

@@ -1,0 +1,158 @@
+#include "target/interrupted_call.h"
+
+#include "arch/x86_64/syscall_code.h"
+#include "base/scoped.h"
+
+#include <fcntl.h>
+#include <linux/major.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+
+/* What the repeated call is given. A vector's copy lies above the frame, as a message header and then its parts. */
+typedef struct {
+    uint64_t second;
+    uint64_t third;
+    struct msghdr header;
+    GArray *parts;
+} Remainder;
+
+static uint64_t finish_code_addr(const Process *process)
+{
+    return process->spare_code.end - FINISH_CODE_BYTES;
+}
+
+static bool is_finishing(const Process *process, const CpuState *cpu)
+{
+    return process->spare_code.end && cpu_is_finishing_transfer(cpu, finish_code_addr(process));
+}
+
+/* /dev/zero and /dev/urandom always fill the buffer, unless a signal is pending. */
+static bool is_memory_device(const Process *process, pid_t tid, int fd)
+{
+    g_autofree char *name = g_strdup_printf("fd/%d", fd);
+    scoped_fd file = procfs_open(process->pid, tid, name, O_PATH);
+    struct stat status;
+    return fstat(file, &status) == 0 && S_ISCHR(status.st_mode) && major(status.st_rdev) == MEM_MAJOR;
+}
+
+static bool waits_for_all(const Process *process, int fd, uint64_t flags)
+{
+    if ((flags & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) != MSG_WAITALL)
+        return false;
+    scoped_fd socket = process_copy_descriptor(process, fd);
+    int type = 0;
+    return getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 && type == SOCK_STREAM;
+}
+
+/* A short write that was not our doing is repeated too. That moves more bytes or fails, and a failure is dropped. */
+static bool would_have_moved_all(const Process *process, pid_t tid, const CpuState *cpu)
+{
+    int fd = (int)cpu_syscall_arg(cpu, 0);
+    switch (cpu_syscall(cpu)) {
+    case SYS_write:
+    case SYS_sendto:
+        return true;
+    case SYS_read:
+        return is_memory_device(process, tid, fd);
+    case SYS_recvfrom:
+        return waits_for_all(process, fd, cpu_syscall_arg(cpu, 3));
+    default:
+        return false;
+    }
+}
+
+static bool remainder_of_buffer(const Process *process, pid_t tid, const CpuState *cpu, Remainder *rest)
+{
+    uint64_t moved = (uint64_t)cpu_syscall_result(cpu);
+    rest->second = cpu_syscall_arg(cpu, 1) + moved;
+    rest->third = cpu_syscall_arg(cpu, 2) - moved;
+    return moved < cpu_syscall_arg(cpu, 2) && would_have_moved_all(process, tid, cpu);
+}
+
+static bool remainder_of_vector(const Process *process, const CpuState *cpu, Remainder *rest)
+{
+    uint64_t parts_addr = cpu_syscall_arg(cpu, 1);
+    uint64_t count = cpu_syscall_arg(cpu, 2);
+    if (cpu_syscall(cpu) == SYS_sendmsg) {
+        if (!process_read(process, parts_addr, &rest->header, sizeof rest->header))
+            return false;
+        parts_addr = (uint64_t)rest->header.msg_iov;
+        count = rest->header.msg_iovlen;
+    }
+    g_array_set_size(rest->parts, (guint)MIN(count, UIO_MAXIOV));
+    if (!process_read(process, parts_addr, rest->parts->data, rest->parts->len * sizeof(struct iovec)))
+        return false;
+
+    size_t moved = (size_t)cpu_syscall_result(cpu);
+    guint finished = 0;
+    EACH_ITEM (struct iovec, part, rest->parts) {
+        size_t taken = MIN(moved, part->iov_len);
+        *part = (struct iovec){(char *)part->iov_base + taken, part->iov_len - taken};
+        moved -= taken;
+        if (part->iov_len > 0)
+            break;
+        finished++;
+    }
+    g_array_remove_range(rest->parts, 0, finished);
+    return rest->parts->len > 0;
+}
+
+/* Ancillary data went with the first bytes, and must not go again. */
+static bool write_vector(const Process *process, const CpuState *cpu, Remainder *rest)
+{
+    uint64_t header_addr = cpu_sp(cpu) + sizeof(TransferFrame);
+    uint64_t parts_addr = header_addr + sizeof rest->header;
+    rest->header.msg_iov = (struct iovec *)parts_addr;
+    rest->header.msg_iovlen = rest->parts->len;
+    rest->header.msg_control = NULL;
+    rest->header.msg_controllen = 0;
+    bool is_message = cpu_syscall(cpu) == SYS_sendmsg;
+    rest->second = is_message ? header_addr : parts_addr;
+    rest->third = is_message ? cpu_syscall_arg(cpu, 2) : rest->parts->len;
+    return process_write(process, header_addr, &rest->header, sizeof rest->header, NULL) &&
+           process_write(process, parts_addr, rest->parts->data, rest->parts->len * sizeof(struct iovec), NULL);
+}
+
+static bool open_frame(Process *process, CpuState *cpu, size_t extra_bytes)
+{
+    if (!process_find_spare_code(process, NULL))
+        return false;
+    g_autoptr(Emitter) code = emitter_new(finish_code_addr(process));
+    emit_finish_transfer(code);
+    g_autoptr(GBytes) bytes = emitter_finish(code);
+    g_assert(bytes && g_bytes_get_size(bytes) <= FINISH_CODE_BYTES);
+    TransferFrame frame = cpu_open_transfer_frame(cpu, extra_bytes);
+    return process_write_bytes(process, finish_code_addr(process), bytes, NULL) &&
+           process_write(process, cpu_sp(cpu), &frame, sizeof frame, NULL);
+}
+
+bool call_resume_transfer(Process *process, pid_t tid, CpuState *cpu)
+{
+    if (cpu_syscall(cpu) == NO_SYSCALL || cpu_syscall_result(cpu) <= 0)
+        return false;
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct iovec));
+    Remainder rest = {.parts = parts};
+    bool is_vector = cpu_syscall(cpu) == SYS_writev || cpu_syscall(cpu) == SYS_sendmsg;
+    if (is_vector ? !remainder_of_vector(process, cpu, &rest) : !remainder_of_buffer(process, tid, cpu, &rest))
+        return false;
+
+    CpuState next = *cpu;
+    size_t vector_bytes = is_vector ? sizeof rest.header + parts->len * sizeof(struct iovec) : 0;
+    if ((!is_finishing(process, cpu) && !open_frame(process, &next, vector_bytes)) ||
+        (is_vector && !write_vector(process, &next, &rest)))
+        return false;
+    cpu_continue_transfer(&next, finish_code_addr(process), rest.second, rest.third);
+    *cpu = next;
+    return true;
+}
+
+Registers call_program_registers(const Process *process, CpuState cpu)
+{
+    TransferFrame frame;
+    if (is_finishing(process, &cpu) && process_read(process, cpu_sp(&cpu), &frame, sizeof frame))
+        cpu_leave_transfer_frame(&cpu, &frame);
+    return cpu_registers(&cpu);
+}

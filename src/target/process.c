@@ -1,0 +1,196 @@
+#include "target/process.h"
+
+#include "base/clock.h"
+#include "base/scoped.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+Process *process_open(pid_t pid, ModuleCache *modules)
+{
+    /* In this order: a child of vfork has its parent's memory until it has executed. */
+    TaskStat stat;
+    if (!procfs_stat(pid, pid, &stat) || task_has_ended(&stat))
+        return NULL;
+    Process *process = g_rc_box_new(Process);
+    *process = (Process){
+        .pid = pid,
+        .parent = stat.parent,
+        .is_unexecuted_fork = stat.is_unexecuted_fork,
+        .threads = g_array_new(FALSE, FALSE, sizeof(Thread)),
+        .space = address_space_new(),
+        .detours = detours_new(),
+        .modules = modules,
+        .memory_fd = procfs_open(pid, pid, "mem", O_RDWR),
+    };
+    process_refresh_threads(process);
+    return process;
+}
+
+Process *process_ref(Process *process)
+{
+    return g_rc_box_acquire(process);
+}
+
+static void process_clear(void *data)
+{
+    Process *process = data;
+    g_array_unref(process->threads);
+    address_space_free(process->space);
+    detours_free(process->detours);
+    fd_close(&process->memory_fd);
+}
+
+void process_unref(Process *process)
+{
+    g_rc_box_release_full(process, process_clear);
+}
+
+static bool image_is_alive(const Process *process)
+{
+    /* Address 0 gives an error while the memory exists, and the end of the file once it doesn't. */
+    char byte;
+    if (pread(process->memory_fd, &byte, 1, 0) == 0)
+        return false;
+    if (process->memory_fd >= 0 && !process->is_unexecuted_fork)
+        return true;
+    TaskStat stat;
+    return procfs_stat(process->pid, process->pid, &stat) && stat.is_unexecuted_fork == process->is_unexecuted_fork &&
+           (!task_has_ended(&stat) || process->threads->len > 1);
+}
+
+bool process_check_alive(Process *process)
+{
+    process->is_gone = process->is_gone || !image_is_alive(process);
+    return !process->is_gone;
+}
+
+static int compare_tids(const void *a, const void *b)
+{
+    return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
+}
+
+Thread *process_find_thread(const Process *process, pid_t tid)
+{
+    GArray *threads = process->threads;
+    return threads->len ? bsearch(&tid, threads->data, threads->len, sizeof(Thread), compare_tids) : NULL;
+}
+
+void process_refresh_threads(Process *process)
+{
+    g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    procfs_list_threads(process->pid, tids);
+    g_array_sort(tids, compare_tids);
+    GArray *threads = g_array_sized_new(FALSE, FALSE, sizeof(Thread), tids->len);
+    EACH_ITEM (pid_t, tid, tids) {
+        const Thread *known = process_find_thread(process, *tid);
+        Thread thread = known ? *known : (Thread){.tid = *tid};
+        g_array_append_val(threads, thread);
+    }
+    g_array_unref(process->threads);
+    process->threads = threads;
+}
+
+void process_note_sleep(const Process *process, Thread *thread)
+{
+    TaskTimes times;
+    if (!procfs_times(process->pid, thread->tid, &times) ||
+        (thread->sleep.since_ns && thread->sleep.slices == times.slices))
+        return;
+    TaskStat stat;
+    bool asleep = procfs_stat(process->pid, thread->tid, &stat) && stat.state == 'S';
+    thread->sleep = (Sleep){asleep ? clock_now_ns() : 0, times.slices};
+}
+
+char *process_read_file(const Process *process, const char *name)
+{
+    /* A main thread that has left by pthread_exit shows empty files. */
+    EACH_ITEM (Thread, thread, process->threads) {
+        g_autofree char *text = procfs_read(process->pid, thread->tid, name);
+        if (text && *text)
+            return g_steal_pointer(&text);
+    }
+    return NULL;
+}
+
+void process_refresh_map(Process *process)
+{
+    g_autofree char *text = process_read_file(process, "maps");
+    if (!text || !process_check_alive(process))
+        return;
+    g_array_set_size(process->space->mappings, 0);
+    MapEntry entry;
+    for (char *rest = text; map_entry_parse(&rest, &entry);)
+        if (entry.is_executable)
+            address_space_map(process->space, process->modules, process->pid, &entry);
+}
+
+int process_copy_descriptor(const Process *process, int fd)
+{
+    scoped_fd pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
+    return (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
+}
+
+bool process_read(const Process *process, uint64_t addr, void *bytes, size_t size)
+{
+    return pread(process->memory_fd, bytes, size, (off_t)addr) == (ssize_t)size;
+}
+
+bool process_write(const Process *process, uint64_t addr, const void *bytes, size_t size, GError **error)
+{
+    ssize_t written = pwrite(process->memory_fd, bytes, size, (off_t)addr);
+    if (written >= 0)
+        errno = written == 0 ? ESRCH : EFAULT;
+    return written == (ssize_t)size || fail_errno(error, "cannot write to the memory of process %d", process->pid);
+}
+
+bool process_write_bytes(const Process *process, uint64_t addr, GBytes *bytes, GError **error)
+{
+    return process_write(process, addr, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+}
+
+bool process_holds_bytes(const Process *process, uint64_t addr, const void *bytes, size_t size)
+{
+    g_autofree uint8_t *found = g_malloc(size);
+    return process_read(process, addr, found, size) && memcmp(found, bytes, size) == 0;
+}
+
+static bool is_unused_by_module(const Mapping *mapping, Range addrs)
+{
+    size_t count;
+    const Segment *segments = module_segments(mapping->module, &count);
+    for (size_t i = 0; i < count; i++)
+        if (range_overlaps(addrs,
+                           (Range){segments[i].addrs.start + mapping->bias, segments[i].memory_end + mapping->bias}))
+            return false;
+    return true;
+}
+
+bool process_find_spare_code(Process *process, GError **error)
+{
+    if (process->spare_code.end)
+        return true;
+    process_refresh_map(process);
+    /* From the top, where the vdso, the loader and libc lie, which are never unloaded. */
+    for (guint i = process->space->mappings->len; i-- > 0;) {
+        const Mapping *mapping = &g_array_index(process->space->mappings, Mapping, i);
+        Range tail = {mapping->addrs.end - SPARE_CODE_BYTES, mapping->addrs.end};
+        if (mapping->module && mapping->is_patchable && is_unused_by_module(mapping, tail)) {
+            process->spare_code = tail;
+            return true;
+        }
+    }
+    return fail(error, SONDE_ERROR_DECLINED, "its code has no spare bytes from which to make a system call");
+}
+
+const Function *process_function_named(Process *process, const char *symbol)
+{
+    process_refresh_map(process);
+    EACH_ITEM (Mapping, mapping, process->space->mappings) {
+        const Function *function = mapping->module ? module_function_named(mapping->module, symbol) : NULL;
+        if (function)
+            return function;
+    }
+    return NULL;
+}

@@ -1,0 +1,65 @@
+/* One program image in a live process: its threads, its map and its memory. After an exec the same pid is a new
+ * Process. Reference counted, so that one that has gone can still be asked. Use it from one thread. */
+#pragma once
+
+#include "target/address_space.h"
+#include "target/detours.h"
+#include "target/procfs.h"
+
+/* Since when a thread is known to have been asleep. It holds for as long as its count of slices stays the same. */
+typedef struct {
+    int64_t since_ns; /* 0 if it isn't known to be */
+    uint64_t slices;
+} Sleep;
+
+typedef struct {
+    pid_t tid;
+    Sleep sleep;
+} Thread;
+
+typedef struct {
+    pid_t pid;
+    pid_t parent;
+    bool is_unexecuted_fork;
+    bool is_gone;
+    GArray *threads; /* sorted by id */
+    AddressSpace *space;
+    Detours *detours;
+    ModuleCache *modules;
+    int memory_fd; /* bound to the image: it reads nothing after an exec */
+    Range spare_code;
+} Process;
+
+Process *process_open(pid_t pid, ModuleCache *modules);
+Process *process_ref(Process *process);
+void process_unref(Process *process);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_unref)
+
+/* Looks whether the image is still there, and sets is_gone if it has exited or been replaced. */
+bool process_check_alive(Process *process);
+void process_refresh_threads(Process *process);
+void process_refresh_map(Process *process);
+Thread *process_find_thread(const Process *process, pid_t tid);
+void process_note_sleep(const Process *process, Thread *thread);
+
+/* One of the process's files in /proc, through a thread that still lives. */
+char *process_read_file(const Process *process, const char *name);
+/* A duplicate of one of its descriptors, or -1. */
+int process_copy_descriptor(const Process *process, int fd);
+
+bool process_read(const Process *process, uint64_t addr, void *bytes, size_t size);
+/* Writes to code too. A write within one page is never left half done by sonde's death. */
+bool process_write(const Process *process, uint64_t addr, const void *bytes, size_t size, GError **error);
+bool process_write_bytes(const Process *process, uint64_t addr, GBytes *bytes, GError **error);
+bool process_holds_bytes(const Process *process, uint64_t addr, const void *bytes, size_t size);
+
+/* Executable bytes that the program never uses: the rest of the last page of some module's code.
+ * The code that finishes transfers keeps their end; injected system calls borrow their start. */
+enum {
+    SPARE_CODE_BYTES = 384,
+    FINISH_CODE_BYTES = 32
+};
+bool process_find_spare_code(Process *process, GError **error);
+
+/* The first function with this symbol in any module now mapped. */
+const Function *process_function_named(Process *process, const char *symbol);

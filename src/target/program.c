@@ -1,0 +1,62 @@
+#include "target/program.h"
+
+#include "arch/x86_64/cpu_state.h"
+#include "base/scoped.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+static bool check_runnable(const char *path, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return fail(error, errno == ENOENT ? SONDE_ERROR_NOT_FOUND : SONDE_ERROR_NOT_EXECUTABLE,
+                    "cannot run %s: %s; check the path", path, g_strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return fail(error, SONDE_ERROR_NOT_EXECUTABLE, "cannot run %s: it is %s; name a program", path,
+                    S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
+    return access(path, X_OK) == 0 ||
+           fail(error, SONDE_ERROR_NOT_EXECUTABLE, "cannot run %s: it is not executable; try chmod +x", path);
+}
+
+/* Scripts and files that we may not read are left to the kernel. */
+static bool check_format(const char *path, GError **error)
+{
+    scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
+    Elf64_Ehdr header = {0};
+    if (fd < 0 || read(fd, &header, sizeof header) < SELFMAG || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return true;
+    bool is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
+    if (!is_64_bit && (header.e_machine == CPU_32_BIT_ELF_MACHINE || header.e_machine == CPU_ELF_MACHINE))
+        return fail(error, SONDE_ERROR_USAGE, "%s is a 32-bit program; sonde needs a 64-bit x86-64 build", path);
+    if (!is_64_bit || header.e_machine != CPU_ELF_MACHINE)
+        return fail(error, SONDE_ERROR_NOT_EXECUTABLE,
+                    "%s is built for another CPU architecture (ELF machine %u); sonde needs an x86-64 build", path,
+                    header.e_machine);
+    return header.e_type == ET_EXEC || header.e_type == ET_DYN ||
+           fail(error, SONDE_ERROR_NOT_EXECUTABLE, "%s is an ELF file but not a program; link it first", path);
+}
+
+static char *search_path(const char *command, GError **error)
+{
+    char *path = g_find_program_in_path(command);
+    if (!path && g_file_test(command, G_FILE_TEST_IS_REGULAR))
+        fail(error, SONDE_ERROR_NOT_FOUND, "%s: command not found; for the file here, write ./%s", command, command);
+    else if (!path)
+        fail(error, SONDE_ERROR_NOT_FOUND, "%s: command not found; check its name and PATH", command);
+    return path;
+}
+
+char *program_find(const char *command, GError **error)
+{
+    g_autofree char *path = strchr(command, '/') ? g_strdup(command) : search_path(command, error);
+    return path && check_runnable(path, error) && check_format(path, error) ? g_steal_pointer(&path) : NULL;
+}
+
+bool program_is_privileged(const char *path)
+{
+    struct stat status;
+    return geteuid() != 0 && stat(path, &status) == 0 &&
+           (status.st_mode & (S_ISUID | S_ISGID) || getxattr(path, "security.capability", NULL, 0) > 0);
+}

@@ -1,0 +1,11 @@
+/* Finds a command's file, and tells whether it can be run and measured, before anything is started. */
+#pragma once
+
+#include "base/error.h"
+
+/* Searches PATH as a shell does. Errors are SONDE_ERROR_NOT_FOUND and SONDE_ERROR_NOT_EXECUTABLE where a shell would
+ * give 127 and 126. */
+char *program_find(const char *command, GError **error);
+
+/* Whether executing the file raises privileges, which the kernel withholds from a traced process. */
+bool program_is_privileged(const char *path);

@@ -1,0 +1,52 @@
+/* A launched command and all its descendants. There is one at a time, and it belongs to the thread that launched it. */
+#pragma once
+
+#include "target/tracer.h"
+
+typedef struct Target Target;
+
+/* Forks, but the command doesn't run until it is started; freeing the target before then ends the child.
+ * From here on SIGCHLD and the signals that ask a program to end are blocked, in threads started later too. */
+Target *target_launch(char **argv, GError **error);
+void target_free(Target *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
+
+bool target_start(Target *target, GError **error);
+/* The same, but holds it before its first instruction. `held` is NULL for a program that can't be traced unharmed. */
+bool target_start_held(Target *target, Tracee **held, GError **error);
+/* Runs a held thread that is about to call exec through that call. True if it is now held in a new image. */
+bool target_follow_exec(Target *target, Tracee *tracee);
+
+pid_t target_pid(const Target *target);
+const char *target_path(const Target *target);
+Tracer *target_tracer(const Target *target);
+ModuleCache *target_modules(const Target *target);
+
+/* Looks for processes and threads that have come or gone, as often as that is cheap; or at once. */
+void target_survey(Target *target);
+void target_survey_now(Target *target);
+/* The live processes as of the last survey, and how often that set has changed. */
+const GPtrArray *target_processes(const Target *target);
+unsigned target_changes(const Target *target);
+Process *target_find_process(const Target *target, pid_t pid);
+Process *target_main_process(const Target *target);
+
+/* As of the last survey: whether sonde has a CPU to itself. */
+bool target_leaves_cpu_idle(const Target *target);
+unsigned target_cpu_count(const Target *target);
+
+/* Sleeps until the deadline, a stop of a thread, or input on `fd` (-1 for none). Passes on signals meant for the
+ * command. False once the command has ended. */
+bool target_sleep(Target *target, int64_t deadline_ns, int fd);
+/* Waits for the command's end and returns its status as a shell gives it. */
+int target_wait(Target *target);
+
+typedef struct {
+    int64_t user_ns;
+    int64_t system_ns;
+    unsigned processes;
+    unsigned threads;
+} TargetUsage;
+
+/* Time is that of the processes that have ended; processes and threads are those that a survey saw. */
+TargetUsage target_usage(const Target *target);

@@ -1,0 +1,290 @@
+#include "target/tracer.h"
+
+#include "base/clock.h"
+#include "base/kernel.h"
+#include "base/scoped.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum {
+    SYSCALL_STOP = SIGTRAP | 0x80,
+    EVENT_SHIFT = 8,
+    SIGNAL_MASK = 0xff
+};
+
+#define SPIN_NS (100 * MICROSECONDS)
+#define STEP_PATIENCE_NS (5 * SECONDS)
+#define FAREWELL_PATIENCE_NS (50 * MILLISECONDS)
+
+struct Tracer {
+    GHashTable *tracees; /* by thread id */
+};
+
+static void tracee_free(void *data)
+{
+    Tracee *tracee = data;
+    process_unref(tracee->process);
+    g_free(tracee);
+}
+
+Tracer *tracer_new(void)
+{
+    Tracer *tracer = g_new(Tracer, 1);
+    tracer->tracees = g_hash_table_new_full(NULL, NULL, NULL, tracee_free);
+    return tracer;
+}
+
+static long trace(enum __ptrace_request request, const Tracee *tracee, uintptr_t data)
+{
+    return ptrace(request, tracee->thread.tid, NULL, data);
+}
+
+static void interrupt(Tracee *tracee)
+{
+    trace(PTRACE_INTERRUPT, tracee, 0);
+    tracee->is_interrupted = true;
+}
+
+static void resume(Tracee *tracee)
+{
+    trace(PTRACE_SYSCALL, tracee, (uintptr_t)tracee->signal);
+    tracee->signal = 0;
+    tracee->state = TRACEE_RUNNING;
+}
+
+void tracee_detach(Tracee *tracee)
+{
+    /* This fails only if it was killed meanwhile, and then its end is still ours to collect. */
+    tracee->state = trace(PTRACE_DETACH, tracee, (uintptr_t)tracee->signal) == 0 ? TRACEE_GONE : TRACEE_RUNNING;
+}
+
+static void let_go(Tracee *tracee)
+{
+    if (tracee->wait.deadline_ns && !tracee->is_group_stopped)
+        resume(tracee);
+    else
+        tracee_detach(tracee);
+}
+
+/* A tracer has to collect a thread's end before its parent can, unless it is the parent, whose job that is. */
+static void note_end(Tracee *tracee)
+{
+    TaskStat stat;
+    pid_t pid = tracee->process->pid;
+    bool is_our_child = tracee->thread.tid == pid && procfs_stat(pid, pid, &stat) && stat.parent == getpid();
+    if (!is_our_child)
+        waitpid(tracee->thread.tid, NULL, __WALL | WNOHANG);
+    tracee->state = TRACEE_GONE;
+}
+
+/* The status of the stop that it is in, with its registers read; or 0 while it runs, and once it has gone. */
+static int peek(Tracee *tracee)
+{
+    siginfo_t info = {0};
+    if (waitid(P_PID, (id_t)tracee->thread.tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) {
+        tracee->state = TRACEE_GONE;
+        return 0;
+    }
+    if (info.si_pid == 0)
+        return 0;
+    if (info.si_code != CLD_TRAPPED) {
+        note_end(tracee);
+        return 0;
+    }
+    tracee->is_interrupted = false;
+    int event = info.si_status >> EVENT_SHIFT;
+    tracee->signal = event || info.si_status == SYSCALL_STOP ? 0 : info.si_status;
+    tracee->is_group_stopped = event == PTRACE_EVENT_STOP && (info.si_status & SIGNAL_MASK) != SIGTRAP;
+    if (event == PTRACE_EVENT_EXIT) {
+        tracee_detach(tracee);
+        return 0;
+    }
+    return trace(PTRACE_GETREGS, tracee, (uintptr_t)&tracee->cpu) == 0 ? info.si_status : 0;
+}
+
+bool tracee_set_cpu(Tracee *tracee, const CpuState *cpu, GError **error)
+{
+    tracee->cpu = *cpu;
+    return trace(PTRACE_SETREGS, tracee, (uintptr_t)cpu) == 0 ||
+           fail_errno(error, "cannot set the registers of thread %d", tracee->thread.tid);
+}
+
+/* Done as soon as the stop is seen, to leave the least time in which sonde's death would let it show. */
+static void hide_stop(Tracee *tracee)
+{
+    CpuState cpu = tracee->cpu;
+    if (cpu_is_native(&cpu) && (call_resume_wait(tracee->process, tracee->thread, &cpu, &tracee->wait) ||
+                                (!tracee->signal && call_resume_transfer(tracee->process, tracee->thread.tid, &cpu))))
+        tracee_set_cpu(tracee, &cpu, NULL);
+}
+
+/* Such a stop is no place to stay or to detach: detaching leaves a signal pending, which fails a call that is about to
+ * be made. So the thread is sent on to a stop outside the call. */
+static void pass_syscall_stop(Tracee *tracee)
+{
+    bool is_entering = cpu_is_entering_syscall(&tracee->cpu);
+    if (!timed_wait_is_at(&tracee->wait, &tracee->cpu))
+        tracee->wait.deadline_ns = 0;
+    if (!is_entering) {
+        hide_stop(tracee);
+        if (!kernel_will_restart(cpu_syscall_result(&tracee->cpu)))
+            tracee->wait.deadline_ns = 0;
+    }
+    if (tracee->claims || !tracee->wait.deadline_ns || !is_entering)
+        interrupt(tracee);
+    resume(tracee);
+}
+
+bool tracee_poll(Tracee *tracee)
+{
+    int status = tracee->state == TRACEE_RUNNING ? peek(tracee) : 0;
+    if (status == SYSCALL_STOP) {
+        pass_syscall_stop(tracee);
+    } else if (status >> EVENT_SHIFT == PTRACE_EVENT_EXEC) {
+        interrupt(tracee);
+        resume(tracee);
+    } else if (status) {
+        tracee->state = TRACEE_STOPPED;
+        hide_stop(tracee);
+        if (!tracee->claims)
+            let_go(tracee);
+    }
+    return tracee->state != TRACEE_RUNNING;
+}
+
+static bool seize(Tracee *tracee, GError **error)
+{
+    pid_t tid = tracee->thread.tid;
+    if (trace(PTRACE_SEIZE, tracee, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT) == 0)
+        return true;
+    int cause = errno;
+    TaskStat stat;
+    errno = procfs_stat(tracee->process->pid, tid, &stat) && !task_has_ended(&stat) ? cause : ESRCH;
+    return fail_errno(error, "ptrace may not stop thread %d", tid);
+}
+
+Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError **error)
+{
+    Tracee *tracee = g_hash_table_lookup(tracer->tracees, GINT_TO_POINTER(thread.tid));
+    if (!tracee) {
+        tracee = g_new(Tracee, 1);
+        *tracee = (Tracee){.process = process_ref(process), .state = TRACEE_GONE};
+        g_hash_table_insert(tracer->tracees, GINT_TO_POINTER(thread.tid), tracee);
+    }
+    process_ref(process);
+    process_unref(tracee->process);
+    tracee->process = process;
+    if (tracee->state == TRACEE_GONE) {
+        *tracee = (Tracee){.process = process, .thread = thread, .state = TRACEE_GONE, .claims = tracee->claims};
+        if (!seize(tracee, error))
+            return NULL;
+        tracee->state = TRACEE_RUNNING;
+    }
+    tracee->claims++;
+    if (tracee->state == TRACEE_RUNNING && !tracee->is_interrupted)
+        interrupt(tracee);
+    return tracee;
+}
+
+void tracee_release(Tracee *tracee)
+{
+    if (--tracee->claims == 0 && tracee->state == TRACEE_STOPPED)
+        let_go(tracee);
+}
+
+static void sleep_until_sigchld(int64_t deadline_ns)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    struct timespec timeout = timespec_from_ns(MAX(deadline_ns - clock_now_ns(), 0));
+    sigtimedwait(&child, NULL, &timeout);
+}
+
+bool tracee_await(Tracee *tracee, int64_t deadline_ns, bool may_spin)
+{
+    int64_t spin_until_ns = may_spin ? clock_now_ns() + SPIN_NS : 0;
+    while (!tracee_poll(tracee)) {
+        int64_t now_ns = clock_now_ns();
+        if (now_ns >= deadline_ns)
+            return false;
+        if (now_ns >= spin_until_ns)
+            sleep_until_sigchld(deadline_ns);
+    }
+    return true;
+}
+
+int64_t tracer_service(Tracer *tracer)
+{
+    int64_t next_ns = NEVER;
+    GHashTableIter tracees;
+    g_hash_table_iter_init(&tracees, tracer->tracees);
+    for (Tracee *tracee; g_hash_table_iter_next(&tracees, NULL, (void **)&tracee);) {
+        if (tracee->claims)
+            continue;
+        if (tracee_poll(tracee))
+            g_hash_table_iter_remove(&tracees);
+        else if (tracee->wait.deadline_ns > clock_now_ns())
+            next_ns = MIN(next_ns, tracee->wait.deadline_ns);
+        else if (!tracee->is_interrupted)
+            interrupt(tracee);
+    }
+    return next_ns;
+}
+
+/* A restarted wait then runs for its whole timeout once more. */
+static void say_farewell(Tracee *tracee)
+{
+    tracee->claims = 1;
+    if (tracee->state == TRACEE_RUNNING)
+        interrupt(tracee);
+    if (tracee_await(tracee, clock_now_ns() + FAREWELL_PATIENCE_NS, false) && tracee->state == TRACEE_STOPPED)
+        tracee_detach(tracee);
+}
+
+void tracer_free(Tracer *tracer)
+{
+    GHashTableIter tracees;
+    g_hash_table_iter_init(&tracees, tracer->tracees);
+    for (Tracee *tracee; g_hash_table_iter_next(&tracees, NULL, (void **)&tracee);)
+        say_farewell(tracee);
+    g_hash_table_unref(tracer->tracees);
+    g_free(tracer);
+}
+
+/* Resumes the thread and returns the status of its next stop, or 0. */
+static int step(Tracee *tracee, GError **error)
+{
+    resume(tracee);
+    int64_t started_ns = clock_now_ns();
+    int status;
+    while (!(status = peek(tracee)) && tracee->state == TRACEE_RUNNING &&
+           clock_now_ns() < started_ns + STEP_PATIENCE_NS)
+        sleep_until_sigchld(clock_now_ns() + MILLISECONDS);
+    if (status)
+        tracee->state = TRACEE_STOPPED;
+    else if (tracee->state == TRACEE_RUNNING)
+        interrupt(tracee);
+    if (!status)
+        fail(error, SONDE_ERROR_GONE, "thread %d ended, or never came back", tracee->thread.tid);
+    return status;
+}
+
+bool tracee_run_to_syscall(Tracee *tracee, GError **error)
+{
+    for (int status; (status = step(tracee, error)) != SYSCALL_STOP;) {
+        if (!status)
+            return false;
+        if (tracee->is_group_stopped)
+            return fail(error, SONDE_ERROR_BUSY, "thread %d was stopped by a signal", tracee->thread.tid);
+    }
+    return true;
+}
+
+bool tracee_settle(Tracee *tracee, GError **error)
+{
+    interrupt(tracee);
+    return step(tracee, error) != 0;
+}

@@ -1,0 +1,53 @@
+/* Stops single threads with ptrace, and lets them go as they were.
+ *
+ * A thread is attached only from a request until its release, and past that only to see a restarted wait out. Stops are
+ * peeked at and never consumed, so that a signal in delivery is not lost if sonde dies. SIGCHLD must be blocked. The
+ * tracer owns its tracees. Use it from one thread. */
+#pragma once
+
+#include "target/interrupted_call.h"
+
+typedef struct Tracer Tracer;
+
+typedef enum {
+    TRACEE_RUNNING,
+    TRACEE_STOPPED,
+    TRACEE_GONE, /* ended, or detached */
+} TraceeState;
+
+typedef struct {
+    Process *process;
+    Thread thread;
+    TraceeState state;
+    CpuState cpu;
+    int signal;            /* that it stopped to take, and gets when it goes on */
+    bool is_group_stopped; /* by job control, which outlasts our stop */
+    unsigned claims;
+    TimedWait wait;
+    bool is_interrupted; /* a stop has been asked for and has not come yet */
+} Tracee;
+
+Tracer *tracer_new(void);
+/* Lets go of every thread that is still attached. */
+void tracer_free(Tracer *tracer);
+
+/* Asks the thread to stop, and returns at once. Each request needs one release, whether or not the stop came. */
+Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError **error);
+void tracee_release(Tracee *tracee);
+
+/* Whether it has stopped or gone by now. */
+bool tracee_poll(Tracee *tracee);
+/* Waits for that, until the deadline. Spinning spares a wake-up, but only helps where the thread has another CPU. */
+bool tracee_await(Tracee *tracee, int64_t deadline_ns, bool may_spin);
+
+/* Attends to threads that nobody holds, and returns when it next has to. Call it after each SIGCHLD too. */
+int64_t tracer_service(Tracer *tracer);
+
+bool tracee_set_cpu(Tracee *tracee, const CpuState *cpu, GError **error);
+
+/* Runs a stopped thread until it enters or leaves a system call. Signals on the way are delivered. */
+bool tracee_run_to_syscall(Tracee *tracee, GError **error);
+/* From there to a stop like that of a request, without running any of its instructions. */
+bool tracee_settle(Tracee *tracee, GError **error);
+/* Lets go of a thread that is entering a system call, which must not run traced. It still needs its release. */
+void tracee_detach(Tracee *tracee);
