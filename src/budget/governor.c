@@ -1,0 +1,110 @@
+#include "budget/governor.h"
+
+#include "base/scoped.h"
+
+#define SHORTEST_LOOK_NS (500 * MICROSECONDS)
+#define FIRST_STAY_NS (1 * MILLISECONDS) /* a pilot: long enough to count, and short enough to be wrong about */
+#define FIRST_REST_NS (25 * MILLISECONDS)
+/* A lower priority only counts as a later arrival, so that nobody waits for ever. */
+#define PRIORITY_STEP_NS (200 * MILLISECONDS)
+/* Probes that stay leave some of the spare allowance to those that wait. */
+#define LASTING_SHARE_OF_SPARE 0.9
+
+enum {
+    MAX_STAY_DOUBLINGS = 4,
+    MAX_REST_DOUBLINGS = 8
+};
+
+typedef struct {
+    const Ledger *ledger;
+    double pause_ns;
+    double spare_rate;
+    double admitted_rate;
+} Account;
+
+/* What has to be saved up to run at this rate for so long, and then to take probes out. */
+static double savings_needed_ns(const Account *account, double rate, int64_t duration_ns)
+{
+    return account->pause_ns + fmax(rate - account->spare_rate, 0) * (double)duration_ns;
+}
+
+static int compare_dearest_first(const void *a, const void *b)
+{
+    return COMPARE((*(Claim *const *)b)->rate, (*(Claim *const *)a)->rate);
+}
+
+static int64_t place_in_queue_ns(const Claim *claim)
+{
+    return claim->queued_ns + claim->priority * PRIORITY_STEP_NS;
+}
+
+static int compare_first_in_queue(const void *a, const void *b)
+{
+    return COMPARE(place_in_queue_ns(*(Claim *const *)a), place_in_queue_ns(*(Claim *const *)b));
+}
+
+static void evict_dearest(Account *account, GPtrArray *admitted)
+{
+    g_ptr_array_sort(admitted, compare_dearest_first);
+    EACH_POINTER (Claim, claim, admitted) {
+        if (account->admitted_rate <= account->spare_rate * LASTING_SHARE_OF_SPARE || claim->rate == 0)
+            break;
+        account->admitted_rate -= claim->rate;
+        claim->is_admitted = false;
+        claim->queued_ns =
+            account->ledger->now_ns + (claim->rests ? FIRST_REST_NS << MIN(claim->stays, MAX_REST_DOUBLINGS) : 0);
+    }
+}
+
+/* Strictly in order, or cheap newcomers would keep spending what a dear one is waiting for. Stays grow longer, so that
+ * less of the allowance goes to stops. */
+static bool admit_in_order(Account *account, GPtrArray *waiting)
+{
+    bool admitted = false;
+    g_ptr_array_sort(waiting, compare_first_in_queue);
+    EACH_POINTER (Claim, claim, waiting) {
+        int64_t stay_ns = FIRST_STAY_NS << MIN(claim->stays, MAX_STAY_DOUBLINGS);
+        double rate = account->admitted_rate + claim->rate;
+        double pilot_ns = account->pause_ns + savings_needed_ns(account, rate, FIRST_STAY_NS);
+        double needed_ns = account->pause_ns + savings_needed_ns(account, rate, stay_ns);
+        /* Savings never pass the cap, so no more is asked, unless it is to join others. */
+        double most_ns = admitted ? fmax(pilot_ns, LEDGER_MAX_SAVINGS_NS) : LEDGER_MAX_SAVINGS_NS;
+        if (account->ledger->balance_ns < fmin(needed_ns, most_ns))
+            break;
+        account->admitted_rate = rate;
+        claim->is_admitted = admitted = true;
+        claim->stays++;
+    }
+    return admitted;
+}
+
+static int64_t time_until_spent_ns(const Account *account)
+{
+    double excess_rate = account->admitted_rate - account->spare_rate;
+    double left_ns = excess_rate > 0 ? (account->ledger->balance_ns - account->pause_ns) / excess_rate : INFINITY;
+    return (int64_t)fmin(fmax(left_ns, SHORTEST_LOOK_NS), GOVERNOR_LONGEST_LOOK_NS);
+}
+
+int64_t governor_decide(const GPtrArray *claims, const Ledger *ledger, double pause_ns)
+{
+    Account account = {.ledger = ledger, .pause_ns = pause_ns, .spare_rate = ledger_spare_rate(ledger)};
+    g_autoptr(GPtrArray) admitted = g_ptr_array_new();
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    bool any_wanted = false;
+    EACH_POINTER (Claim, claim, claims) {
+        claim->is_admitted &= !claim->is_withdrawn;
+        any_wanted |= !claim->is_withdrawn;
+        if (claim->is_admitted) {
+            g_ptr_array_add(admitted, claim);
+            account.admitted_rate += claim->rate;
+        } else if (!claim->is_withdrawn && claim->queued_ns <= ledger->now_ns) {
+            g_ptr_array_add(waiting, claim);
+        }
+    }
+    if (account.admitted_rate > account.spare_rate &&
+        ledger->balance_ns < savings_needed_ns(&account, account.admitted_rate, SHORTEST_LOOK_NS))
+        evict_dearest(&account, admitted);
+    else if (admit_in_order(&account, waiting))
+        return MIN(FIRST_STAY_NS, time_until_spent_ns(&account));
+    return !any_wanted ? NEVER : admitted->len ? time_until_spent_ns(&account) : 2 * GOVERNOR_LONGEST_LOOK_NS;
+}

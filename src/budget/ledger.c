@@ -1,0 +1,35 @@
+#include "budget/ledger.h"
+
+/* Unit costs come from a calibration, and real programs pay somewhat more or less. The rest is the margin for that. */
+#define SPENT_SHARE_OF_BUDGET 0.85
+#define BASE_RATE_MEMORY_NS (200.0 * MILLISECONDS)
+
+Ledger ledger_open(double budget, double opening_balance_ns)
+{
+    return (Ledger){.allowance = budget * SPENT_SHARE_OF_BUDGET, .balance_ns = opening_balance_ns};
+}
+
+void ledger_charge(Ledger *ledger, CostKind kind, double cost_ns)
+{
+    ledger->unsettled_ns[kind] += cost_ns;
+}
+
+void ledger_predict(Ledger *ledger, double cost_ns)
+{
+    ledger->predicted_ns += cost_ns;
+}
+
+void ledger_settle(Ledger *ledger, int64_t now_ns)
+{
+    if (now_ns <= ledger->now_ns)
+        return;
+    double elapsed_ns = (double)(now_ns - ledger->now_ns);
+    double base_ns = ledger->unsettled_ns[COST_BASE];
+    double cost_ns = base_ns + ledger->unsettled_ns[COST_PROBES];
+    double memory_ns = fmax(fmin((double)now_ns, BASE_RATE_MEMORY_NS), elapsed_ns);
+    ledger->base_rate += (base_ns - ledger->base_rate * elapsed_ns) / memory_ns;
+    ledger->balance_ns = fmin(ledger->balance_ns + ledger->allowance * elapsed_ns - cost_ns, LEDGER_MAX_SAVINGS_NS);
+    ledger->spent_ns += cost_ns;
+    ledger->unsettled_ns[COST_BASE] = ledger->unsettled_ns[COST_PROBES] = 0;
+    ledger->now_ns = now_ns;
+}
