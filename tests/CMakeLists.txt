@@ -9,3 +9,8 @@ foreach(source ${unit_tests})
     target_link_libraries(${name} PRIVATE sonde_${CMAKE_MATCH_1} PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_subdirectory(programs)
+add_subdirectory(e2e)
+
+include(fixtures.cmake)

@@ -1,0 +1,40 @@
+add_library(e2e_support STATIC ../support/counts.c ../support/query.c ../support/run.c ../support/suite.c)
+target_include_directories(e2e_support PUBLIC ..)
+target_compile_definitions(e2e_support PUBLIC
+    SONDE_DIR="${PROJECT_BINARY_DIR}" PROGRAMS_DIR="${PROJECT_BINARY_DIR}/tests/programs")
+target_link_libraries(e2e_support PUBLIC sonde_settings PkgConfig::CMOCKA)
+
+set(counting "")
+set(timing --time)
+set(perf "--sampler perf")
+set(ptrace "--sampler ptrace")
+set(deep "--strategy deep")
+set(callgraph "--strategy callgraph")
+
+# NAME_test.c becomes the test e2e.NAME, or a test e2e.NAME.MODE for each mode: a variable above, with sonde's options.
+function(e2e_test name)
+    add_executable(e2e.${name} ${name}_test.c)
+    target_link_libraries(e2e.${name} PRIVATE e2e_support)
+    add_dependencies(e2e.${name} sonde test_programs)
+    if(NOT ARGN)
+        add_test(NAME e2e.${name} COMMAND e2e.${name})
+    endif()
+    foreach(mode ${ARGN})
+        add_test(NAME e2e.${name}.${mode} COMMAND e2e.${name} ${${mode}})
+        set_tests_properties(e2e.${name}.${mode} PROPERTIES SKIP_RETURN_CODE 77)
+    endforeach()
+endfunction()
+
+e2e_test(bad_input)
+e2e_test(denied)
+e2e_test(diagnose deep callgraph ptrace)
+e2e_test(probe counting timing)
+e2e_test(probe_code counting timing)
+e2e_test(probe_live counting timing)
+e2e_test(record perf ptrace)
+e2e_test(transparency perf ptrace counting)
+
+target_sources(e2e.probe_live PRIVATE ../support/live.c)
+target_link_libraries(e2e.probe_live PRIVATE sonde_probe)
+# Thousands of stops each wait for a core, so a neighbour would make these many times slower.
+set_tests_properties(e2e.probe_live.counting e2e.probe_live.timing PROPERTIES RUN_SERIAL ON)

@@ -1,0 +1,62 @@
+# The programs that tests profile. How each is compiled is part of what is tested, so each names its own compiler and
+# flags, and none takes the build's.
+function(program name compiler)
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;FLAGS;NEEDS")
+    list(TRANSFORM arg_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+    list(TRANSFORM arg_NEEDS PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+    add_custom_command(OUTPUT ${name}
+        COMMAND ${compiler} -D_GNU_SOURCE -O2 -g -Wall -Werror -pthread -o ${name} ${arg_SOURCES} ${arg_FLAGS}
+        DEPENDS ${arg_SOURCES} ${arg_NEEDS} program.h function.inc
+        VERBATIM)
+    set(programs ${programs} ${name} PARENT_SCOPE)
+endfunction()
+
+set(beside_itself -Wl,-rpath,$ORIGIN)
+set(every_frame -fno-optimize-sibling-calls)
+
+foreach(name cold_parts deny long_jumps process unusually)
+    program(${name} gcc SOURCES ${name}.c)
+endforeach()
+foreach(name machine_state odd_code patched_live)
+    program(${name} gcc SOURCES ${name}.c ${name}.S)
+endforeach()
+
+foreach(compiler gcc clang)
+    foreach(level O0 O2 Os)
+        program(compiled-${compiler}-${level} ${compiler} SOURCES compiled.c FLAGS -${level})
+    endforeach()
+endforeach()
+program(compiled-cet gcc SOURCES compiled.c FLAGS -fcf-protection=full)
+program(compiled-fixed gcc SOURCES compiled.c FLAGS -fno-pie -no-pie)
+program(compiled-static gcc SOURCES compiled.c FLAGS -static)
+program(compiled-static-pie gcc SOURCES compiled.c FLAGS -static-pie)
+
+program(copies gcc SOURCES copies.c FLAGS -fno-builtin)
+program(copies-static gcc SOURCES copies.c FLAGS -fno-builtin -static)
+
+program(libplugin.so gcc SOURCES plugin.c FLAGS -shared -fPIC)
+program(counted gcc SOURCES counted.c FLAGS ${beside_itself})
+program(counted-stripped gcc SOURCES counted.c FLAGS -s)
+program(cxx_names g++ SOURCES cxx_names.cc)
+
+program(librelay.so g++ SOURCES relay.cc FLAGS -shared -fPIC)
+set(with_relay -L. -lrelay ${beside_itself} NEEDS librelay.so)
+program(unwinding-O0 g++ SOURCES unwinding.cc FLAGS -O0 ${with_relay})
+program(unwinding-O2 g++ SOURCES unwinding.cc FLAGS ${with_relay})
+program(unwinding-clang clang++ SOURCES unwinding.cc FLAGS ${with_relay})
+program(unwinding-static-libgcc g++ SOURCES unwinding.cc FLAGS -static-libgcc ${with_relay})
+program(unwinding-static g++ SOURCES unwinding.cc relay.cc FLAGS -static)
+
+set(stacks SOURCES stacks.c stacks.S FLAGS ${every_frame})
+program(stacks gcc ${stacks} -fcf-protection=none -Wl,-z,lazy)
+program(stacks-static gcc ${stacks} -static)
+program(stacks-frame-pointers gcc ${stacks} -fno-omit-frame-pointer -momit-leaf-frame-pointer)
+program(stacks-no-rules gcc ${stacks} -g0 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables)
+foreach(linker bfd gold lld mold)
+    program(stacks-${linker}-pie gcc ${stacks} -fuse-ld=${linker} -pie)
+    program(stacks-${linker}-fixed gcc ${stacks} -fuse-ld=${linker} -fno-pie -no-pie)
+endforeach()
+
+program(planted gcc SOURCES planted.c FLAGS ${every_frame})
+
+add_custom_target(test_programs DEPENDS ${programs})

@@ -1,0 +1,195 @@
+#include "support/run.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Only there to end a hang: commands take about a second. */
+enum {
+    TIMEOUT_S = 120,
+    POLL_US = 2000
+};
+
+#define OUTPUT_FILE "stdout.txt"
+#define ERRORS_FILE "stderr.txt"
+
+/* Declares `name` as the text that the enclosing function's format and arguments make. */
+#define FORMATTED(name, format)                                                                                        \
+    va_list arguments;                                                                                                 \
+    va_start(arguments, format);                                                                                       \
+    g_autofree char *name = g_strdup_vprintf(format, arguments); /* NOLINT(bugprone-macro-parentheses) */              \
+    va_end(arguments)
+
+void run_free(Run *run)
+{
+    sqlite3_close(run->profile);
+    g_free(run->profile_path);
+    g_free(run->output);
+    g_free(run->errors);
+    g_free(run);
+}
+
+void run_fail(const Run *run, const char *format, ...)
+{
+    FORMATTED(message, format);
+    test_fail("%s\n-- status %d, profile %s\n-- standard output:\n%.3000s-- standard error:\n%.3000s", message,
+              run->status, run->profile_path ?: "absent", run->output ?: "", run->errors ?: "");
+}
+
+static char *file_text(const char *path)
+{
+    char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        test_fail("cannot read %s", path);
+    return text;
+}
+
+static void prepare_child(G_GNUC_UNUSED void *unused)
+{
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGINT, SIG_DFL); /* a shell's background jobs start with it ignored */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+}
+
+Run *run_start(const char *format, ...)
+{
+    FORMATTED(line, format);
+    printf("$ %s\n", line);
+    unlink(PROFILE);
+    int output = open(OUTPUT_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    int errors = open(ERRORS_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+    Run *run = g_new0(Run, 1);
+    g_auto(GStrv) argv = NULL;
+    g_autoptr(GError) error = NULL;
+    if (!g_shell_parse_argv(line, NULL, &argv, &error) ||
+        !g_spawn_async_with_fds(NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, NULL,
+                                &run->pid, -1, output, errors, &error))
+        test_fail("%s", error->message);
+    close(output);
+    close(errors);
+    return run;
+}
+
+static gint64 deadline_from_now_us(void)
+{
+    return g_get_monotonic_time() + TIMEOUT_S * G_TIME_SPAN_SECOND;
+}
+
+static void pause_or_give_up(const Run *run, gint64 deadline_us)
+{
+    g_usleep(POLL_US);
+    if (g_get_monotonic_time() < deadline_us)
+        return;
+    kill(-run->pid, SIGKILL);
+    waitpid(run->pid, NULL, 0);
+    test_fail("still waiting after %d s\n%s%s", TIMEOUT_S, file_text(OUTPUT_FILE), file_text(ERRORS_FILE));
+}
+
+void run_await_output(const Run *run, const char *text)
+{
+    for (gint64 deadline_us = deadline_from_now_us();; pause_or_give_up(run, deadline_us)) {
+        g_autofree char *output = file_text(OUTPUT_FILE);
+        if (strstr(output, text))
+            return;
+    }
+}
+
+static void adopt_profile(Run *run)
+{
+    run->profile_path = g_strdup_printf("%d.sonde", run->pid);
+    assert_int_equal(rename(PROFILE, run->profile_path), 0);
+    assert_int_equal(sqlite3_open_v2(run->profile_path, &run->profile, SQLITE_OPEN_READONLY, NULL), SQLITE_OK);
+}
+
+void run_finish(Run *run)
+{
+    int status = 0;
+    for (gint64 deadline_us = deadline_from_now_us(); waitpid(run->pid, &status, WNOHANG) != run->pid;)
+        pause_or_give_up(run, deadline_us);
+    run->killed = WIFSIGNALED(status);
+    run->status = run->killed ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    run->output = file_text(OUTPUT_FILE);
+    run->errors = file_text(ERRORS_FILE);
+    if (g_file_test(PROFILE, G_FILE_TEST_EXISTS))
+        adopt_profile(run);
+}
+
+Run *run_command(const char *format, ...)
+{
+    FORMATTED(line, format);
+    Run *run = run_start("%s", line);
+    run_finish(run);
+    return run;
+}
+
+Run *run_native(const char *command)
+{
+    Run *run = run_command("%s", command);
+    assert_status(run, 0);
+    return run;
+}
+
+Run *run_sonde(const char *format, ...)
+{
+    FORMATTED(line, format);
+    int command_length = (int)strcspn(line, " ");
+    Run *run = run_command("sonde %.*s -o " PROFILE "%s", command_length, line, line + command_length);
+    assert_status(run, 0);
+    return run;
+}
+
+double run_truth(const Run *run, const char *kind, const char *name)
+{
+    g_autofree char *prefix = g_strdup_printf("%s %s ", kind, name);
+    const char *line = strstr(run->output, prefix);
+    if (!line)
+        run_fail(run, "the program printed no \"%s\"", prefix);
+    return g_ascii_strtod(line + strlen(prefix), NULL);
+}
+
+GStrv run_truth_names(const Run *run, const char *kind)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    g_auto(GStrv) lines = g_strsplit(run->output, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) words = g_strsplit(*line, " ", -1);
+        if (g_strv_length(words) == 3 && g_str_equal(words[0], kind))
+            g_strv_builder_add(names, words[1]);
+    }
+    return g_strv_builder_end(names);
+}
+
+void assert_status(const Run *run, int status)
+{
+    if (run->killed)
+        run_fail(run, "killed by a signal; expected exit status %d", status);
+    if (run->status != status)
+        run_fail(run, "expected exit status %d", status);
+}
+
+void assert_same_behaviour(const Run *run, const Run *native)
+{
+    assert_status(run, native->status);
+    if (!g_str_equal(run->output, native->output))
+        run_fail(run, "the output differs from that of the native run:\n%.3000s", native->output);
+}
+
+void assert_says(const Run *run, const char *regex)
+{
+    if (!g_regex_match_simple(regex, run->errors, 0, 0))
+        run_fail(run, "standard error does not match /%s/", regex);
+}
+
+void assert_says_one_line(const Run *run, const char *regex)
+{
+    assert_says(run, regex);
+    assert_says(run, "\\Asonde: .+\n\\z");
+    if (*run->output)
+        run_fail(run, "expected nothing on standard output");
+}

@@ -1,0 +1,46 @@
+/* Runs a command line to its end, and keeps what it printed and the profile that it left.
+ * Lines are split as a shell would split them, with no expansion. Anything unexpected fails the current test. */
+#pragma once
+
+#include "support/suite.h"
+
+#include <sqlite3.h>
+
+/* A command that writes its profile here has it moved to Run.profile_path and opened. */
+#define PROFILE "out.sonde"
+
+typedef struct {
+    GPid pid;   /* leads a process group of its own */
+    int status; /* 128 + the signal, if one killed it */
+    bool killed;
+    char *output;
+    char *errors;
+    char *profile_path; /* both NULL where there is no profile */
+    sqlite3 *profile;
+} Run;
+
+void run_free(Run *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
+
+Run *run_command(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The same in steps, for a test that acts while the command runs. One such command at a time. */
+Run *run_start(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void run_await_output(const Run *run, const char *text);
+void run_finish(Run *run);
+
+/* These two expect exit status 0. The line for run_sonde() starts with sonde's command, and gets its -o added. */
+Run *run_native(const char *command);
+Run *run_sonde(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Target programs print their own truth in lines of the form "KIND NAME NUMBER", such as "calls parse 1000". */
+double run_truth(const Run *run, const char *kind, const char *name);
+GStrv run_truth_names(const Run *run, const char *kind);
+
+/* Fails with the message and with all that the command printed. */
+G_NORETURN void run_fail(const Run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void assert_status(const Run *run, int status);
+void assert_same_behaviour(const Run *run, const Run *native);
+void assert_says(const Run *run, const char *regex);          /* on standard error */
+void assert_says_one_line(const Run *run, const char *regex); /* and nothing else on either stream */

@@ -1,0 +1,25 @@
+/* The frame around a file of end-to-end tests.
+ *
+ * Usage: e2e.NAME [OPTIONS [TEST_GLOB]], as in: e2e.probe_code --time '*jump*'
+ * OPTIONS are sonde's, and reach each test as its state, so that CTest can run one file in several modes.
+ * Tests run in a scratch folder, with sonde and the target programs first on PATH. */
+#pragma once
+
+#include <glib.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* Returns main's status. Tests of the perf sampler are skipped aloud where perf is denied. */
+int suite_run(const struct CMUnitTest *tests, size_t count, int argc, char **argv);
+
+/* Asks the kernel, not sonde. */
+bool perf_is_allowed(void);
+
+/* Like cmocka's fail_msg(), but known not to return. */
+G_NORETURN void test_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
+G_NORETURN void test_skip(const char *reason);
