@@ -1,16 +1,8 @@
 #include "budget/call_estimate.h"
 
-#include "base/clock.h"
-
-#include <math.h>
+#include "budget/ledger.h"
 
 #define SIDE_NS (8.0 * MILLISECONDS) /* how much of a stay speaks for the gap beside it */
-#define LEAST_PROGRAM_SHARE 0.1
-
-double program_time_ns(double elapsed_ns, double cost_ns)
-{
-    return fmax(elapsed_ns - cost_ns, elapsed_ns * LEAST_PROGRAM_SHARE);
-}
 
 static double calls_in_gap(const CallEstimate *estimate)
 {

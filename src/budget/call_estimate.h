@@ -27,6 +27,3 @@ void call_estimate_add_gap(CallEstimate *estimate, double elapsed_ns);
 
 double call_estimate_calls(const CallEstimate *estimate);
 double call_estimate_coverage(const CallEstimate *estimate);
-
-/* The part of a stretch that was the program's. A cost is an estimate, so it is never believed to be nearly all. */
-double program_time_ns(double elapsed_ns, double cost_ns);

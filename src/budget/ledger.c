@@ -1,12 +1,17 @@
 #include "budget/ledger.h"
 
+#include <sys/param.h>
+
 /* Unit costs come from a calibration, and real programs pay somewhat more or less. The rest is the margin for that. */
 #define SPENT_SHARE_OF_BUDGET 0.85
+#define LEAST_PROGRAM_SHARE 0.1
 #define BASE_RATE_MEMORY_NS (200.0 * MILLISECONDS)
 
 Ledger ledger_open(double budget, double opening_balance_ns)
 {
-    return (Ledger){.allowance = budget * SPENT_SHARE_OF_BUDGET, .balance_ns = opening_balance_ns};
+    /* A budget is a slowdown, and the ledger deals in shares of the slowed time. */
+    double share = budget == BUDGET_NONE ? budget : budget / (1 + budget);
+    return (Ledger){.allowance = share * SPENT_SHARE_OF_BUDGET, .balance_ns = opening_balance_ns};
 }
 
 void ledger_charge(Ledger *ledger, CostKind kind, double cost_ns)
@@ -21,9 +26,7 @@ void ledger_predict(Ledger *ledger, double cost_ns)
 
 void ledger_settle(Ledger *ledger, int64_t now_ns)
 {
-    if (now_ns <= ledger->now_ns)
-        return;
-    double elapsed_ns = (double)(now_ns - ledger->now_ns);
+    double elapsed_ns = (double)MAX(now_ns - ledger->now_ns, 1);
     double base_ns = ledger->unsettled_ns[COST_BASE];
     double cost_ns = base_ns + ledger->unsettled_ns[COST_PROBES];
     double memory_ns = fmax(fmin((double)now_ns, BASE_RATE_MEMORY_NS), elapsed_ns);
@@ -32,4 +35,9 @@ void ledger_settle(Ledger *ledger, int64_t now_ns)
     ledger->spent_ns += cost_ns;
     ledger->unsettled_ns[COST_BASE] = ledger->unsettled_ns[COST_PROBES] = 0;
     ledger->now_ns = now_ns;
+}
+
+double program_time_ns(double elapsed_ns, double cost_ns)
+{
+    return fmax(elapsed_ns - cost_ns, elapsed_ns * LEAST_PROGRAM_SHARE);
 }

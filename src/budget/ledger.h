@@ -40,20 +40,23 @@ static inline double ledger_spare_rate(const Ledger *ledger)
     return fmax(ledger->allowance - ledger->base_rate, 0);
 }
 
-/* Adds up costs that fell on different threads. */
+/* The part of a stretch that was the program's. A cost is an estimate, so it is never believed to be nearly all. */
+double program_time_ns(double elapsed_ns, double cost_ns);
+
+/* Adds up costs that fell on different threads, in any one unit. */
 typedef struct {
-    double worst_ns;
-    double total_ns;
+    double worst;
+    double total;
 } Burden;
 
-static inline void burden_add_thread(Burden *burden, double cost_ns)
+static inline void burden_add_thread(Burden *burden, double cost)
 {
-    burden->worst_ns = fmax(burden->worst_ns, cost_ns);
-    burden->total_ns += cost_ns;
+    burden->worst = fmax(burden->worst, cost);
+    burden->total += cost;
 }
 
 /* With more threads than CPUs, each also waits for the others' costs. */
-static inline double burden_ns(Burden burden, unsigned cpu_count)
+static inline double burden_worst(Burden burden, unsigned cpu_count)
 {
-    return fmax(burden.worst_ns, burden.total_ns / cpu_count);
+    return fmax(burden.worst, burden.total / cpu_count);
 }

@@ -15,7 +15,7 @@ enum {
     EXIT_NEVER_STARTED = 127
 };
 
-static const int caught_signals[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE};
+static const int caught_signals[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ};
 
 /* What sonde changes in itself, and the command must have as it was. */
 typedef struct {

@@ -93,9 +93,10 @@ bool procfs_times_from(int fd, TaskTimes *times)
     char line[96];
     if (!read_line(fd, line, sizeof line))
         return false;
-    times->run_ns = strtoll(line, NULL, 10);
-    const char *last = strrchr(line, ' ');
-    times->slices = last ? strtoull(last, NULL, 10) : 0;
+    char *at = line;
+    times->run_ns = strtoll(at, &at, 10);
+    times->queued_ns = strtoll(at, &at, 10);
+    times->slices = strtoull(at, NULL, 10);
     return true;
 }
 

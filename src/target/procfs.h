@@ -30,7 +30,8 @@ static inline bool task_has_ended(const TaskStat *stat)
 
 typedef struct {
     int64_t run_ns;
-    uint64_t slices; /* how often the thread has been put on a CPU */
+    int64_t queued_ns; /* ready to run, without a CPU */
+    uint64_t slices;   /* how often the thread has been put on a CPU */
 } TaskTimes;
 
 bool procfs_times(pid_t pid, pid_t tid, TaskTimes *times);

@@ -128,6 +128,12 @@ unsigned target_cpu_count(const Target *target)
     return target->cpu_count;
 }
 
+void target_note_thread(Target *target, pid_t pid, pid_t tid)
+{
+    g_hash_table_add(target->seen_pids, GINT_TO_POINTER(pid));
+    g_hash_table_add(target->seen_tids, GINT_TO_POINTER(tid));
+}
+
 TargetUsage target_usage(const Target *target)
 {
     TargetUsage usage = target->usage;
@@ -156,7 +162,7 @@ static void add_process(Target *target, pid_t pid)
     Process *process = target_find_process(target, pid) ? NULL : process_open(pid, target->modules);
     if (process) {
         g_ptr_array_add(target->processes, process);
-        g_hash_table_add(target->seen_pids, GINT_TO_POINTER(pid));
+        target_note_thread(target, pid, pid);
         target->changes++;
     }
 }
@@ -188,7 +194,7 @@ static void list_processes(Target *target)
         process_refresh_threads(process);
         g_array_set_size(pids, 0);
         EACH_ITEM (Thread, thread, process->threads) {
-            g_hash_table_add(target->seen_tids, GINT_TO_POINTER(thread->tid));
+            target_note_thread(target, process->pid, thread->tid);
             procfs_list_children(process->pid, thread->tid, pids);
         }
         EACH_ITEM (pid_t, pid, pids)

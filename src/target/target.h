@@ -48,5 +48,7 @@ typedef struct {
     unsigned threads;
 } TargetUsage;
 
-/* Time is that of the processes that have ended; processes and threads are those that a survey saw. */
+/* For a thread that came and went between surveys. */
+void target_note_thread(Target *target, pid_t pid, pid_t tid);
+/* Time is that of the processes that have ended; processes and threads are those that were seen. */
 TargetUsage target_usage(const Target *target);

@@ -1,0 +1,146 @@
+#include "cli/measuring.h"
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "cli/quantity.h"
+#include "profile/output.h"
+#include "report/summary.h"
+
+#include <stdio.h>
+
+/* As they were typed. */
+typedef struct {
+    char *output;
+    char *budget;
+    char *rate;
+    char *sampler;
+    char **command;
+} Arguments;
+
+typedef struct {
+    double budget;
+    RecordOptions sampling;
+} Settings;
+
+static void arguments_clear(Arguments *arguments)
+{
+    g_free(arguments->output);
+    g_free(arguments->budget);
+    g_free(arguments->rate);
+    g_free(arguments->sampler);
+    g_strfreev(arguments->command);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
+
+/* Values are taken as file names are, byte for byte, whatever the locale. */
+static void add_shared_options(GOptionContext *context, const MeasuringCommand *command, Arguments *arguments)
+{
+    const GOptionEntry shared[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output, "Save the profile here (PROGRAM.sonde)", "FILE"},
+        {"budget", 0, 0, G_OPTION_ARG_FILENAME, &arguments->budget, "The slowdown allowed, or none (5%)", "PERCENT"},
+        G_OPTION_ENTRY_NULL,
+    };
+    const GOptionEntry sampling[] = {
+        {"rate", 0, 0, G_OPTION_ARG_FILENAME, &arguments->rate, "Samples a second, as the budget allows (997)", "HZ"},
+        {"sampler", 0, 0, G_OPTION_ARG_FILENAME, &arguments->sampler, "auto, perf or ptrace (auto)", "NAME"},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_option_context_add_main_entries(context, shared, NULL);
+    if (command->samples)
+        g_option_context_add_main_entries(context, sampling, NULL);
+}
+
+static bool arguments_parse(Arguments *arguments, const MeasuringCommand *command, const GOptionEntry *entries,
+                            char **argv, GError **error)
+{
+    g_autofree char *program = g_strconcat("sonde ", command->name, NULL);
+    g_set_prgname(program);
+    g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND [ARGUMENT...]");
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, command->examples);
+    g_option_context_set_strict_posix(context, TRUE);
+    if (entries)
+        g_option_context_add_main_entries(context, entries, NULL);
+    add_shared_options(context, command, arguments);
+
+    g_auto(GStrv) rest = g_strdupv(argv);
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse_strv(context, &rest, &cause))
+        return fail(error, SONDE_ERROR_USAGE, "%s; see: %s --help", cause->message, program);
+    /* GLib leaves the "--" in where an argument after it looks like an option. */
+    arguments->command = g_strdupv(rest + 1 + (g_strcmp0(rest[1], "--") == 0));
+    return arguments->command[0] ||
+           fail(error, SONDE_ERROR_USAGE, "no program to run; name it after --, as in: %s -- ./server", program);
+}
+
+static bool settings_parse(Settings *settings, const Arguments *arguments, GError **error)
+{
+    static const char *const samplers[] = {
+        [SAMPLER_AUTOMATIC] = "auto", [SAMPLER_PERF] = "perf", [SAMPLER_PTRACE] = "ptrace", NULL};
+    int sampler;
+    settings->sampling.rate_hz = DEFAULT_RATE_HZ;
+    if (!budget_parse(arguments->budget ?: "5%", &settings->budget, error) ||
+        (arguments->rate && !rate_parse(arguments->rate, &settings->sampling.rate_hz, error)) ||
+        !choice_parse("--sampler", arguments->sampler ?: "auto", samplers, &sampler, error))
+        return false;
+    settings->sampling.sampler = (SamplerChoice)sampler;
+    return true;
+}
+
+static char *default_output_path(const char *program)
+{
+    g_autofree char *name = g_path_get_basename(program);
+    return g_strconcat(name, ".sonde", NULL);
+}
+
+static bool save_and_report(ProfileOutput *output, const char *path, const Draft *draft, GError **error)
+{
+    if (!profile_output_commit(output, draft, error))
+        return false;
+    g_autoptr(Profile) profile = profile_output_read(output, error);
+    g_autofree char *summary = profile ? report_summary(profile, error) : NULL;
+    g_autofree char *name = text_printable(path);
+    if (summary)
+        fprintf(stderr, "\n%sSaved %s; see more with: sonde report %s --flat\n", summary, name, name);
+    return summary != NULL;
+}
+
+static bool measure(const MeasuringCommand *command, void *own_options, Arguments *arguments, int *status,
+                    GError **error)
+{
+    Settings settings;
+    if (!settings_parse(&settings, arguments, error) || (command->check && !command->check(own_options, error)))
+        return false;
+    g_autoptr(Session) session = session_new(command->name, arguments->command, settings.budget, error);
+    if (!session)
+        return false;
+    if (!arguments->output)
+        arguments->output = default_output_path(arguments->command[0]);
+    g_autoptr(ProfileOutput) output = profile_output_open(arguments->output, error);
+    if (!output)
+        return false;
+
+    session->progress = progress_is_possible() ? progress_show : NULL;
+    bool measured = command->measure(session, &settings.sampling, own_options, error);
+    progress_hide();
+    if (!measured)
+        return false;
+    session_finish(session);
+    *status = session->exit_status;
+    return save_and_report(output, arguments->output, session->draft, error);
+}
+
+int measuring_run(const MeasuringCommand *command, const GOptionEntry *entries, void *own_options, char **argv)
+{
+    g_auto(Arguments) arguments = {0};
+    g_autoptr(GError) error = NULL;
+    int status;
+    if (arguments_parse(&arguments, command, entries, argv, &error) &&
+        measure(command, own_options, &arguments, &status, &error))
+        return status;
+    if (error_is(error, SONDE_ERROR_NOT_FOUND))
+        return command_fail(error, EXIT_NOT_FOUND);
+    return command_fail(error, error_is(error, SONDE_ERROR_NOT_EXECUTABLE) ? EXIT_NOT_EXECUTABLE : EXIT_SONDE_FAILED);
+}

@@ -1,0 +1,18 @@
+/* What the commands that measure a program share: their options, and the way from the launch to the saved profile. */
+#pragma once
+
+#include "sample/recorder.h"
+
+typedef struct {
+    const char *name;     /* record */
+    const char *summary;  /* for --help, above the options */
+    const char *examples; /* and below them */
+    bool samples;         /* takes --rate and --sampler */
+    /* Checks the command's own options before anything is started. May be NULL. */
+    bool (*check)(void *own_options, GError **error);
+    /* Runs the target to its end. */
+    bool (*measure)(Session *session, const RecordOptions *sampling, void *own_options, GError **error);
+} MeasuringCommand;
+
+/* `entries` describe the command's own options, and may be NULL. Returns sonde's exit status. */
+int measuring_run(const MeasuringCommand *command, const GOptionEntry *entries, void *own_options, char **argv);

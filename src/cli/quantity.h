@@ -1,0 +1,13 @@
+/* Option values as people write them. An error quotes the value and shows a right one. */
+#pragma once
+
+#include "base/error.h"
+
+/* "5%", "2.5 %", "5" or "none". Gives a fraction, or BUDGET_NONE. */
+bool budget_parse(const char *text, double *budget, GError **error);
+
+/* "500", "500Hz" or "2 kHz". */
+bool rate_parse(const char *text, double *rate_hz, GError **error);
+
+/* The index of the word among `choices`, which ends with NULL. */
+bool choice_parse(const char *option, const char *text, const char *const *choices, int *index, GError **error);

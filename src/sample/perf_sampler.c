@@ -1,0 +1,230 @@
+/* Samples by a clock in the kernel, which copies the thread's registers and stack into a ring for each CPU. */
+#include "base/scoped.h"
+#include "sample/perf_images.h"
+#include "sample/sampler.h"
+
+#include <sys/ioctl.h>
+
+enum {
+    MOST_RING_BYTES = 1 << 23,
+    LEAST_RING_BYTES = 1 << 16,
+    MOST_BYTES_IN_ALL_RINGS = 1 << 27,
+    LEAST_SAMPLES_IN_RING = 8,
+    USUAL_STACK_BYTES = 16384,
+};
+
+#define POLL_PERIOD_NS (10 * MILLISECONDS)
+#define POLLS_IN_RING 4
+/* With few samples to read, waking up would be most of the work. */
+#define LEAST_SAMPLES_IN_POLL 8
+#define DUTY_MEMORY_NS (500.0 * MILLISECONDS)
+#define LEAST_DUTY 0.01
+
+typedef struct {
+    int news_fd; /* owns the ring */
+    int clock_fd;
+    PerfRing ring;
+    uint64_t read_to;
+} Cpu;
+
+typedef struct {
+    int64_t time_ns;
+    const PerfRing *ring;
+    uint64_t position;
+} Arrival;
+
+typedef struct {
+    Sampler sampler;
+    PerfSupport support;
+    PerfClock clock;
+    int64_t poll_period_ns;
+    GArray *cpus;
+    PerfImages *images;
+    GArray *arrivals;
+    GHashTable *thread_samples; /* how many each thread had in this poll */
+    size_t copied_bytes;        /* in this poll */
+    Stack stack;
+    bool is_paused;
+    double duty; /* the recent share of time for which the clock ran */
+    int64_t duty_known_ns;
+    uint64_t scratch[PERF_RECORD_MAX_BYTES / sizeof(uint64_t)];
+} PerfSampler;
+
+static int compare_arrivals(const void *a, const void *b)
+{
+    return COMPARE(((const Arrival *)a)->time_ns, ((const Arrival *)b)->time_ns);
+}
+
+/* A record after the cut-off may depend on one that reached another ring after we had looked there. */
+static void gather_arrivals(PerfSampler *perf)
+{
+    int64_t cutoff_ns = clock_now_ns();
+    g_array_set_size(perf->arrivals, 0);
+    EACH_ITEM (Cpu, cpu, perf->cpus) {
+        uint64_t head = perf_ring_head(&cpu->ring);
+        size_t size;
+        for (cpu->read_to = perf_ring_tail(&cpu->ring); cpu->read_to < head; cpu->read_to += size) {
+            Arrival arrival = {perf_ring_peek(&cpu->ring, cpu->read_to, &size), &cpu->ring, cpu->read_to};
+            if (arrival.time_ns > cutoff_ns)
+                break;
+            g_array_append_val(perf->arrivals, arrival);
+        }
+    }
+    g_array_sort(perf->arrivals, compare_arrivals);
+}
+
+static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
+{
+    const SamplerSetup *setup = &perf->sampler.setup;
+    Sample sample = {
+        .pid = (pid_t)record->pid,
+        .tid = (pid_t)record->tid,
+        .time_ns = (int64_t)record->time_ns - setup->session->started_ns,
+        .weight_ns = (int64_t)((double)perf->clock.period_ns / fmax(perf->duty, LEAST_DUTY)),
+        .stack = perf_images_walk(perf->images, record, &perf->stack) ? &perf->stack : NULL,
+    };
+    setup->sink(&sample, setup->sink_data);
+
+    void *thread = GINT_TO_POINTER(sample.tid);
+    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(perf->thread_samples, thread));
+    g_hash_table_insert(perf->thread_samples, thread, GUINT_TO_POINTER(count + 1));
+    perf->copied_bytes += perf_sample_stack_bytes(record);
+}
+
+static SamplingCost collect_cost(PerfSampler *perf)
+{
+    Burden samples = {0};
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, perf->thread_samples);
+    for (void *count; g_hash_table_iter_next(&threads, NULL, &count); g_hash_table_iter_remove(&threads))
+        burden_add_thread(&samples, GPOINTER_TO_UINT(count));
+    double most_samples = burden_worst(samples, target_cpu_count(perf->sampler.setup.session->target));
+    size_t mean_bytes = perf->copied_bytes / (size_t)fmax(samples.total, 1);
+    perf->copied_bytes = 0;
+    return (SamplingCost){most_samples * perf_sample_cost_ns(&perf->support, USUAL_STACK_BYTES),
+                          most_samples * perf_sample_cost_ns(&perf->support, mean_bytes)};
+}
+
+static void update_duty(PerfSampler *perf)
+{
+    int64_t now_ns = session_now_ns(perf->sampler.setup.session);
+    double kept = exp((double)(perf->duty_known_ns - now_ns) / DUTY_MEMORY_NS);
+    perf->duty += (1 - kept) * (!perf->is_paused - perf->duty);
+    perf->duty_known_ns = now_ns;
+}
+
+static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
+{
+    PerfSampler *perf = (PerfSampler *)sampler;
+    update_duty(perf);
+    gather_arrivals(perf);
+    EACH_ITEM (Arrival, arrival, perf->arrivals) {
+        const struct perf_event_header *record = perf_ring_record(arrival->ring, arrival->position, perf->scratch);
+        if (record->type == PERF_RECORD_SAMPLE)
+            take_sample(perf, (const PerfSampleRecord *)record);
+        else
+            perf_images_follow(perf->images, record);
+        if (record->type == PERF_RECORD_LOST)
+            sampler->lost += ((const PerfLostRecord *)record)->lost;
+    }
+    EACH_ITEM (Cpu, cpu, perf->cpus)
+        perf_ring_consume(&cpu->ring, cpu->read_to);
+    *due_ns = perf->duty_known_ns + perf->poll_period_ns;
+    return collect_cost(perf);
+}
+
+/* A new period would not reach the threads that exist already, but this does. */
+static void perf_pause(Sampler *sampler, bool paused)
+{
+    PerfSampler *perf = (PerfSampler *)sampler;
+    update_duty(perf);
+    perf->is_paused = paused;
+    EACH_ITEM (Cpu, cpu, perf->cpus)
+        ioctl(cpu->clock_fd, paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static void close_events(const PerfSampler *perf)
+{
+    EACH_ITEM (Cpu, cpu, perf->cpus) {
+        perf_ring_unmap(&cpu->ring);
+        fd_close(&cpu->clock_fd);
+        fd_close(&cpu->news_fd);
+    }
+    g_array_set_size(perf->cpus, 0);
+}
+
+static void perf_free(Sampler *sampler)
+{
+    PerfSampler *perf = (PerfSampler *)sampler;
+    close_events(perf);
+    g_array_unref(perf->cpus);
+    perf_images_free(perf->images);
+    g_array_unref(perf->arrivals);
+    g_hash_table_unref(perf->thread_samples);
+    stack_clear(&perf->stack);
+    g_free(perf);
+}
+
+/* On every CPU, since the target may change its own affinity. */
+static bool open_events(PerfSampler *perf, size_t ring_bytes, long cpu_count)
+{
+    pid_t pid = target_pid(perf->sampler.setup.session->target);
+    perf->clock.stack_bytes = (uint32_t)MIN(ring_bytes / LEAST_SAMPLES_IN_RING, PERF_MAX_STACK_BYTES);
+    for (int number = 0; number < cpu_count; number++) {
+        Cpu cpu = {.news_fd = perf_open_news(pid, number), .clock_fd = -1};
+        if (cpu.news_fd < 0 && errno == ENODEV)
+            continue;
+        bool opened = cpu.news_fd >= 0 && perf_ring_map(&cpu.ring, cpu.news_fd, ring_bytes) &&
+                      (cpu.clock_fd = perf_open_clock(&perf->clock, pid, number)) >= 0 &&
+                      ioctl(cpu.clock_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu.news_fd) == 0;
+        g_array_append_val(perf->cpus, cpu);
+        if (!opened)
+            return false;
+    }
+    int64_t ring_ns = (int64_t)(ring_bytes / perf->clock.stack_bytes) * perf->clock.period_ns;
+    perf->poll_period_ns =
+        MIN(ring_ns / POLLS_IN_RING, MAX(POLL_PERIOD_NS, LEAST_SAMPLES_IN_POLL * perf->clock.period_ns));
+    return true;
+}
+
+/* Rings are locked memory, of which an ordinary user has little. */
+static bool open_largest_rings(PerfSampler *perf, GError **error)
+{
+    long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+    size_t ring_bytes = MOST_RING_BYTES;
+    while (ring_bytes * (size_t)cpu_count > MOST_BYTES_IN_ALL_RINGS && ring_bytes > LEAST_RING_BYTES)
+        ring_bytes /= 2;
+    for (; !open_events(perf, ring_bytes, cpu_count); ring_bytes /= 2) {
+        if (errno != EPERM && errno != ENOMEM)
+            return fail_errno(error, "cannot open perf events for the command");
+        if (ring_bytes == LEAST_RING_BYTES)
+            return fail(error, SONDE_ERROR_FAILED, "perf events have no locked memory left; raise ulimit -l");
+        close_events(perf);
+    }
+    return true;
+}
+
+Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
+{
+    PerfSupport support;
+    if (!perf_try(&support, error))
+        return NULL;
+    double rate_hz =
+        fmin(setup->rate_hz, setup->allowance * SECONDS / perf_sample_cost_ns(&support, USUAL_STACK_BYTES));
+    PerfSampler *perf = g_new(PerfSampler, 1);
+    *perf = (PerfSampler){
+        .sampler = {"perf", *setup, rate_hz, .misses_kernel = !support.sees_kernel, perf_poll, perf_pause, perf_free},
+        .support = support,
+        .clock = {.period_ns = (int64_t)(SECONDS / rate_hz), .sees_kernel = support.sees_kernel},
+        .cpus = g_array_new(FALSE, FALSE, sizeof(Cpu)),
+        .images = perf_images_new(setup->session->target),
+        .arrivals = g_array_new(FALSE, FALSE, sizeof(Arrival)),
+        .thread_samples = g_hash_table_new(NULL, NULL),
+        .stack = stack_new(),
+        .duty = 1,
+    };
+    if (open_largest_rings(perf, error))
+        return &perf->sampler;
+    perf_free(&perf->sampler);
+    return NULL;
+}

@@ -1,0 +1,261 @@
+/* Samples by stopping each running thread for as long as it takes to copy its stack. It is walked after the release.
+ *
+ * Ticks come at random intervals, so they can't fall in step with the program. A thread that is found running stands
+ * for the time since it was last looked at, less the part of that which it spent queueing for a CPU. */
+#include "base/scoped.h"
+#include "sample/sampler.h"
+
+#include <fcntl.h>
+
+enum {
+    FIRST_COPY_BYTES = 1 << 16,
+    MOST_COPY_BYTES = 1 << 23,
+    ROOT_FRAME_BYTES = 256,
+    MOST_SKIPPED_TICKS = 16,
+    IDLE_LOOKS_PER_SKIP = 8,
+};
+
+#define USUAL_HOLD_NS (15.0 * MICROSECONDS)
+#define STOP_PATIENCE_NS (20 * MILLISECONDS)
+#define MAP_FRESH_NS (2 * MILLISECONDS)
+#define MAP_STALE_NS (250 * MILLISECONDS)
+#define TICK_COST_MEMORY 16.0
+
+typedef struct {
+    int stat_fd; /* these two are open only while it is busy */
+    int times_fd;
+    TaskTimes times; /* at its last sample */
+    int64_t looked_ns;
+    uint64_t seen_tick;
+    uint64_t due_tick;
+    unsigned idle_looks;
+    uint64_t root_sp; /* 0 unless its last stack was whole */
+    size_t copy_bytes;
+    int64_t map_read_ns;
+} Watched;
+
+typedef struct {
+    Process *process;
+    Thread thread;
+    Watched *watched;
+} Candidate;
+
+typedef struct {
+    Sampler sampler;
+    double wake_ns;
+    double tick_cost_ns; /* lately */
+    GHashTable *watched; /* by thread id */
+    GArray *candidates;
+    uint64_t tick;
+    int64_t tick_ns;
+    bool is_paused;
+    Stack stack;
+    void *copy;
+} PtraceSampler;
+
+static void watched_close(Watched *watched)
+{
+    fd_close(&watched->stat_fd);
+    fd_close(&watched->times_fd);
+}
+
+static void watched_free(void *watched)
+{
+    watched_close(watched);
+    g_free(watched);
+}
+
+static Watched *watch(const PtraceSampler *ptrace, pid_t tid)
+{
+    Watched *watched = g_hash_table_lookup(ptrace->watched, GINT_TO_POINTER(tid));
+    if (!watched) {
+        watched = g_new(Watched, 1);
+        *watched =
+            (Watched){.stat_fd = -1, .times_fd = -1, .looked_ns = ptrace->tick_ns, .copy_bytes = FIRST_COPY_BYTES};
+        g_hash_table_insert(ptrace->watched, GINT_TO_POINTER(tid), watched);
+    }
+    watched->seen_tick = ptrace->tick;
+    return watched;
+}
+
+static gboolean has_gone(G_GNUC_UNUSED void *tid, void *watched, void *ptrace)
+{
+    return ((Watched *)watched)->seen_tick != ((PtraceSampler *)ptrace)->tick;
+}
+
+static int compare_longest_unseen(const void *a, const void *b)
+{
+    return COMPARE(((const Candidate *)a)->watched->looked_ns, ((const Candidate *)b)->watched->looked_ns);
+}
+
+static void list_candidates(PtraceSampler *ptrace)
+{
+    g_array_set_size(ptrace->candidates, 0);
+    EACH_POINTER (Process, process, target_processes(ptrace->sampler.setup.session->target)) {
+        EACH_ITEM (Thread, thread, process->threads) {
+            Candidate candidate = {process, *thread, watch(ptrace, thread->tid)};
+            if (candidate.watched->due_tick <= ptrace->tick)
+                g_array_append_val(ptrace->candidates, candidate);
+        }
+    }
+    g_hash_table_foreach_remove(ptrace->watched, has_gone, ptrace);
+    g_array_sort(ptrace->candidates, compare_longest_unseen);
+}
+
+/* One that has long been idle is looked at less often. */
+static bool is_running(const PtraceSampler *ptrace, const Candidate *candidate)
+{
+    Watched *watched = candidate->watched;
+    if (watched->stat_fd < 0)
+        watched->stat_fd = procfs_open(candidate->process->pid, candidate->thread.tid, "stat", O_RDONLY);
+    TaskStat stat;
+    bool running = procfs_stat_from(watched->stat_fd, &stat) && stat.state == 'R';
+    watched->idle_looks = running ? 0 : watched->idle_looks + 1;
+    unsigned skipped = MIN(watched->idle_looks / IDLE_LOOKS_PER_SKIP, MOST_SKIPPED_TICKS);
+    watched->due_tick = ptrace->tick + 1 + skipped;
+    if (skipped)
+        watched_close(watched);
+    return running;
+}
+
+static int64_t weigh(const Candidate *candidate, int64_t unseen_ns)
+{
+    Watched *watched = candidate->watched;
+    if (watched->times_fd < 0)
+        watched->times_fd = procfs_open(candidate->process->pid, candidate->thread.tid, "schedstat", O_RDONLY);
+    TaskTimes before = watched->times;
+    if (!procfs_times_from(watched->times_fd, &watched->times) || watched->times.run_ns <= before.run_ns)
+        return watched->times.run_ns ? 0 : unseen_ns;
+    double run_ns = (double)(watched->times.run_ns - before.run_ns);
+    double queued_ns = (double)(watched->times.queued_ns - before.queued_ns);
+    return (int64_t)((double)unseen_ns * run_ns / (run_ns + queued_ns));
+}
+
+static size_t bytes_to_copy(const Watched *watched, uint64_t sp)
+{
+    bool is_under_root = watched->root_sp >= sp && watched->root_sp - sp <= MOST_COPY_BYTES - ROOT_FRAME_BYTES;
+    return is_under_root ? watched->root_sp - sp + ROOT_FRAME_BYTES : watched->copy_bytes;
+}
+
+static void walk(PtraceSampler *ptrace, const Candidate *candidate, Registers registers, StackCopy *copy)
+{
+    Process *process = candidate->process;
+    Watched *watched = candidate->watched;
+    Stack *stack = &ptrace->stack;
+    stack_walk(stack, process->space, process->detours, registers, &copy->reader);
+    int64_t map_age_ns = clock_now_ns() - watched->map_read_ns;
+    if (map_age_ns > (stack->met_unmapped_code ? MAP_FRESH_NS : MAP_STALE_NS)) {
+        process_refresh_map(process);
+        watched->map_read_ns = clock_now_ns();
+        stack_walk(stack, process->space, process->detours, registers, &copy->reader);
+    }
+    bool ran_off_copy = !stack->is_whole && range_size(copy->addrs) == watched->copy_bytes &&
+                        stack->root_sp - copy->addrs.start > watched->copy_bytes / 2;
+    if (ran_off_copy)
+        watched->copy_bytes = MIN(2 * watched->copy_bytes, MOST_COPY_BYTES);
+    watched->root_sp = stack->is_whole ? stack->root_sp : 0;
+}
+
+/* Returns what it cost the thread. */
+static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, int64_t unseen_ns)
+{
+    const SamplerSetup *setup = &ptrace->sampler.setup;
+    Target *target = setup->session->target;
+    g_autoptr(GError) error = NULL;
+    Tracee *tracee = tracer_request(target_tracer(target), candidate->process, candidate->thread, &error);
+    if (!tracee) {
+        ptrace->sampler.lost += !error_is(error, SONDE_ERROR_GONE);
+        return 0;
+    }
+    tracee_await(tracee, clock_now_ns() + STOP_PATIENCE_NS, target_leaves_cpu_idle(target));
+    int64_t stopped_ns = clock_now_ns();
+    if (tracee->state != TRACEE_STOPPED || !cpu_is_native(&tracee->cpu)) {
+        ptrace->sampler.lost += tracee->state != TRACEE_GONE;
+        tracee_release(tracee);
+        return ptrace->wake_ns;
+    }
+    Registers registers = call_program_registers(candidate->process, tracee->cpu);
+    uint64_t sp = registers.value[REGISTER_SP];
+    StackCopy copy = stack_copy_take(candidate->thread.tid, sp, ptrace->copy, bytes_to_copy(candidate->watched, sp));
+    tracee_release(tracee);
+    int64_t held_ns = clock_now_ns() - stopped_ns;
+
+    Sample sample = {candidate->process->pid, candidate->thread.tid, stopped_ns - setup->session->started_ns,
+                     weigh(candidate, unseen_ns - held_ns), &ptrace->stack};
+    walk(ptrace, candidate, registers, &copy);
+    /* After an exec the registers belong to an image that we don't know yet. */
+    if (sample.weight_ns > 0 && !candidate->process->is_gone)
+        setup->sink(&sample, setup->sink_data);
+    return ptrace->wake_ns + (double)held_ns;
+}
+
+static double take_tick(PtraceSampler *ptrace)
+{
+    const Session *session = ptrace->sampler.setup.session;
+    unsigned cpu_count = target_cpu_count(session->target);
+    unsigned sampled = 0;
+    Burden burden = {0};
+    ptrace->tick++;
+    list_candidates(ptrace);
+    EACH_ITEM (Candidate, candidate, ptrace->candidates) {
+        int64_t now_ns = session_now_ns(session);
+        int64_t unseen_ns = now_ns - candidate->watched->looked_ns;
+        candidate->watched->looked_ns = now_ns;
+        if (!is_running(ptrace, candidate))
+            continue;
+        burden_add_thread(&burden, sample_thread(ptrace, candidate, unseen_ns));
+        if (++sampled == cpu_count)
+            break;
+    }
+    return burden_worst(burden, cpu_count);
+}
+
+static SamplingCost ptrace_poll(Sampler *sampler, int64_t *due_ns)
+{
+    PtraceSampler *ptrace = (PtraceSampler *)sampler;
+    const Session *session = sampler->setup.session;
+    int64_t now_ns = session_now_ns(session);
+    double cost_ns = 0;
+    if (!ptrace->is_paused && !session->wall_ns) {
+        cost_ns = take_tick(ptrace);
+        ptrace->tick_ns = now_ns;
+        ptrace->tick_cost_ns += (cost_ns - ptrace->tick_cost_ns) / TICK_COST_MEMORY;
+    }
+    double period_ns = fmax(SECONDS / sampler->setup.rate_hz, ptrace->tick_cost_ns / sampler->setup.allowance);
+    *due_ns = now_ns + (int64_t)(period_ns * g_random_double_range(0.5, 1.5));
+    sampler->rate_hz = (double)ptrace->tick * SECONDS / (double)MAX(now_ns, 1);
+    return (SamplingCost){cost_ns > 0 ? ptrace->wake_ns + USUAL_HOLD_NS : 0, cost_ns};
+}
+
+static void ptrace_pause(Sampler *sampler, bool paused)
+{
+    ((PtraceSampler *)sampler)->is_paused = paused;
+}
+
+static void ptrace_free(Sampler *sampler)
+{
+    PtraceSampler *ptrace = (PtraceSampler *)sampler;
+    g_hash_table_unref(ptrace->watched);
+    g_array_unref(ptrace->candidates);
+    stack_clear(&ptrace->stack);
+    g_free(ptrace->copy);
+    g_free(ptrace);
+}
+
+Sampler *ptrace_sampler_new(const SamplerSetup *setup, GError **error)
+{
+    const StopCost *stop = session_stop_cost(setup->session, error);
+    if (!stop)
+        return NULL;
+    PtraceSampler *ptrace = g_new(PtraceSampler, 1);
+    *ptrace = (PtraceSampler){
+        .sampler = {"ptrace", *setup, .poll = ptrace_poll, ptrace_pause, ptrace_free},
+        .wake_ns = stop->wake_ns,
+        .tick_cost_ns = stop->wake_ns + USUAL_HOLD_NS,
+        .watched = g_hash_table_new_full(NULL, NULL, NULL, watched_free),
+        .candidates = g_array_new(FALSE, FALSE, sizeof(Candidate)),
+        .stack = stack_new(),
+        .copy = g_malloc(MOST_COPY_BYTES),
+    };
+    return &ptrace->sampler;
+}

@@ -1,0 +1,179 @@
+#include "sample/recorder.h"
+
+#include "base/text.h"
+#include "sample/sampler.h"
+
+/* Samples get no more than this, even with no probe to share with: their cost varies more than a calibration shows. */
+#define RECORD_BUDGET_SHARE 0.8
+/* The sampler aims a little under its allowance, so that pausing is the exception. */
+#define AIMED_SHARE_OF_ALLOWANCE 0.85
+#define OPENING_BALANCE_NS (0.5 * MILLISECONDS)
+#define MOST_SAVINGS_NS (2.0 * MILLISECONDS)
+/* Probes spend the session's balance down to nothing, so only a real debt there stops samples. */
+#define TOLERATED_SESSION_DEBT_NS (3.0 * MILLISECONDS)
+
+struct Recorder {
+    Session *session;
+    Sampler *sampler;
+    Ledger ledger; /* of samples alone */
+    bool is_paused;
+    int64_t due_ns;
+    GArray *places;
+    uint64_t samples;
+    uint64_t whole_stacks;
+    StackListener *listener;
+    void *listener_data;
+};
+
+static void add_stand_in(const Recorder *recorder, StandIn which)
+{
+    Place place = {.function = catalog_stand_in(recorder->session->catalog, which)};
+    g_array_append_val(recorder->places, place);
+}
+
+static void list_places(const Recorder *recorder, const Stack *stack)
+{
+    g_array_set_size(recorder->places, 0);
+    if (!stack) {
+        add_stand_in(recorder, STAND_IN_KERNEL);
+        return;
+    }
+    if (!stack->is_whole)
+        add_stand_in(recorder, STAND_IN_TRUNCATED);
+    for (guint i = stack->frames->len; i-- > 0;) {
+        Place place = catalog_place(recorder->session->catalog, &g_array_index(stack->frames, Frame, i));
+        g_array_append_val(recorder->places, place);
+    }
+}
+
+static void record_sample(const Sample *sample, void *data)
+{
+    Recorder *recorder = data;
+    Session *session = recorder->session;
+    /* That time is in the ledger. Here it would make a bottleneck of whatever is probed. */
+    if (sample->stack && sample->stack->is_in_overhead)
+        return;
+    list_places(recorder, sample->stack);
+    const Place *places = (const Place *)recorder->places->data;
+    size_t depth = recorder->places->len;
+    ContextId context = 0;
+    for (size_t i = 0; i < depth; i++)
+        context = draft_context(session->draft, &(ContextKey){context, places[i].function, i ? places[i - 1].offset : 0,
+                                                              sample->pid, sample->tid});
+    int64_t time_ns = CLAMP(sample->time_ns, 0, session->wall_ns ?: NEVER);
+    draft_add_sample(session->draft,
+                     &(SampleRow){time_ns, sample->weight_ns, context, places[depth - 1].offset, THREAD_RUNNING});
+    catalog_want_lines(session->catalog, places[depth - 1]);
+    recorder->samples++;
+    recorder->whole_stacks += !sample->stack || sample->stack->is_whole;
+    if (recorder->listener)
+        recorder->listener(places, depth, (double)sample->weight_ns, recorder->listener_data);
+}
+
+static Sampler *open_sampler(const SamplerSetup *setup, SamplerChoice choice, GError **error)
+{
+    if (choice != SAMPLER_AUTOMATIC)
+        return (choice == SAMPLER_PERF ? perf_sampler_new : ptrace_sampler_new)(setup, error);
+    g_autoptr(GError) no_perf = NULL;
+    g_autoptr(GError) no_ptrace = NULL;
+    Sampler *sampler = perf_sampler_new(setup, &no_perf) ?: ptrace_sampler_new(setup, &no_ptrace);
+    if (!sampler)
+        fail(error, SONDE_ERROR_FAILED, "cannot sample: %s. Also, %s", no_perf->message, no_ptrace->message);
+    else if (no_perf)
+        draft_set_text(setup->session->draft, "sampler_note", no_perf->message);
+    return sampler;
+}
+
+Recorder *recorder_new(Session *session, const RecordOptions *options, double budget_share, GError **error)
+{
+    g_autoptr(Recorder) recorder = g_new(Recorder, 1);
+    *recorder = (Recorder){
+        .session = session,
+        .ledger = ledger_open(session->budget * budget_share, OPENING_BALANCE_NS),
+        .places = g_array_new(FALSE, FALSE, sizeof(Place)),
+    };
+    SamplerSetup setup = {session, options->rate_hz, recorder->ledger.allowance * AIMED_SHARE_OF_ALLOWANCE,
+                          record_sample, recorder};
+    recorder->sampler = open_sampler(&setup, options->sampler, error);
+    return recorder->sampler ? g_steal_pointer(&recorder) : NULL;
+}
+
+void recorder_free(Recorder *recorder)
+{
+    if (recorder->sampler)
+        recorder->sampler->free(recorder->sampler);
+    g_array_unref(recorder->places);
+    g_free(recorder);
+}
+
+void recorder_listen(Recorder *recorder, StackListener *listener, void *data)
+{
+    recorder->listener = listener;
+    recorder->listener_data = data;
+}
+
+static void poll_and_charge(Recorder *recorder)
+{
+    Session *session = recorder->session;
+    Sampler *sampler = recorder->sampler;
+    int64_t own_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    SamplingCost cost = sampler->poll(sampler, &recorder->due_ns);
+    own_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - own_cpu_ns;
+
+    ledger_predict(&session->ledger, cost.predicted_ns);
+    ledger_charge(&session->ledger, COST_BASE, cost.observed_ns);
+    ledger_charge(&recorder->ledger, COST_BASE,
+                  cost.observed_ns + (target_leaves_cpu_idle(session->target) ? 0 : (double)own_cpu_ns));
+    ledger_settle(&recorder->ledger, session_now_ns(session));
+    recorder->ledger.balance_ns = fmin(recorder->ledger.balance_ns, MOST_SAVINGS_NS);
+}
+
+int64_t recorder_step(Recorder *recorder)
+{
+    if (session_now_ns(recorder->session) < recorder->due_ns)
+        return recorder->due_ns;
+    poll_and_charge(recorder);
+    bool is_in_debt =
+        recorder->ledger.balance_ns < 0 || recorder->session->ledger.balance_ns < -TOLERATED_SESSION_DEBT_NS;
+    if (is_in_debt != recorder->is_paused)
+        recorder->sampler->pause(recorder->sampler, is_in_debt);
+    recorder->is_paused = is_in_debt;
+    return recorder->due_ns;
+}
+
+uint64_t recorder_samples(const Recorder *recorder)
+{
+    return recorder->samples;
+}
+
+void recorder_finish(Recorder *recorder)
+{
+    poll_and_charge(recorder);
+    const Sampler *sampler = recorder->sampler;
+    Draft *draft = recorder->session->draft;
+    draft_set_text(draft, "sampler", sampler->name);
+    draft_set_integer(draft, "sample_rate_hz", llround(sampler->rate_hz));
+    draft_set_integer(draft, "samples", (int64_t)recorder->samples);
+    draft_set_integer(draft, "samples_lost", (int64_t)sampler->lost);
+    if (recorder->samples)
+        draft_set_real(draft, "stacks_whole", (double)recorder->whole_stacks / (double)recorder->samples);
+    if (sampler->misses_kernel)
+        draft_set_integer(draft, "unsampled_system_ns", target_usage(recorder->session->target).system_ns);
+}
+
+bool record_run(Session *session, const RecordOptions *options, GError **error)
+{
+    g_autoptr(Recorder) recorder = recorder_new(session, options, RECORD_BUDGET_SHARE, error);
+    if (!recorder)
+        return false;
+    session_begin(session, OPENING_BALANCE_NS);
+    if (!target_start(session->target, error))
+        return false;
+    while (session_sleep(session, recorder_step(recorder), -1)) {
+        session_settle(session);
+        if (session_wants_progress(session))
+            session_show_progress(session, "%s samples", text_count(recorder->samples).text);
+    }
+    recorder_finish(recorder);
+    return true;
+}

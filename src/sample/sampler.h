@@ -1,0 +1,47 @@
+/* One interface over the two ways of taking stack samples. Use a sampler from one thread. */
+#pragma once
+
+#include "session/session.h"
+
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+    int64_t time_ns;
+    int64_t weight_ns;  /* the CPU time that it stands for */
+    const Stack *stack; /* NULL while the kernel makes or ends the process */
+} Sample;
+
+typedef void SampleSink(const Sample *sample, void *data);
+
+typedef struct {
+    Session *session;
+    double rate_hz;   /* at most */
+    double allowance; /* the share of a thread's time that samples may take */
+    SampleSink *sink;
+    void *sink_data;
+} SamplerSetup;
+
+/* To the most burdened thread. The prediction takes each sample to be a usual one. */
+typedef struct {
+    double predicted_ns;
+    double observed_ns;
+} SamplingCost;
+
+typedef struct Sampler Sampler;
+struct Sampler {
+    const char *name;
+    SamplerSetup setup;
+    double rate_hz; /* as the allowance permits */
+    uint64_t lost;
+    bool misses_kernel;
+
+    /* Passes on the samples that are due, or after the target's end the rest. `due_ns` is when to call again. */
+    SamplingCost (*poll)(Sampler *sampler, int64_t *due_ns);
+    /* While paused it costs the target nothing. The samples that follow stand for the time that was missed. */
+    void (*pause)(Sampler *sampler, bool paused);
+    void (*free)(Sampler *sampler);
+};
+
+/* Open one before the target starts. An error names the cause and the fix. */
+Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error);
+Sampler *ptrace_sampler_new(const SamplerSetup *setup, GError **error);

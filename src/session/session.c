@@ -1,0 +1,168 @@
+#include "session/session.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+
+#include <sys/resource.h>
+
+#define FIRST_PROGRESS_NS (300 * MILLISECONDS)
+#define PROGRESS_PERIOD_NS (250 * MILLISECONDS)
+#define SHORTEST_STRETCH_NS (100 * MILLISECONDS)
+#define BALANCE_FOR_WORK_NS (2.0 * MILLISECONDS)
+
+enum {
+    STRETCH_GROWTH_DIVISOR = 200, /* so that a long run's timeline stays short */
+    BYTES_PER_RSS_UNIT = 1024,
+};
+
+static char *quote_command(char **command)
+{
+    GString *line = g_string_new(NULL);
+    for (char **word = command; *word; word++) {
+        bool is_plain = **word && !(*word)[strspn(*word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_")];
+        g_autofree char *quoted = is_plain ? g_strdup(*word) : g_shell_quote(*word);
+        g_string_append_printf(line, "%s%s", word == command ? "" : " ", quoted);
+    }
+    return g_string_free(line, FALSE);
+}
+
+Session *session_new(const char *mode, char **command, double budget, GError **error)
+{
+    Target *target = target_launch(command, error);
+    if (!target)
+        return NULL;
+    Draft *draft = draft_new();
+    Session *session = g_new(Session, 1);
+    *session = (Session){.target = target, .draft = draft, .catalog = catalog_new(draft), .budget = budget};
+
+    g_autofree char *line = quote_command(command);
+    g_autofree char *program = g_path_get_basename(command[0]);
+    draft_set_text(draft, "mode", mode);
+    draft_set_text(draft, "command", line);
+    draft_set_text(draft, "program", program);
+    draft_set_integer(draft, "pid", target_pid(target));
+    if (budget != BUDGET_NONE)
+        draft_set_real(draft, "budget", budget);
+    return session;
+}
+
+void session_free(Session *session)
+{
+    catalog_free(session->catalog);
+    draft_free(session->draft);
+    target_free(session->target);
+    g_free(session);
+}
+
+void session_begin(Session *session, double opening_balance_ns)
+{
+    session->ledger = ledger_open(session->budget, opening_balance_ns);
+    session->own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    session->next_progress_ns = FIRST_PROGRESS_NS;
+    session->started_ns = clock_now_ns();
+}
+
+bool session_sleep(Session *session, int64_t deadline_ns, int fd)
+{
+    if (!target_sleep(session->target, deadline_ns == NEVER ? NEVER : session->started_ns + deadline_ns, fd)) {
+        session->wall_ns = session_now_ns(session);
+        return false;
+    }
+    target_survey(session->target);
+    return true;
+}
+
+static void close_stretch(Session *session)
+{
+    const Ledger *ledger = &session->ledger;
+    if (ledger->now_ns > session->stretch_start_ns)
+        draft_add_cost(session->draft, ledger->now_ns,
+                       (ledger->spent_ns - session->stretch_start_spent_ns) /
+                           (double)(ledger->now_ns - session->stretch_start_ns));
+    session->stretch_start_ns = ledger->now_ns;
+    session->stretch_start_spent_ns = ledger->spent_ns;
+}
+
+void session_settle(Session *session)
+{
+    int64_t own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    if (!target_leaves_cpu_idle(session->target) && !session->wall_ns) {
+        ledger_predict(&session->ledger, (double)(own_cpu_ns - session->own_cpu_ns));
+        ledger_charge(&session->ledger, COST_BASE, (double)(own_cpu_ns - session->own_cpu_ns));
+    }
+    session->own_cpu_ns = own_cpu_ns;
+    int64_t now_ns = session_now_ns(session);
+    ledger_settle(&session->ledger, now_ns);
+    if (now_ns - session->stretch_start_ns >= MAX(SHORTEST_STRETCH_NS, now_ns / STRETCH_GROWTH_DIVISOR))
+        close_stretch(session);
+}
+
+bool session_may_work(const Session *session)
+{
+    return target_leaves_cpu_idle(session->target) || session->ledger.balance_ns >= BALANCE_FOR_WORK_NS;
+}
+
+const StopCost *session_stop_cost(Session *session, GError **error)
+{
+    return session->stop_cost.wake_ns > 0 || stop_cost_measure(&session->stop_cost, error) ? &session->stop_cost : NULL;
+}
+
+bool session_wants_progress(const Session *session)
+{
+    return session->progress && session_now_ns(session) >= session->next_progress_ns;
+}
+
+/* As a slowdown: against the time that the program would have taken alone. */
+static double as_slowdown(const Session *session, double cost_ns)
+{
+    double elapsed_ns = (double)MAX(session->ledger.now_ns, 1);
+    return cost_ns / program_time_ns(elapsed_ns, session->ledger.spent_ns);
+}
+
+void session_show_progress(Session *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *news = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    int64_t now_ns = session_now_ns(session);
+    g_autofree char *line = g_strdup_printf("sonde: %.1f s, cost %s, %s", (double)now_ns / SECONDS,
+                                            text_percent(as_slowdown(session, session->ledger.spent_ns)).text, news);
+    session->progress(line);
+    session->next_progress_ns = now_ns + PROGRESS_PERIOD_NS;
+}
+
+static void add_modules(const Session *session)
+{
+    const ModuleCache *cache = target_modules(session->target);
+    EACH_POINTER (Module, module, module_cache_modules(cache))
+        catalog_module_id(session->catalog, module);
+    GHashTableIter failures;
+    g_hash_table_iter_init(&failures, module_cache_failures(cache));
+    for (void *path, *reason; g_hash_table_iter_next(&failures, &path, &reason);)
+        draft_add_skipped(session->draft, path, reason);
+}
+
+void session_finish(Session *session)
+{
+    Draft *draft = session->draft;
+    session->exit_status = target_wait(session->target);
+    session_settle(session);
+    close_stretch(session);
+    add_modules(session);
+    catalog_add_sources(session->catalog);
+
+    TargetUsage usage = target_usage(session->target);
+    draft_set_integer(draft, "exit_status", session->exit_status);
+    draft_set_integer(draft, "wall_ns", session->wall_ns);
+    draft_set_integer(draft, "cpu_ns", usage.user_ns + usage.system_ns);
+    draft_set_integer(draft, "threads", MAX(usage.threads, 1));
+    draft_set_integer(draft, "processes", MAX(usage.processes, 1));
+    draft_set_real(draft, "cost_predicted", as_slowdown(session, session->ledger.predicted_ns));
+    draft_set_real(draft, "cost_observed", as_slowdown(session, session->ledger.spent_ns));
+
+    struct rusage own = {0};
+    getrusage(RUSAGE_SELF, &own);
+    draft_set_integer(draft, "sonde_cpu_ns", timeval_to_ns(own.ru_utime) + timeval_to_ns(own.ru_stime));
+    draft_set_integer(draft, "sonde_peak_bytes", own.ru_maxrss * BYTES_PER_RSS_UNIT);
+}

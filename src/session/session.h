@@ -1,0 +1,59 @@
+/* One measured run of a command: the target, the account of what it has cost, and the profile being drafted.
+ * Every way of measuring works through one. Times count from the target's start. Use it from one thread. */
+#pragma once
+
+#include "budget/ledger.h"
+#include "session/catalog.h"
+#include "session/stop_cost.h"
+#include "target/target.h"
+
+typedef void ProgressListener(const char *line);
+
+typedef struct {
+    Target *target;
+    Draft *draft;
+    Catalog *catalog;
+    double budget;
+    Ledger ledger;
+    int64_t started_ns; /* on the monotonic clock */
+    int64_t wall_ns;    /* 0 until the target has ended */
+    int exit_status;
+
+    ProgressListener *progress; /* may be NULL */
+    int64_t next_progress_ns;
+
+    StopCost stop_cost;
+    int64_t own_cpu_ns;
+    int64_t stretch_start_ns; /* of the cost timeline's current row */
+    double stretch_start_spent_ns;
+} Session;
+
+/* Forks the target, which waits to be started. */
+Session *session_new(const char *mode, char **command, double budget, GError **error);
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+
+/* Starts the clock and opens the ledger. Call it just before the target runs. */
+void session_begin(Session *session, double opening_balance_ns);
+
+static inline int64_t session_now_ns(const Session *session)
+{
+    return session->wall_ns ?: clock_now_ns() - session->started_ns;
+}
+
+/* Sleeps until the deadline or input on `fd` (-1 for none), and surveys the target. False once it has ended. */
+bool session_sleep(Session *session, int64_t deadline_ns, int fd);
+/* Charges sonde's own CPU time if the target went short of a CPU for it, and brings the ledger up to now. */
+void session_settle(Session *session);
+/* Whether sonde may do a millisecond of work that could wait. */
+bool session_may_work(const Session *session);
+
+/* What stopping a thread costs it, measured on first use. NULL where ptrace is denied. */
+const StopCost *session_stop_cost(Session *session, GError **error);
+
+bool session_wants_progress(const Session *session);
+/* Shows the time, the cost so far, and this. */
+void session_show_progress(Session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Completes the draft once the target has ended and everything measured is in it. */
+void session_finish(Session *session);
