@@ -88,6 +88,5 @@ typedef struct {
 typedef struct {
     /* Probing runs on past a hash's place and never wraps; no more entries are ever filled than there are slots. */
     SlotEntry entries[(1 << SLOT_TABLE_HASH_BITS) + SLOT_COUNT];
-    uint64_t is_original;   /* set by sonde: a new process that still sees it shares its parent's memory */
     uint64_t early_pointer; /* stands in for the thread control block until libc has made one */
 } SlotTable;

@@ -120,6 +120,12 @@ void draft_set_function_source(Draft *draft, FunctionId function, const char *fi
     row->line = line;
 }
 
+CallFigures call_figures_unmeasured(void)
+{
+    const double none = UNMEASURED;
+    return (CallFigures){none, false, false, none, none, none, none, none, none, none, none, none, none};
+}
+
 void draft_set_function_calls(Draft *draft, FunctionId function, const CallFigures *figures)
 {
     FunctionRow *row = draft_function_row(draft, function);

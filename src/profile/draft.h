@@ -45,6 +45,7 @@ typedef struct {
     double mean_ns, min_ns, p50_ns, p90_ns, p99_ns, max_ns;
 } CallFigures;
 
+CallFigures call_figures_unmeasured(void);
 void draft_set_function_calls(Draft *draft, FunctionId function, const CallFigures *figures);
 /* One bar of the latency histogram: the estimated number of calls that took from `from_ns` up to `to_ns`. */
 void draft_add_latency(Draft *draft, FunctionId function, double from_ns, double to_ns, double calls);

@@ -97,6 +97,11 @@ void session_settle(Session *session)
         close_stretch(session);
 }
 
+void session_forgive(Session *session)
+{
+    session->own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 bool session_may_work(const Session *session)
 {
     return target_leaves_cpu_idle(session->target) || session->ledger.balance_ns >= BALANCE_FOR_WORK_NS;

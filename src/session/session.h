@@ -45,6 +45,8 @@ static inline int64_t session_now_ns(const Session *session)
 bool session_sleep(Session *session, int64_t deadline_ns, int fd);
 /* Charges sonde's own CPU time if the target went short of a CPU for it, and brings the ledger up to now. */
 void session_settle(Session *session);
+/* Leaves sonde's own CPU time since the last settlement uncharged, as part of the launch. */
+void session_forgive(Session *session);
 /* Whether sonde may do a millisecond of work that could wait. */
 bool session_may_work(const Session *session);
 

@@ -184,6 +184,19 @@ bool process_find_spare_code(Process *process, GError **error)
     return fail(error, SONDE_ERROR_DECLINED, "its code has no spare bytes from which to make a system call");
 }
 
+/* By changing a spare byte in one and looking at the other, since containers forbid kcmp. Doubt counts as yes. */
+bool process_shares_memory(Process *child, const Process *parent)
+{
+    uint8_t spare;
+    if (!process_find_spare_code(child, NULL) || !process_read(child, child->spare_code.start, &spare, 1))
+        return true;
+    uint64_t addr = child->spare_code.start;
+    uint8_t changed = ~spare;
+    bool shares = !process_write(child, addr, &changed, 1, NULL) || process_holds_bytes(parent, addr, &changed, 1);
+    process_write(child, addr, &spare, 1, NULL);
+    return shares;
+}
+
 const Function *process_function_named(Process *process, const char *symbol)
 {
     process_refresh_map(process);

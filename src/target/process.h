@@ -61,5 +61,8 @@ enum {
 };
 bool process_find_spare_code(Process *process, GError **error);
 
+/* Whether a child runs in its parent's very memory, as after vfork. */
+bool process_shares_memory(Process *child, const Process *parent);
+
 /* The first function with this symbol in any module now mapped. */
 const Function *process_function_named(Process *process, const char *symbol);

@@ -1,0 +1,25 @@
+/* Reads what the threads of one region have counted and timed, and tells each how many of its calls to time.
+ * The target can write anything there, so nothing read is trusted as an index. Use it from one thread. */
+#pragma once
+
+#include "probe/probe.h"
+#include "probe/unit_costs.h"
+
+typedef struct Counters Counters;
+
+/* One pass over every region. */
+typedef struct {
+    const GPtrArray *probes; /* by index */
+    const UnitCosts *costs;
+    double elapsed_ns;   /* since the last one */
+    double timing_share; /* of a thread's time, that reading the clock may take */
+    Burden *by_probe;    /* the costs found, by index */
+    Burden *timing_by_probe;
+    Burden in_all;
+} Collection;
+
+Counters *counters_new(Region *region);
+void counters_free(Counters *counters);
+
+/* Adds what is new to the probes. */
+void counters_collect(Counters *counters, Collection *collection);

@@ -1,0 +1,229 @@
+#include "probe/meter.h"
+
+#include "base/scoped.h"
+
+#define FIRST_PAUSE_NS (150.0 * MICROSECONDS)
+#define PAUSE_MEMORY 4.0
+/* Over less time than this, a few calls more or less would swing the rate. */
+#define SHORTEST_RATE_NS (300.0 * MICROSECONDS)
+#define IDLE_LOOK_NS (10 * MILLISECONDS)
+#define LONGEST_RETRY_NS (100 * MILLISECONDS)
+
+/* For predicting a rate from a function's shape. */
+#define NS_PER_INSTRUCTION 0.25
+#define NS_IN_LOOPS_AND_CALLS 30.0
+
+/* Shares of the spare allowance. Timing gives way first, since a probe that comes out loses its exact count. */
+#define MOST_TIMING_SHARE 0.3
+#define LEAST_TIMING_SHARE 0.03
+#define LASTING_SHARE 0.8
+
+enum {
+    RETRY_DUTY_DIVISOR = 10,
+    TRIES_IN_TIME = 50,
+};
+
+struct Meter {
+    Session *session;
+    Patcher *patcher;
+    UnitCosts costs;
+    double wake_ns;
+    double pause_ns; /* what a change of probes has cost lately */
+    unsigned pauses;
+    GPtrArray *gauges;
+    GPtrArray *claims;
+    int64_t read_ns;
+    int64_t due_ns;
+    int64_t retry_ns;
+};
+
+Meter *meter_new(Session *session, GError **error)
+{
+    const StopCost *stop = session_stop_cost(session, error);
+    UnitCosts costs;
+    if (!stop || !stop_cost_allows_probes(stop, error) || !unit_costs_measure(&costs, error))
+        return NULL;
+    Meter *meter = g_new(Meter, 1);
+    *meter = (Meter){
+        .session = session,
+        .patcher = patcher_new(session->target),
+        .costs = costs,
+        .wake_ns = stop->wake_ns,
+        .pause_ns = FIRST_PAUSE_NS,
+        .gauges = g_ptr_array_new_with_free_func(g_free),
+        .claims = g_ptr_array_new(),
+    };
+    patcher_set_costs(meter->patcher, &costs, 0);
+    return meter;
+}
+
+void meter_free(Meter *meter)
+{
+    patcher_free(meter->patcher);
+    g_ptr_array_unref(meter->gauges);
+    g_ptr_array_unref(meter->claims);
+    g_free(meter);
+}
+
+Patcher *meter_patcher(const Meter *meter)
+{
+    return meter->patcher;
+}
+
+static double predict_rate(const Meter *meter, const Plan *plan, double time_share)
+{
+    const Body *body = plan->body;
+    double call_ns =
+        body_length(body) * NS_PER_INSTRUCTION + (body->has_loop || body->has_call) * NS_IN_LOOPS_AND_CALLS;
+    double added = time_share * (plan->times ? meter->costs.untimed_ns : meter->costs.count_ns) / call_ns;
+    return added / (1 + added);
+}
+
+Gauge *meter_add(Meter *meter, const Function *function, bool timed, double time_share, Claim *claim, GError **error)
+{
+    Probe *probe = patcher_add_probe(meter->patcher, function, timed, error);
+    if (!probe)
+        return NULL;
+    claim->rate = predict_rate(meter, probe->plan, time_share);
+    claim->queued_ns = meter->session->ledger.now_ns;
+    Gauge *gauge = g_new(Gauge, 1);
+    *gauge = (Gauge){.probe = probe, .claim = claim};
+    g_ptr_array_add(meter->gauges, gauge);
+    g_ptr_array_add(meter->claims, claim);
+    meter->due_ns = 0;
+    return gauge;
+}
+
+static void read_gauge(const Meter *meter, Gauge *gauge, double elapsed_ns)
+{
+    const Probe *probe = gauge->probe;
+    double cost_ns = probe->cost_ns - gauge->cost_ns;
+    double timing_ns = probe->timing_cost_ns - gauge->timing_cost_ns;
+    call_estimate_add_count(&gauge->estimate, probe->calls - gauge->estimate.counted, elapsed_ns, cost_ns);
+    gauge->cost_ns = probe->cost_ns;
+    gauge->timing_cost_ns = probe->timing_cost_ns;
+    gauge->predicted_ns += gauge->claim->rate * elapsed_ns;
+    ledger_predict(&meter->session->ledger, gauge->claim->rate * elapsed_ns);
+    if (elapsed_ns >= SHORTEST_RATE_NS) {
+        gauge->claim->rate = fmin(cost_ns / elapsed_ns, 1);
+        gauge->counting_rate = fmin((cost_ns - timing_ns) / elapsed_ns, 1);
+    }
+}
+
+/* Closes the stretch that ends at `until_ns`, in which no probe went in or came out. */
+static void read_gauges(Meter *meter, int64_t until_ns)
+{
+    Session *session = meter->session;
+    double cost_ns = patcher_collect(meter->patcher);
+    ledger_charge(&session->ledger, COST_PROBES, fmin(cost_ns, (double)(session_now_ns(session) - meter->read_ns)));
+    double elapsed_ns = (double)MAX(until_ns - meter->read_ns, 0);
+    meter->read_ns = MAX(until_ns, meter->read_ns);
+    EACH_POINTER (Gauge, gauge, meter->gauges) {
+        if (gauge->is_in)
+            read_gauge(meter, gauge, elapsed_ns);
+        else if (gauge->claim->stays > 0 || gauge->probe->has_missed)
+            call_estimate_add_gap(&gauge->estimate, elapsed_ns);
+    }
+}
+
+static void share_out_timing(const Meter *meter)
+{
+    double spare_rate = ledger_spare_rate(&meter->session->ledger);
+    double left = spare_rate * LASTING_SHARE;
+    EACH_POINTER (Gauge, gauge, meter->gauges)
+        left -= gauge->is_in ? gauge->counting_rate : 0;
+    patcher_set_costs(meter->patcher, &meter->costs,
+                      fmax(fmin(left, spare_rate * MOST_TIMING_SHARE), spare_rate * LEAST_TIMING_SHARE));
+}
+
+static int64_t decide(Meter *meter)
+{
+    read_gauges(meter, session_now_ns(meter->session));
+    session_settle(meter->session);
+    share_out_timing(meter);
+    int64_t wait_ns = governor_decide(meter->claims, &meter->session->ledger, meter->pause_ns);
+    EACH_POINTER (Gauge, gauge, meter->gauges) {
+        Probe *probe = gauge->probe;
+        probe_want(probe, gauge->claim->is_admitted || probe->job.gate);
+        probe->has_missed |= !probe->is_wanted;
+    }
+    return wait_ns;
+}
+
+static void note_probes_in(const Meter *meter, bool all_applied)
+{
+    EACH_POINTER (Gauge, gauge, meter->gauges) {
+        const Probe *probe = gauge->probe;
+        gauge->is_in = probe->installs > 0 || (probe->is_wanted && all_applied);
+        gauge->claim->is_withdrawn |= probe->refusal && !probe->was_installed;
+    }
+}
+
+/* The program stood still in the pause, so that time is neither counted nor a gap. */
+static void account_for_pauses(Meter *meter, int64_t started_ns, Pauses pauses)
+{
+    Session *session = meter->session;
+    double cost_ns = (double)pauses.longest_ns + meter->wake_ns;
+    ledger_predict(&session->ledger, meter->pause_ns);
+    ledger_charge(&session->ledger, COST_PROBES, cost_ns);
+    meter->pause_ns += (fmin(cost_ns, LEDGER_MAX_SAVINGS_NS / 4) - meter->pause_ns) / PAUSE_MEMORY;
+    meter->pauses += pauses.count;
+    int64_t ended_ns = session_now_ns(session);
+    read_gauges(meter, MAX(ended_ns - pauses.longest_ns, started_ns));
+    meter->read_ns = ended_ns;
+}
+
+static void apply(Meter *meter)
+{
+    int64_t started_ns = session_now_ns(meter->session);
+    bool applied = patcher_apply(meter->patcher, NULL);
+    Pauses pauses = patcher_take_pauses(meter->patcher);
+    if (pauses.count > 0)
+        account_for_pauses(meter, started_ns, pauses);
+    note_probes_in(meter, applied);
+    if (!applied)
+        meter->retry_ns = meter->read_ns + MIN(pauses.longest_ns * RETRY_DUTY_DIVISOR, LONGEST_RETRY_NS);
+}
+
+int64_t meter_step(Meter *meter)
+{
+    Session *session = meter->session;
+    if (session_now_ns(session) < meter->due_ns)
+        return meter->due_ns;
+    int64_t wait_ns = decide(meter);
+    if (session_now_ns(session) >= meter->retry_ns)
+        apply(meter);
+    meter->due_ns = session_now_ns(session) + MIN(wait_ns, IDLE_LOOK_NS);
+    return meter->due_ns;
+}
+
+void meter_step_in_time(Meter *meter, Process *process)
+{
+    decide(meter);
+    int64_t give_up_ns = clock_now_ns() + (meter->session->budget == BUDGET_NONE ? SECONDS : 5 * MILLISECONDS);
+    bool applied = false;
+    for (int try = 0; try < TRIES_IN_TIME && !applied && clock_now_ns() < give_up_ns; try++)
+        applied = patcher_apply_in_time(meter->patcher, process, NULL);
+    meter->pauses += patcher_take_pauses(meter->patcher).count;
+    note_probes_in(meter, applied);
+    EACH_POINTER (Gauge, gauge, meter->gauges)
+        gauge->probe->has_missed |= !applied;
+    meter->due_ns = 0;
+}
+
+void meter_charge_wait(Meter *meter, int64_t wait_ns)
+{
+    ledger_predict(&meter->session->ledger, (double)wait_ns + meter->wake_ns);
+    ledger_charge(&meter->session->ledger, COST_PROBES, (double)wait_ns + meter->wake_ns);
+}
+
+void meter_finish(Meter *meter)
+{
+    read_gauges(meter, session_now_ns(meter->session));
+    draft_set_integer(meter->session->draft, "patch_pauses", meter->pauses);
+}
+
+bool meter_gauge_is_exact(const Meter *meter, const Gauge *gauge)
+{
+    return !gauge->probe->has_missed && !patcher_gates_have_leaked(meter->patcher);
+}

@@ -1,0 +1,46 @@
+/* Runs probes under the budget: charges what they cost, lets the governor decide which are in, and has the patcher make
+ * it so. Use it from one thread. */
+#pragma once
+
+#include "budget/call_estimate.h"
+#include "budget/governor.h"
+#include "probe/patcher.h"
+#include "session/session.h"
+
+typedef struct Meter Meter;
+
+/* One function under the meter. */
+typedef struct {
+    Probe *probe;
+    Claim *claim;
+    CallEstimate estimate;
+    double cost_ns; /* observed and predicted, over the time for which it was in */
+    double predicted_ns;
+
+    bool is_in;
+    double timing_cost_ns;
+    double counting_rate; /* the part of the claim's rate that no throttling can save */
+} Gauge;
+
+/* Fails with the cause and the fix where this machine allows no probes. */
+Meter *meter_new(Session *session, GError **error);
+void meter_free(Meter *meter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Meter, meter_free)
+
+Patcher *meter_patcher(const Meter *meter);
+
+/* The claim is the caller's, and has to outlive the meter. `time_share` is how much of a thread's time the function is
+ * known to take, or 0; the claim's first rate is predicted from it. */
+Gauge *meter_add(Meter *meter, const Function *function, bool timed, double time_share, Claim *claim, GError **error);
+
+/* Does what is due, and returns when to call again. */
+int64_t meter_step(Meter *meter);
+/* Puts probes into a process that waits before new code. */
+void meter_step_in_time(Meter *meter, Process *process);
+/* For a wait that the caller has caused, those in meter_step_in_time() included. */
+void meter_charge_wait(Meter *meter, int64_t wait_ns);
+/* Call it once the target has ended. */
+void meter_finish(Meter *meter);
+
+/* Whether it counted every call. */
+bool meter_gauge_is_exact(const Meter *meter, const Gauge *gauge);

@@ -1,0 +1,173 @@
+/* A count is exact only if the probe was there before the first call. So the command is held before its first
+ * instruction, and threads wait at two gates: in the loader, when it has mapped new libraries, and before an exec. */
+#include "probe/probe_run.h"
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "probe/roster.h"
+
+/* Waiting at gates may overdraw the ledger this far. Then they shut until it has recovered. */
+#define MOST_GATE_DEBT_NS (5.0 * MILLISECONDS)
+#define BALANCE_TO_REOPEN_NS (LEDGER_MAX_SAVINGS_NS / 2)
+#define STOP_PATIENCE_NS (1 * SECONDS)
+
+enum {
+    LOADER_VISITS_AT_LAUNCH = 2 /* before and after it maps the libraries that the program was linked with */
+};
+
+typedef struct {
+    Session *session;
+    Meter *meter;
+    Patcher *patcher;
+    Roster *roster;
+    Process *launched;
+    unsigned launch_visits_left;
+} ProbeRun;
+
+static void prepare_new_code(const ProbeRun *run, Process *process, bool is_launch)
+{
+    double patience_ns = run->session->ledger.balance_ns + MOST_GATE_DEBT_NS;
+    bool may_take_long = is_launch || run->session->budget == BUDGET_NONE;
+    patcher_read_map(run->patcher, process);
+    if (!roster_catch_up(run->roster, may_take_long ? NEVER : clock_now_ns() + (int64_t)patience_ns))
+        roster_fall_behind(run->roster);
+    meter_step_in_time(run->meter, process);
+}
+
+/* The id is one that the target wrote, so it counts only if it is that of a thread of the target. */
+static Process *process_of_thread(Target *target, pid_t tid)
+{
+    for (int look = 0; look < 2; look++) {
+        EACH_POINTER (Process, process, target_processes(target))
+            if (process_find_thread(process, tid) && process_check_alive(process))
+                return process;
+        target_survey_now(target);
+    }
+    return NULL;
+}
+
+/* Returns for how long sonde, rather than the exec itself, kept the thread waiting. */
+static int64_t follow_exec(const ProbeRun *run, const Doorbell *doorbell, Process *process, pid_t tid)
+{
+    Target *target = run->session->target;
+    pid_t pid = process->pid;
+    int64_t started_ns = clock_now_ns();
+    Tracee *tracee = tracer_request(target_tracer(target), process, (Thread){.tid = tid}, NULL);
+    bool is_held = tracee && tracee_await(tracee, started_ns + STOP_PATIENCE_NS, false);
+    doorbell_admit(doorbell);
+    int64_t waited_ns = clock_now_ns() - started_ns;
+    if (is_held && tracee->state == TRACEE_STOPPED && target_follow_exec(target, tracee)) {
+        started_ns = clock_now_ns();
+        Process *image = target_find_process(target, pid);
+        if (image)
+            prepare_new_code(run, image, false);
+        waited_ns += clock_now_ns() - started_ns;
+    }
+    if (tracee)
+        tracee_release(tracee);
+    return waited_ns;
+}
+
+static void answer_door(ProbeRun *run, const Doorbell *doorbell)
+{
+    int64_t started_ns = clock_now_ns();
+    pid_t tid;
+    GateKind kind;
+    Process *process = doorbell_visitor(doorbell, &tid, &kind) ? process_of_thread(run->session->target, tid) : NULL;
+    if (process && kind == GATE_EXEC) {
+        meter_charge_wait(run->meter, follow_exec(run, doorbell, process, tid));
+        return;
+    }
+    bool is_launch = process == run->launched && run->launch_visits_left > 0;
+    if (process)
+        prepare_new_code(run, process, is_launch);
+    doorbell_admit(doorbell);
+    if (is_launch) {
+        run->launch_visits_left--;
+        session_forgive(run->session);
+    } else {
+        meter_charge_wait(run->meter, clock_now_ns() - started_ns);
+    }
+}
+
+static void tend_gates(ProbeRun *run)
+{
+    const Ledger *ledger = &run->session->ledger;
+    for (const Doorbell *doorbell; (doorbell = patcher_next_doorbell(run->patcher));) {
+        session_settle(run->session);
+        /* This visitor is served all the same, which the promise's slack covers. */
+        if (ledger->balance_ns < -MOST_GATE_DEBT_NS)
+            patcher_open_gates(run->patcher, false);
+        answer_door(run, doorbell);
+        meter_step(run->meter);
+    }
+    if (ledger->balance_ns >= BALANCE_TO_REOPEN_NS)
+        patcher_open_gates(run->patcher, true);
+}
+
+/* For code that no gate announced. */
+static int64_t look_for_new_code(const ProbeRun *run)
+{
+    const GPtrArray *modules = module_cache_modules(target_modules(run->session->target));
+    guint known = modules->len;
+    patcher_read_stale_maps(run->patcher);
+    if (modules->len > known)
+        roster_fall_behind(run->roster);
+    if (!session_may_work(run->session) || roster_catch_up(run->roster, clock_now_ns() + MILLISECONDS))
+        return NEVER;
+    return session_now_ns(run->session) + 100 * MICROSECONDS;
+}
+
+static bool launch(ProbeRun *run, GError **error)
+{
+    Session *session = run->session;
+    Tracee *held;
+    session_begin(session, LEDGER_MAX_SAVINGS_NS);
+    if (!target_start_held(session->target, &held, error))
+        return false;
+    Process *process = held ? target_main_process(session->target) : NULL;
+    if (process) {
+        run->launched = process_ref(process);
+        run->launch_visits_left = LOADER_VISITS_AT_LAUNCH;
+        prepare_new_code(run, process, true);
+        session_forgive(session);
+    } else {
+        draft_add_skipped(session->draft, target_path(session->target),
+                          "it gains privileges when it starts, which it would not get if it were traced");
+    }
+    if (held)
+        tracee_release(held);
+    return true;
+}
+
+static void watch_to_end(ProbeRun *run)
+{
+    Session *session = run->session;
+    int64_t due_ns;
+    do {
+        tend_gates(run);
+        due_ns = look_for_new_code(run);
+        int64_t meter_due_ns = meter_step(run->meter);
+        due_ns = MIN(due_ns, meter_due_ns);
+        if (session_wants_progress(session))
+            session_show_progress(session, "%s calls seen", text_count(roster_calls(run->roster)).text);
+    } while (session_sleep(session, due_ns, patcher_gate_fd(run->patcher)));
+    meter_finish(run->meter);
+    roster_add_to_draft(run->roster);
+}
+
+bool probe_run(Session *session, const ProbeOptions *options, GError **error)
+{
+    Meter *meter = meter_new(session, error);
+    if (!meter)
+        return false;
+    ProbeRun run = {session, meter, meter_patcher(meter),
+                    .roster = roster_new(session, meter, options->patterns, options->timed)};
+    bool launched = launch(&run, error);
+    if (launched)
+        watch_to_end(&run);
+    meter_free(meter);
+    roster_free(run.roster);
+    g_clear_pointer(&run.launched, process_unref);
+    return launched;
+}
