@@ -34,6 +34,8 @@ ShortText text_count(uint64_t count)
 
 ShortText text_duration(double ns)
 {
+    if (ns > 0 && ns < 0.995)
+        return short_text("<1 ns");
     if (ns < 999.5)
         return with_unit(ns, " ns");
     if (ns < 999.5e3)

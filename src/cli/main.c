@@ -11,8 +11,12 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"diagnose", command_diagnose, "Search for a program's bottlenecks and explain them"},
+    {"record", command_record, "Sample its stacks"},
+    {"probe", command_probe, "Count and time the calls of named functions"},
     {"report", command_report, "Show a profile"},
     {"sql", command_sql, "Ask a profile anything else"},
+    {"doctor", command_doctor, "Say what works on this machine, why not, and the fix"},
 };
 
 int command_fail(const GError *error, int status)
@@ -22,11 +26,46 @@ int command_fail(const GError *error, int status)
     return status;
 }
 
+static void print_usage(FILE *stream)
+{
+    fputs("Sonde tells why an unmodified program is slow, and never slows it more than you allow.\n\n"
+          "Usage:\n"
+          "  sonde -- PROGRAM [ARGUMENT...]    short for: sonde diagnose -- PROGRAM [ARGUMENT...]\n"
+          "  sonde COMMAND [--help]\n\n"
+          "Commands:\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].job);
+}
+
+static bool is_one_of(const char *word, const char *const *words)
+{
+    return g_strv_contains(words, word);
+}
+
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
-    for (size_t i = 0; argc > 1 && i < G_N_ELEMENTS(commands); i++)
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_SONDE_FAILED;
+    }
+    if (is_one_of(argv[1], (const char *[]){"--help", "-h", "help", NULL})) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (g_str_equal(argv[1], "--version")) {
+        puts("sonde " SONDE_VERSION);
+        return 0;
+    }
+    if (argv[1][0] == '-')
+        return command_diagnose(argc, argv);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (g_str_equal(argv[1], commands[i].name))
             return commands[i].run(argc - 1, argv + 1);
-    return EXIT_SONDE_FAILED;
+
+    g_autoptr(GError) error = NULL;
+    fail(&error, SONDE_ERROR_USAGE, "'%s' is no command of sonde's; see sonde --help, or to profile it: sonde -- %s",
+         argv[1], argv[1]);
+    return command_fail(error, EXIT_SONDE_FAILED);
 }

@@ -2,8 +2,8 @@
 
 #include "base/scoped.h"
 
-/* Half the fuel, over the longest time between two collections. */
-#define MOST_TIMINGS_PER_NS (TIMING_FUEL / (10.0 * MILLISECONDS))
+/* Running out of fuel would favour the calls that come just after a collection. */
+#define MOST_TIMINGS (TIMING_FUEL / 2.0)
 #define LEAST_TIMED_SHARE 1e-6
 #define WHOLE_SHARE 0x1p32
 
@@ -118,7 +118,7 @@ static void charge_and_throttle(const Reader *reader, Slot *slot, Collection *co
 {
     const UnitCosts *costs = collection->costs;
     double clock_ns = costs->timed_ns - costs->untimed_ns;
-    double timings = collection->elapsed_ns * fmin(MOST_TIMINGS_PER_NS, collection->timing_share / clock_ns);
+    double timings = fmin(MOST_TIMINGS, collection->elapsed_ns * collection->timing_share / clock_ns);
     double thread_ns = 0;
     for (guint index = 0; index < collection->probes->len; index++) {
         Seen *seen = &g_array_index(reader->seen, Seen, index);

@@ -75,11 +75,11 @@ void findings_write(const json_t *document, GString *out)
     if (count == 0)
         write_no_findings(document, out);
 
-    const char *note = field_text(document_run(document), "conclusion_note", NULL);
     if (count > 0)
         append_break(out);
-    if (note) {
-        append_printable(out, note);
+    g_auto(GStrv) notes = g_strsplit(field_text(document_run(document), "conclusion_note", ""), "\n", -1);
+    for (char **note = notes; *note; note++) {
+        append_printable(out, *note);
         g_string_append_c(out, '\n');
     }
     if (count > 0)

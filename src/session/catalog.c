@@ -82,6 +82,11 @@ FunctionId catalog_stand_in(Catalog *catalog, StandIn which)
     return catalog->stand_ins[which];
 }
 
+bool catalog_is_stand_in(const Catalog *catalog, FunctionId id, StandIn which)
+{
+    return id == catalog->stand_ins[which];
+}
+
 static uint64_t call_addr_before(const Function *function, uint64_t return_addr)
 {
     Range part = function->parts[range_holds(function->parts[1], return_addr - 1)];

@@ -23,6 +23,7 @@ void catalog_free(Catalog *catalog);
 ModuleId catalog_module_id(Catalog *catalog, const Module *module);
 FunctionId catalog_function_id(Catalog *catalog, const Function *function);
 FunctionId catalog_stand_in(Catalog *catalog, StandIn which);
+bool catalog_is_stand_in(const Catalog *catalog, FunctionId id, StandIn which);
 /* The instruction that the frame is in: for a return address, the call before it. */
 Place catalog_place(Catalog *catalog, const Frame *frame);
 

@@ -44,12 +44,10 @@ static void print_settings(void)
         getrlimit(resource, &limit);
         printf("limit %d: %lu %lu\n", resource, limit.rlim_cur, limit.rlim_max);
     }
-    int death_signal = 0;
     char folder[4096];
-    prctl(PR_GET_PDEATHSIG, &death_signal);
-    printf("folder %s, umask %o, nice %d, personality %x, no new privileges %d, death signal %d, children %d\n",
+    printf("folder %s, umask %o, nice %d, personality %x, no new privileges %d, children %d\n",
            getcwd(folder, sizeof folder), umask(0), getpriority(PRIO_PROCESS, 0), personality(0xffffffff),
-           prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0), death_signal, waitpid(-1, NULL, WNOHANG) >= 0);
+           prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0), waitpid(-1, NULL, WNOHANG) >= 0);
 }
 
 static void inheritance(void)

@@ -1,0 +1,39 @@
+/* A share of the sampled time, and how far to trust it. */
+#pragma once
+
+/* A function with this share of the CPU time is a bottleneck. */
+#define THRESHOLD 0.10
+
+/* The weights of some samples. */
+typedef struct {
+    double ns;
+    double squares;
+} Tally;
+
+typedef struct {
+    double value;
+    double samples; /* how many of equal weight would tell as much */
+} Share;
+
+typedef enum {
+    VERDICT_UNKNOWN,
+    VERDICT_TRUE,
+    VERDICT_FALSE,
+} Verdict;
+
+static inline void tally_add(Tally *tally, double weight_ns)
+{
+    tally->ns += weight_ns;
+    tally->squares += weight_ns * weight_ns;
+}
+
+static inline Tally tally_since(Tally now, Tally then)
+{
+    return (Tally){now.ns - then.ns, now.squares - then.squares};
+}
+
+Share share_of(double part_ns, Tally whole);
+/* Half of a 95% interval. */
+double share_error(Share share);
+/* Whether it is over the threshold. It may be asked again after every sample. */
+Verdict share_verdict(Share share);
