@@ -8,7 +8,7 @@ if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
 
-option(SONDE_TESTS "Build the tests and benchmarks" OFF)
+option(SONDE_TESTS "Build the tests" OFF)
 option(SONDE_SANITIZE "Build with ASan and UBSan" OFF)
 
 find_package(PkgConfig REQUIRED)
@@ -43,6 +43,8 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(sonde ${sources})
 target_link_libraries(sonde PRIVATE ${below})
+
+add_subdirectory(bench)
 
 if(SONDE_TESTS)
     enable_testing()

@@ -4,14 +4,15 @@
 
 /* Unit costs come from a calibration, and real programs pay somewhat more or less. The rest is the margin for that. */
 #define SPENT_SHARE_OF_BUDGET 0.85
+#define REPAID_SHARE_OF_INCOME 0.25
 #define LEAST_PROGRAM_SHARE 0.1
 #define BASE_RATE_MEMORY_NS (200.0 * MILLISECONDS)
 
-Ledger ledger_open(double budget, double opening_balance_ns)
+Ledger ledger_open(double budget, double loan_ns)
 {
     /* A budget is a slowdown, and the ledger deals in shares of the slowed time. */
     double share = budget == BUDGET_NONE ? budget : budget / (1 + budget);
-    return (Ledger){.allowance = share * SPENT_SHARE_OF_BUDGET, .balance_ns = opening_balance_ns};
+    return (Ledger){.allowance = share * SPENT_SHARE_OF_BUDGET, .balance_ns = loan_ns, .loan_ns = loan_ns};
 }
 
 void ledger_charge(Ledger *ledger, CostKind kind, double cost_ns)
@@ -31,7 +32,10 @@ void ledger_settle(Ledger *ledger, int64_t now_ns)
     double cost_ns = base_ns + ledger->unsettled_ns[COST_PROBES];
     double memory_ns = fmax(fmin((double)now_ns, BASE_RATE_MEMORY_NS), elapsed_ns);
     ledger->base_rate += (base_ns - ledger->base_rate * elapsed_ns) / memory_ns;
-    ledger->balance_ns = fmin(ledger->balance_ns + ledger->allowance * elapsed_ns - cost_ns, LEDGER_MAX_SAVINGS_NS);
+    double income_ns = ledger->allowance * elapsed_ns;
+    double repaid_ns = fmin(ledger->loan_ns, income_ns * REPAID_SHARE_OF_INCOME);
+    ledger->loan_ns -= repaid_ns;
+    ledger->balance_ns = fmin(ledger->balance_ns + income_ns - repaid_ns - cost_ns, LEDGER_MAX_SAVINGS_NS);
     ledger->spent_ns += cost_ns;
     ledger->unsettled_ns[COST_BASE] = ledger->unsettled_ns[COST_PROBES] = 0;
     ledger->now_ns = now_ns;

@@ -20,6 +20,7 @@ typedef enum {
 typedef struct {
     double allowance; /* the share of time that may be spent */
     double balance_ns;
+    double loan_ns;
     double base_rate; /* the recent share of time that went to COST_BASE */
     double spent_ns;
     double predicted_ns;
@@ -27,7 +28,8 @@ typedef struct {
     int64_t now_ns;
 } Ledger;
 
-Ledger ledger_open(double budget, double opening_balance_ns);
+/* The loan is the opening balance. It is paid back, so that a run of some length stays within the bare budget. */
+Ledger ledger_open(double budget, double loan_ns);
 void ledger_charge(Ledger *ledger, CostKind kind, double cost_ns);
 /* Notes what something was expected to cost, before it was known. */
 void ledger_predict(Ledger *ledger, double cost_ns);

@@ -188,8 +188,14 @@ static void take_in_family(Patcher *patcher, Family *family)
 static bool hold_and_change(Patcher *patcher, Site *site, bool is_late, GError **error)
 {
     g_autoptr(GError) cause = NULL;
+    int64_t started_ns = clock_now_ns();
     g_autoptr(Hold) hold = hold_begin(target_tracer(patcher->target), site->process, &cause);
+    /* A thread that is slow to stop is waiting for a CPU anyway, and only keeps others waiting. */
+    if (site->process->threads->len == 1)
+        started_ns = clock_now_ns();
     bool changed = hold && site_change(site, patcher->probes, hold, is_late, &cause);
+    patcher->pauses.count++;
+    patcher->pauses.longest_ns = MAX(patcher->pauses.longest_ns, clock_now_ns() - started_ns);
     if (site->family)
         take_in_family(patcher, site->family);
     if (error_is(cause, SONDE_ERROR_DECLINED) && !site->refusal)
@@ -201,13 +207,8 @@ static bool hold_and_change(Patcher *patcher, Site *site, bool is_late, GError *
 
 static bool apply_to_site(Patcher *patcher, Site *site, bool is_late, GError **error)
 {
-    if (site->is_borrowed || !site_needs_change(site, patcher->probes))
-        return true;
-    int64_t started_ns = clock_now_ns();
-    bool applied = hold_and_change(patcher, site, is_late, error);
-    patcher->pauses.count++;
-    patcher->pauses.longest_ns = MAX(patcher->pauses.longest_ns, clock_now_ns() - started_ns);
-    return applied;
+    return site->is_borrowed || !site_needs_change(site, patcher->probes) ||
+           hold_and_change(patcher, site, is_late, error);
 }
 
 bool patcher_apply(Patcher *patcher, GError **error)

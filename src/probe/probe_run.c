@@ -9,6 +9,7 @@
 /* Waiting at gates may overdraw the ledger this far. Then they shut until it has recovered. */
 #define MOST_GATE_DEBT_NS (5.0 * MILLISECONDS)
 #define BALANCE_TO_REOPEN_NS (LEDGER_MAX_SAVINGS_NS / 2)
+#define LOAN_TERM_NS (200.0 * MILLISECONDS)
 #define STOP_PATIENCE_NS (1 * SECONDS)
 
 enum {
@@ -28,10 +29,14 @@ static void prepare_new_code(const ProbeRun *run, Process *process, bool is_laun
 {
     double patience_ns = run->session->ledger.balance_ns + MOST_GATE_DEBT_NS;
     bool may_take_long = is_launch || run->session->budget == BUDGET_NONE;
+    if (is_launch)
+        session_stop_clock(run->session);
     patcher_read_map(run->patcher, process);
     if (!roster_catch_up(run->roster, may_take_long ? NEVER : clock_now_ns() + (int64_t)patience_ns))
         roster_fall_behind(run->roster);
     meter_step_in_time(run->meter, process);
+    if (is_launch)
+        session_resume_clock(run->session);
 }
 
 /* The id is one that the target wrote, so it counts only if it is that of a thread of the target. */
@@ -54,8 +59,8 @@ static int64_t follow_exec(const ProbeRun *run, const Doorbell *doorbell, Proces
     int64_t started_ns = clock_now_ns();
     Tracee *tracee = tracer_request(target_tracer(target), process, (Thread){.tid = tid}, NULL);
     bool is_held = tracee && tracee_await(tracee, started_ns + STOP_PATIENCE_NS, false);
-    doorbell_admit(doorbell);
     int64_t waited_ns = clock_now_ns() - started_ns;
+    doorbell_admit(doorbell);
     if (is_held && tracee->state == TRACEE_STOPPED && target_follow_exec(target, tracee)) {
         started_ns = clock_now_ns();
         Process *image = target_find_process(target, pid);
@@ -81,13 +86,12 @@ static void answer_door(ProbeRun *run, const Doorbell *doorbell)
     bool is_launch = process == run->launched && run->launch_visits_left > 0;
     if (process)
         prepare_new_code(run, process, is_launch);
+    int64_t waited_ns = clock_now_ns() - started_ns;
     doorbell_admit(doorbell);
-    if (is_launch) {
+    if (is_launch)
         run->launch_visits_left--;
-        session_forgive(run->session);
-    } else {
-        meter_charge_wait(run->meter, clock_now_ns() - started_ns);
-    }
+    else
+        meter_charge_wait(run->meter, waited_ns);
 }
 
 static void tend_gates(ProbeRun *run)
@@ -122,7 +126,8 @@ static bool launch(ProbeRun *run, GError **error)
 {
     Session *session = run->session;
     Tracee *held;
-    session_begin(session, LEDGER_MAX_SAVINGS_NS);
+    /* With a loan, a short burst of calls at the start can be counted in full. */
+    session_begin(session, fmin(session->budget * LOAN_TERM_NS, LEDGER_MAX_SAVINGS_NS));
     if (!target_start_held(session->target, &held, error))
         return false;
     Process *process = held ? target_main_process(session->target) : NULL;
@@ -130,7 +135,6 @@ static bool launch(ProbeRun *run, GError **error)
         run->launched = process_ref(process);
         run->launch_visits_left = LOADER_VISITS_AT_LAUNCH;
         prepare_new_code(run, process, true);
-        session_forgive(session);
     } else {
         draft_add_skipped(session->draft, target_path(session->target),
                           "it gains privileges when it starts, which it would not get if it were traced");

@@ -6,6 +6,7 @@
 #include "sample/sampler.h"
 
 #include <fcntl.h>
+#include <sched.h>
 
 enum {
     FIRST_COPY_BYTES = 1 << 16,
@@ -15,7 +16,7 @@ enum {
     IDLE_LOOKS_PER_SKIP = 8,
 };
 
-#define USUAL_HOLD_NS (15.0 * MICROSECONDS)
+#define USUAL_HOLD_NS (5.0 * MICROSECONDS)
 #define STOP_PATIENCE_NS (20 * MILLISECONDS)
 #define MAP_FRESH_NS (2 * MILLISECONDS)
 #define MAP_STALE_NS (250 * MILLISECONDS)
@@ -29,6 +30,7 @@ typedef struct {
     uint64_t seen_tick;
     uint64_t due_tick;
     unsigned idle_looks;
+    int cpu;
     uint64_t root_sp; /* 0 unless its last stack was whole */
     size_t copy_bytes;
     int64_t map_read_ns;
@@ -108,8 +110,9 @@ static bool is_running(const PtraceSampler *ptrace, const Candidate *candidate)
     Watched *watched = candidate->watched;
     if (watched->stat_fd < 0)
         watched->stat_fd = procfs_open(candidate->process->pid, candidate->thread.tid, "stat", O_RDONLY);
-    TaskStat stat;
+    TaskStat stat = {0};
     bool running = procfs_stat_from(watched->stat_fd, &stat) && stat.state == 'R';
+    watched->cpu = stat.cpu;
     watched->idle_looks = running ? 0 : watched->idle_looks + 1;
     unsigned skipped = MIN(watched->idle_looks / IDLE_LOOKS_PER_SKIP, MOST_SKIPPED_TICKS);
     watched->due_tick = ptrace->tick + 1 + skipped;
@@ -167,7 +170,8 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
         ptrace->sampler.lost += !error_is(error, SONDE_ERROR_GONE);
         return 0;
     }
-    tracee_await(tracee, clock_now_ns() + STOP_PATIENCE_NS, target_leaves_cpu_idle(target));
+    tracee_await(tracee, clock_now_ns() + STOP_PATIENCE_NS,
+                 target_leaves_cpu_idle(target) && candidate->watched->cpu != sched_getcpu());
     int64_t stopped_ns = clock_now_ns();
     if (tracee->state != TRACEE_STOPPED || !cpu_is_native(&tracee->cpu)) {
         ptrace->sampler.lost += tracee->state != TRACEE_GONE;
@@ -177,8 +181,9 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
     Registers registers = call_program_registers(candidate->process, tracee->cpu);
     uint64_t sp = registers.value[REGISTER_SP];
     StackCopy copy = stack_copy_take(candidate->thread.tid, sp, ptrace->copy, bytes_to_copy(candidate->watched, sp));
-    tracee_release(tracee);
+    /* Before the release, after which the thread may take our CPU for a while. */
     int64_t held_ns = clock_now_ns() - stopped_ns;
+    tracee_release(tracee);
 
     Sample sample = {candidate->process->pid, candidate->thread.tid, stopped_ns - setup->session->started_ns,
                      weigh(candidate, unseen_ns - held_ns), &ptrace->stack};

@@ -7,7 +7,7 @@
 #define RECORD_BUDGET_SHARE 0.8
 /* The sampler aims a little under its allowance, so that pausing is the exception. */
 #define AIMED_SHARE_OF_ALLOWANCE 0.85
-#define OPENING_BALANCE_NS (0.5 * MILLISECONDS)
+#define LOAN_NS (0.5 * MILLISECONDS)
 #define MOST_SAVINGS_NS (2.0 * MILLISECONDS)
 /* Probes spend the session's balance down to nothing, so only a real debt there stops samples. */
 #define TOLERATED_SESSION_DEBT_NS (3.0 * MILLISECONDS)
@@ -89,7 +89,7 @@ Recorder *recorder_new(Session *session, const RecordOptions *options, double bu
     g_autoptr(Recorder) recorder = g_new(Recorder, 1);
     *recorder = (Recorder){
         .session = session,
-        .ledger = ledger_open(session->budget * budget_share, OPENING_BALANCE_NS),
+        .ledger = ledger_open(session->budget * budget_share, LOAN_NS),
         .places = g_array_new(FALSE, FALSE, sizeof(Place)),
     };
     SamplerSetup setup = {session, options->rate_hz, recorder->ledger.allowance * AIMED_SHARE_OF_ALLOWANCE,
@@ -166,7 +166,7 @@ bool record_run(Session *session, const RecordOptions *options, GError **error)
     g_autoptr(Recorder) recorder = recorder_new(session, options, RECORD_BUDGET_SHARE, error);
     if (!recorder)
         return false;
-    session_begin(session, OPENING_BALANCE_NS);
+    session_begin(session, LOAN_NS);
     if (!target_start(session->target, error))
         return false;
     while (session_sleep(session, recorder_step(recorder), -1)) {

@@ -7,7 +7,7 @@
 
 #define SAMPLING_BUDGET_SHARE 0.6
 /* Less than the promise allows, so that even a short run stays near its budget. */
-#define OPENING_BALANCE_NS (0.5 * MILLISECONDS)
+#define LOAN_NS (0.5 * MILLISECONDS)
 #define BETWEEN_CHORES_NS (50 * MICROSECONDS)
 
 const char *const strategy_names[] = {[STRATEGY_DEEP] = "deep", [STRATEGY_CALLGRAPH] = "callgraph", NULL};
@@ -151,7 +151,7 @@ bool diagnose_run(Session *session, const RecordOptions *sampling, Strategy stra
     recorder_listen(recorder, add_evidence, diagnosis.evidence);
     draft_set_text(session->draft, "strategy", strategy_names[strategy]);
 
-    session_begin(session, OPENING_BALANCE_NS);
+    session_begin(session, LOAN_NS);
     bool started = target_start(session->target, error);
     if (started) {
         while (session_sleep(session, step(&diagnosis), -1)) {

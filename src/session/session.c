@@ -54,9 +54,9 @@ void session_free(Session *session)
     g_free(session);
 }
 
-void session_begin(Session *session, double opening_balance_ns)
+void session_begin(Session *session, double loan_ns)
 {
-    session->ledger = ledger_open(session->budget, opening_balance_ns);
+    session->ledger = ledger_open(session->budget, loan_ns);
     session->own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     session->next_progress_ns = FIRST_PROGRESS_NS;
     session->started_ns = clock_now_ns();
@@ -86,7 +86,7 @@ static void close_stretch(Session *session)
 void session_settle(Session *session)
 {
     int64_t own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
-    if (!target_leaves_cpu_idle(session->target) && !session->wall_ns) {
+    if (!target_leaves_cpu_idle(session->target) && !session->wall_ns && !session->clock_stopped_ns) {
         ledger_predict(&session->ledger, (double)(own_cpu_ns - session->own_cpu_ns));
         ledger_charge(&session->ledger, COST_BASE, (double)(own_cpu_ns - session->own_cpu_ns));
     }
@@ -97,8 +97,15 @@ void session_settle(Session *session)
         close_stretch(session);
 }
 
-void session_forgive(Session *session)
+void session_stop_clock(Session *session)
 {
+    session->clock_stopped_ns = clock_now_ns();
+}
+
+void session_resume_clock(Session *session)
+{
+    session->started_ns += clock_now_ns() - session->clock_stopped_ns;
+    session->clock_stopped_ns = 0;
     session->own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 

@@ -15,8 +15,9 @@ typedef struct {
     Catalog *catalog;
     double budget;
     Ledger ledger;
-    int64_t started_ns; /* on the monotonic clock */
-    int64_t wall_ns;    /* 0 until the target has ended */
+    int64_t started_ns;       /* on the monotonic clock */
+    int64_t clock_stopped_ns; /* 0 while it runs */
+    int64_t wall_ns;          /* 0 until the target has ended */
     int exit_status;
 
     ProgressListener *progress; /* may be NULL */
@@ -34,19 +35,20 @@ void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
 /* Starts the clock and opens the ledger. Call it just before the target runs. */
-void session_begin(Session *session, double opening_balance_ns);
+void session_begin(Session *session, double loan_ns);
 
 static inline int64_t session_now_ns(const Session *session)
 {
-    return session->wall_ns ?: clock_now_ns() - session->started_ns;
+    return session->wall_ns ?: (session->clock_stopped_ns ?: clock_now_ns()) - session->started_ns;
 }
 
 /* Sleeps until the deadline or input on `fd` (-1 for none), and surveys the target. False once it has ended. */
 bool session_sleep(Session *session, int64_t deadline_ns, int fd);
 /* Charges sonde's own CPU time if the target went short of a CPU for it, and brings the ledger up to now. */
 void session_settle(Session *session);
-/* Leaves sonde's own CPU time since the last settlement uncharged, as part of the launch. */
-void session_forgive(Session *session);
+/* For work that holds up the launch: neither its time nor its cost is part of the run. */
+void session_stop_clock(Session *session);
+void session_resume_clock(Session *session);
 /* Whether sonde may do a millisecond of work that could wait. */
 bool session_may_work(const Session *session);
 

@@ -4,6 +4,7 @@
 #include "session/gaps.h"
 #include "target/tracer.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -19,11 +20,11 @@ enum {
 #define BETWEEN_STOPS_US 100
 /* On a crowded machine the child mostly measures its wait for a CPU, which the target would have anyway. */
 #define LEAST_WAKE_NS (3.0 * MICROSECONDS)
-#define MOST_WAKE_NS (80.0 * MICROSECONDS)
+#define MOST_WAKE_NS (120.0 * MICROSECONDS)
 
 typedef struct {
     _Atomic int64_t lost_ns;
-    atomic_bool has_started;
+    atomic_int cpu; /* negative until it runs */
 } Witness;
 
 static G_NORETURN void witness_gaps(Witness *witness, pid_t parent)
@@ -32,9 +33,10 @@ static G_NORETURN void witness_gaps(Witness *witness, pid_t parent)
     if (getppid() != parent)
         _exit(0);
     int64_t seen_ns = clock_now_ns();
-    witness->has_started = true;
-    for (;;)
+    for (;;) {
+        witness->cpu = sched_getcpu();
         witness->lost_ns += (int64_t)gap_await(&seen_ns, NEVER);
+    }
 }
 
 static bool explain_denial(GError **error)
@@ -51,36 +53,34 @@ static bool explain_denial(GError **error)
                 "ptrace is denied by a seccomp filter or a security module; in Docker, add --cap-add SYS_PTRACE");
 }
 
-/* Returns for how long the thread was seen to be stopped, or a negative time if ptrace is denied. */
-static int64_t stop_once(Tracer *tracer, Process *child, int64_t deadline_ns)
+static bool stop_once(Tracer *tracer, Process *child, int64_t deadline_ns, bool may_spin)
 {
     Tracee *tracee = tracer_request(tracer, child, (Thread){.tid = child->pid}, NULL);
     if (!tracee)
-        return -1;
-    tracee_await(tracee, deadline_ns, g_get_num_processors() > 1);
-    int64_t stopped_ns = clock_now_ns();
+        return false;
+    tracee_await(tracee, deadline_ns, may_spin);
     tracee_release(tracee);
-    return clock_now_ns() - stopped_ns;
+    return true;
 }
 
 static bool measure_child(Process *child, const Witness *witness, StopCost *cost, GError **error)
 {
     int64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
-    while (!witness->has_started && clock_now_ns() < deadline_ns)
+    while (witness->cpu < 0 && clock_now_ns() < deadline_ns)
         g_usleep(BETWEEN_STOPS_US);
 
     Tracer *tracer = tracer_new();
     double wakes_ns[STOPS];
     size_t count = 0;
-    int64_t held_ns;
+    bool is_allowed;
     do {
         int64_t lost_ns = witness->lost_ns;
-        held_ns = stop_once(tracer, child, deadline_ns);
+        is_allowed = stop_once(tracer, child, deadline_ns, witness->cpu != sched_getcpu());
         g_usleep(BETWEEN_STOPS_US);
-        wakes_ns[count++] = (double)(witness->lost_ns - lost_ns - held_ns);
-    } while (held_ns >= 0 && count < STOPS && clock_now_ns() < deadline_ns);
+        wakes_ns[count++] = (double)(witness->lost_ns - lost_ns);
+    } while (is_allowed && count < STOPS && clock_now_ns() < deadline_ns);
     tracer_free(tracer);
-    if (held_ns < 0)
+    if (!is_allowed)
         return explain_denial(error);
 
     const uint8_t *code = (const uint8_t *)stop_cost_measure;
@@ -92,6 +92,7 @@ static bool measure_child(Process *child, const Witness *witness, StopCost *cost
 static bool measure_with_witness(Witness *witness, StopCost *cost, GError **error)
 {
     pid_t parent = getpid();
+    witness->cpu = -1;
     pid_t pid = fork();
     if (pid == 0)
         witness_gaps(witness, parent);

@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 typedef struct {
-    double wake_ns; /* what a thread loses in stopping and waking, beyond the time for which sonde sees it stopped */
+    double wake_ns; /* what a thread loses by a stop in which nothing is done */
     bool may_write_code;
 } StopCost;
 

@@ -57,16 +57,18 @@ static void raise_descriptor_limit(void)
 
 bool launch_fork(Launch *launch, char **argv, GError **error)
 {
-    *launch = (Launch){.path = program_find(argv[0], error), .channel_fd = -1, .signal_fd = -1};
+    *launch =
+        (Launch){.path = program_find(argv[0], error), .channel_fd = -1, .signal_fd = -1, .bystander.channel_fd = -1};
     if (!launch->path)
         return false;
+    Inheritance inheritance;
+    launch->signal_fd = catch_signals(&inheritance);
+    launch->bystander = bystander_start();
     int channel[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0)
         return fail_errno(error, "cannot start %s", argv[0]);
     scoped_fd theirs = channel[1];
     launch->channel_fd = channel[0];
-    Inheritance inheritance;
-    launch->signal_fd = catch_signals(&inheritance);
     /* Orphans stay our descendants, or a daemon would escape with probes that nobody watches. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     launch->pid = fork();
@@ -99,11 +101,15 @@ void launch_forward_signals(const Launch *launch)
 {
     struct signalfd_siginfo info;
     while (read(launch->signal_fd, &info, sizeof info) == sizeof info) {
-        /* What the terminal sends, the command gets by itself. */
-        bool is_sent = info.ssi_code == SI_USER || info.ssi_code == SI_QUEUE;
+        int number = (int)info.ssi_signo;
         pid_t sender = (pid_t)info.ssi_pid;
-        if (is_sent && info.ssi_signo != SIGCHLD && sender != launch->pid && sender != getpid())
-            kill(launch->pid, (int)info.ssi_signo);
+        if (number == SIGCHLD || sender == getpid())
+            continue;
+        bool is_in_our_group = getpgid(launch->pid) == getpgrp();
+        bool is_from_terminal = info.ssi_code == SI_KERNEL && number != SIGHUP;
+        bool has_it = bystander_got_signal(&launch->bystander, number) && (is_in_our_group || is_from_terminal);
+        if (!has_it && sender != launch->pid)
+            kill(launch->pid, number);
     }
 }
 
@@ -113,6 +119,7 @@ void launch_clear(Launch *launch)
     fd_close(&launch->channel_fd);
     if (never_ran)
         waitpid(launch->pid, NULL, 0);
+    bystander_stop(&launch->bystander);
     fd_close(&launch->signal_fd);
     g_free(launch->path);
 }

@@ -184,6 +184,8 @@ static void list_processes(Target *target)
     g_array_append_val(pids, target->launch.pid);
     procfs_list_children(getpid(), getpid(), pids);
     EACH_ITEM (pid_t, pid, pids) {
+        if (*pid == target->launch.bystander.pid)
+            continue;
         if (*pid != target->launch.pid)
             reap(target, *pid);
         if (*pid != target->launch.pid || target->status < 0)

@@ -58,7 +58,7 @@ static void a_file_that_is_not_executable_is_126(G_GNUC_UNUSED void **state)
 }
 
 /* A whole program, which exits with 0 where the kernel runs 32-bit code. */
-static void a_32_bit_program_is_126(G_GNUC_UNUSED void **state)
+static void a_32_bit_program_is_125(G_GNUC_UNUSED void **state)
 {
     enum {
         BASE_ADDR = 0x8048000
@@ -85,7 +85,7 @@ static void a_32_bit_program_is_126(G_GNUC_UNUSED void **state)
         .code = {0x31, 0xdb, 0x31, 0xc0, 0x40, 0xcd, 0x80}, /* xor ebx, ebx; xor eax, eax; inc eax; int 0x80 */
     };
     write_file("narrow", &program, sizeof program, 0755);
-    assert_each_command_refuses("-- ./narrow", 126, "narrow.*32-bit");
+    assert_each_command_refuses("-- ./narrow", 125, "narrow.*32-bit");
 }
 
 static void a_program_for_another_cpu_is_126(G_GNUC_UNUSED void **state)
@@ -178,7 +178,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_missing_command_is_127),
         cmocka_unit_test(a_name_with_control_characters_stays_one_harmless_line),
         cmocka_unit_test(a_file_that_is_not_executable_is_126),
-        cmocka_unit_test(a_32_bit_program_is_126),
+        cmocka_unit_test(a_32_bit_program_is_125),
         cmocka_unit_test(a_program_for_another_cpu_is_126),
         cmocka_unit_test(an_unwritable_output_is_125),
         cmocka_unit_test(a_budget_that_makes_no_sense_is_125),

@@ -100,6 +100,15 @@ static void a_target_that_handles_ctrl_c_gets_it_once_and_is_waited_for(void **s
     assert_non_null(strstr(run->output, "tidied up"));
 }
 
+static void a_signal_to_sonde_alone_is_passed_on(void **state)
+{
+    g_autoptr(Run) run = run_start("%s process awaits_interrupt", sonde(state));
+    run_await_output(run, "waiting");
+    assert_int_equal(kill(run->pid, SIGTERM), 0);
+    run_finish(run);
+    assert_ended_with_profile(state, run, 128 + SIGTERM);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +119,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_crash_gives_128_plus_the_signal_and_a_profile),
         cmocka_unit_test(ctrl_c_ends_the_target_and_leaves_a_profile),
         cmocka_unit_test(a_target_that_handles_ctrl_c_gets_it_once_and_is_waited_for),
+        cmocka_unit_test(a_signal_to_sonde_alone_is_passed_on),
     };
     return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);
 }

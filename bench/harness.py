@@ -1,0 +1,69 @@
+"""Runs commands alone and under sonde, and prints tables."""
+
+import math
+import shlex
+import sqlite3
+import statistics
+import subprocess
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Command = list[str]
+
+
+@dataclass(frozen=True)
+class Bench:
+    build: Path
+    scratch: Path
+    rounds: int
+
+    @property
+    def profile(self) -> Path:
+        return self.scratch / "bench.sonde"
+
+    def program(self, name: str) -> str:
+        return str(self.build / "bench" / name)
+
+    def sonde(self, options: str, command: Command) -> Command:
+        """`options` starts with sonde's own command."""
+        return [str(self.build / "sonde"), *shlex.split(options), "-o", str(self.profile), "--", *command]
+
+    def query(self, sql: str) -> list[Any]:
+        """Asks the latest profile."""
+        with closing(sqlite3.connect(self.profile)) as profile:
+            return profile.execute(sql).fetchall()
+
+    def value(self, key: str) -> float:
+        return float(dict(self.query("SELECT key, value FROM run"))[key])
+
+
+def output_of(command: Command) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def run_quietly(command: Command) -> float:
+    """Returns the nanoseconds that it took."""
+    start_ns = time.monotonic_ns()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return time.monotonic_ns() - start_ns
+
+
+def points_with_error(shares: Sequence[float]) -> str:
+    """The mean as a percentage, and twice its standard error."""
+    error = 2 * statistics.stdev(shares) / math.sqrt(len(shares)) if len(shares) > 1 else math.nan
+    return f"{100 * statistics.mean(shares):.1f}% ±{100 * error:.1f}"
+
+
+def milliseconds(ns: float) -> str:
+    return "never" if math.isinf(ns) else f"{ns / 1e6:.0f} ms"
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """In Markdown, a row as soon as it is known."""
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

@@ -1,0 +1,39 @@
+"""Runs the benchmarks of docs/performance.md, and prints its tables. Leave the machine idle meanwhile."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import probes
+import search
+import slowdown
+import stacks
+import startup
+from harness import Bench
+
+BENCHMARKS = {
+    "probes": probes.run,
+    "slowdown": slowdown.run_reference,
+    "sudden": slowdown.run_sudden,
+    "stacks": stacks.run,
+    "startup": startup.run,
+    "search": search.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)} (all)")
+    parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder (build)")
+    parser.add_argument("--rounds", type=int, default=5, help="how often to run each case (5)")
+    arguments = parser.parse_args()
+    for name in set(arguments.names) - BENCHMARKS.keys():
+        parser.error(f"no benchmark is called {name}; there are {', '.join(BENCHMARKS)}")
+    with tempfile.TemporaryDirectory(prefix="sonde-bench-") as scratch:
+        bench = Bench(arguments.build.resolve(), Path(scratch), arguments.rounds)
+        for name in arguments.names or BENCHMARKS:
+            BENCHMARKS[name](bench)
+
+
+if __name__ == "__main__":
+    main()

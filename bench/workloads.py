@@ -1,0 +1,62 @@
+"""The reference set: five stock programs, on seeded inputs that take them a second or two."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import Command, output_of
+
+INPUTS = Path(__file__).parent / "inputs"
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    command: Command
+    pattern: str = ""  # for `sonde probe`: it takes in the hottest functions
+
+
+def write_text(path: Path, words: int) -> str:
+    generator = random.Random(1)
+    vocabulary = ["".join(generator.choices("etaoinshrdlucmfwyp", k=generator.randint(2, 9))) for _ in range(20000)]
+    weights = [1 / rank for rank in range(1, len(vocabulary) + 1)]
+    path.write_text(" ".join(generator.choices(vocabulary, weights, k=words)))
+    return str(path)
+
+
+def c_function(number: int, generator: random.Random) -> str:
+    def term() -> str:
+        return generator.choice(["a[i]", "b[j]", "sum", "i", "j", str(generator.randint(2, 99))])
+
+    def expression() -> str:
+        return f"({term()} {generator.choice('+-*^|&')} {term()}) {generator.choice('+-*^')} {term()}"
+
+    cases = " ".join(f"case {case}: sum += {expression()}; break;" for case in range(generator.randint(2, 6)))
+    call = f"f{generator.randrange(number)}(b, a, j)" if number else "0"
+    return (
+        f"long f{number}(long *a, long *b, int n) {{ long sum = 0;\n"
+        f"  for (int i = 0; i < n; i++) for (int j = i; j < n; j += {generator.randint(1, 3)}) {{\n"
+        f"    if (({expression()}) > sum) a[i] = {expression()}; else b[j] += {call};\n"
+        f"    switch (a[j] & 7) {{ {cases} }} }}\n"
+        "  return sum; }\n"
+    )
+
+
+def write_c_source(path: Path, functions: int) -> str:
+    generator = random.Random(2)
+    path.write_text("".join(c_function(number, generator) for number in range(functions)))
+    return str(path)
+
+
+def reference_set(scratch: Path) -> list[Workload]:
+    cc1 = output_of(["gcc", "-print-prog-name=cc1"]).strip()
+    source = write_c_source(scratch / "source.c", 250)
+    text = write_text(scratch / "text", 600_000)
+    more_text = write_text(scratch / "more-text", 1_200_000)
+    return [
+        Workload("sqlite3", ["sqlite3", ":memory:", f".read '{INPUTS / 'orders.sql'}'"], "libsqlite3:sqlite3Btree*"),
+        Workload("xz -6", ["xz", "-6", "-T1", "-c", text], "liblzma:*"),
+        Workload("lua5.4", ["lua5.4", str(INPUTS / "calls.lua")], "lua5.4:*"),
+        Workload("cc1 -O2", [cc1, "-quiet", "-O2", source, "-o", "/dev/null"], "cc1:bitmap_*"),
+        Workload("xz -T2", ["xz", "-6", "-T2", "--block-size=1MiB", "-c", more_text], "liblzma:*"),
+    ]
