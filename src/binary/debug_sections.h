@@ -9,6 +9,7 @@
 typedef struct {
     Elf *elf;
     Dwarf *dwarf; /* NULL if the sections are missing or damaged */
+    GPtrArray *inflated;
 } DebugSections;
 
 /* `wanted` ends with NULL and holds names without their prefix: "line" for .debug_line. The file may be NULL. */

@@ -44,6 +44,13 @@ static const Portion *portion_at(const GArray *portions, guint index)
     return &g_array_index(portions, Portion, index);
 }
 
+/* More digits would claim more than a few short counts can know. */
+static double to_two_digits(double value)
+{
+    double unit = pow(10, floor(log10(value)) - 1);
+    return round(value / unit) * unit;
+}
+
 static void explain_calls(Explanation *explanation, const CallStudy *study, int64_t wall_ns)
 {
     double call_ns = study ? call_study_ns_per_call(study, explanation->finding->is_own_time) : NAN;
@@ -60,11 +67,11 @@ static void explain_calls(Explanation *explanation, const CallStudy *study, int6
                                text_duration(study->time.total_ns).text);
         return;
     }
-    const char *kind = call_ns < CHEAP_CALL_NS   ? "many cheap calls"
-                       : call_ns >= DEAR_CALL_NS ? "few dear calls"
-                                                 : "calls";
-    g_string_append_printf(explanation->text, "%s, about %s at %s", kind, text_rate(row->calls_per_s).text,
-                           text_duration(call_ns).text);
+    const char *kind = call_ns < CHEAP_CALL_NS   ? "many cheap calls, "
+                       : call_ns >= DEAR_CALL_NS ? "few dear calls, "
+                                                 : "called ";
+    g_string_append_printf(explanation->text, "%sabout %s at %s each", kind,
+                           text_rate(to_two_digits(row->calls_per_s)).text, text_duration(to_two_digits(call_ns)).text);
 }
 
 static void append_portions(const Explanation *explanation, const GArray *portions)
