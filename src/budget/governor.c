@@ -3,6 +3,9 @@
 #include "base/scoped.h"
 
 #define SHORTEST_LOOK_NS (500 * MICROSECONDS)
+#define LONGEST_LOOK_NS (8 * MILLISECONDS) /* while any probe is in, since it may turn hot at any moment */
+#define LONGEST_SLEEP_NS (100 * MILLISECONDS)
+#define TOLERATED_DEBT_NS (2.0 * MILLISECONDS)
 #define FIRST_STAY_NS (1 * MILLISECONDS) /* a pilot: long enough to count, and short enough to be wrong about */
 #define FIRST_REST_NS (25 * MILLISECONDS)
 /* A lower priority only counts as a later arrival, so that nobody waits for ever. */
@@ -20,6 +23,8 @@ typedef struct {
     double pause_ns;
     double spare_rate;
     double admitted_rate;
+    int admitted_count;
+    double shortfall_ns; /* of the first claim that has to wait */
 } Account;
 
 /* What has to be saved up to run at this rate for so long, and then to take probes out. */
@@ -43,13 +48,21 @@ static int compare_first_in_queue(const void *a, const void *b)
     return COMPARE(place_in_queue_ns(*(Claim *const *)a), place_in_queue_ns(*(Claim *const *)b));
 }
 
+/* Watching a probe takes sonde's time even if it is never hit. Where that alone is too much, they all have to go. */
+static bool is_watching_too_dear(const Account *account)
+{
+    return account->spare_rate == 0 && account->ledger->balance_ns < -TOLERATED_DEBT_NS;
+}
+
 static void evict_dearest(Account *account, GPtrArray *admitted)
 {
     g_ptr_array_sort(admitted, compare_dearest_first);
     EACH_POINTER (Claim, claim, admitted) {
-        if (account->admitted_rate <= account->spare_rate * LASTING_SHARE_OF_SPARE || claim->rate == 0)
+        bool rest_fits = account->admitted_rate <= account->spare_rate * LASTING_SHARE_OF_SPARE || claim->rate == 0;
+        if (rest_fits && !is_watching_too_dear(account))
             break;
         account->admitted_rate -= claim->rate;
+        account->admitted_count--;
         claim->is_admitted = false;
         claim->queued_ns =
             account->ledger->now_ns + (claim->rests ? FIRST_REST_NS << MIN(claim->stays, MAX_REST_DOUBLINGS) : 0);
@@ -65,13 +78,18 @@ static bool admit_in_order(Account *account, GPtrArray *waiting)
     EACH_POINTER (Claim, claim, waiting) {
         int64_t stay_ns = FIRST_STAY_NS << MIN(claim->stays, MAX_STAY_DOUBLINGS);
         double rate = account->admitted_rate + claim->rate;
+        account->pause_ns += claim->change_ns;
         double pilot_ns = account->pause_ns + savings_needed_ns(account, rate, FIRST_STAY_NS);
         double needed_ns = account->pause_ns + savings_needed_ns(account, rate, stay_ns);
         /* Savings never pass the cap, so no more is asked, unless it is to join others. */
         double most_ns = admitted ? fmax(pilot_ns, LEDGER_MAX_SAVINGS_NS) : LEDGER_MAX_SAVINGS_NS;
-        if (account->ledger->balance_ns < fmin(needed_ns, most_ns))
+        account->shortfall_ns = fmin(needed_ns, most_ns) - account->ledger->balance_ns;
+        if (account->shortfall_ns > 0) {
+            account->pause_ns -= claim->change_ns;
             break;
+        }
         account->admitted_rate = rate;
+        account->admitted_count++;
         claim->is_admitted = admitted = true;
         claim->stays++;
     }
@@ -82,7 +100,13 @@ static int64_t time_until_spent_ns(const Account *account)
 {
     double excess_rate = account->admitted_rate - account->spare_rate;
     double left_ns = excess_rate > 0 ? (account->ledger->balance_ns - account->pause_ns) / excess_rate : INFINITY;
-    return (int64_t)fmin(fmax(left_ns, SHORTEST_LOOK_NS), GOVERNOR_LONGEST_LOOK_NS);
+    return (int64_t)fmin(fmax(left_ns, SHORTEST_LOOK_NS), LONGEST_LOOK_NS);
+}
+
+static int64_t time_until_saved_ns(const Account *account)
+{
+    double wait_ns = account->shortfall_ns > 0 ? account->shortfall_ns / account->spare_rate : INFINITY;
+    return (int64_t)fmin(fmax(wait_ns, LONGEST_LOOK_NS), LONGEST_SLEEP_NS);
 }
 
 int64_t governor_decide(const GPtrArray *claims, const Ledger *ledger, double pause_ns)
@@ -90,21 +114,21 @@ int64_t governor_decide(const GPtrArray *claims, const Ledger *ledger, double pa
     Account account = {.ledger = ledger, .pause_ns = pause_ns, .spare_rate = ledger_spare_rate(ledger)};
     g_autoptr(GPtrArray) admitted = g_ptr_array_new();
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
-    bool any_wanted = false;
     EACH_POINTER (Claim, claim, claims) {
         claim->is_admitted &= !claim->is_withdrawn;
-        any_wanted |= !claim->is_withdrawn;
         if (claim->is_admitted) {
             g_ptr_array_add(admitted, claim);
             account.admitted_rate += claim->rate;
+            account.admitted_count++;
         } else if (!claim->is_withdrawn && claim->queued_ns <= ledger->now_ns) {
             g_ptr_array_add(waiting, claim);
         }
     }
-    if (account.admitted_rate > account.spare_rate &&
-        ledger->balance_ns < savings_needed_ns(&account, account.admitted_rate, SHORTEST_LOOK_NS))
+    bool is_spent = account.admitted_rate > account.spare_rate &&
+                    ledger->balance_ns < savings_needed_ns(&account, account.admitted_rate, SHORTEST_LOOK_NS);
+    if (is_spent || is_watching_too_dear(&account))
         evict_dearest(&account, admitted);
     else if (admit_in_order(&account, waiting))
         return MIN(FIRST_STAY_NS, time_until_spent_ns(&account));
-    return !any_wanted ? NEVER : admitted->len ? time_until_spent_ns(&account) : 2 * GOVERNOR_LONGEST_LOOK_NS;
+    return account.admitted_count ? time_until_spent_ns(&account) : time_until_saved_ns(&account);
 }

@@ -19,6 +19,7 @@ typedef enum {
 typedef struct {
     Priority priority;
     double rate;       /* the share of a thread's time that it takes while in: predicted, and then as last observed */
+    double change_ns;  /* what putting it in or taking it out adds to a pause */
     bool is_withdrawn; /* no longer wanted */
     bool rests;        /* waits ever longer between stays, since each one teaches less */
 
@@ -27,8 +28,5 @@ typedef struct {
     int64_t queued_ns; /* may lie ahead, while it rests */
 } Claim;
 
-#define GOVERNOR_LONGEST_LOOK_NS (5 * MILLISECONDS)
-
-/* Sets is_admitted of every claim. `pause_ns` is what one change of probes costs. Returns how soon to look again, which
- * is NEVER while nothing is in or waiting. */
+/* Sets is_admitted of every claim. `pause_ns` is what one change of probes costs. Returns how soon to look again. */
 int64_t governor_decide(const GPtrArray *claims, const Ledger *ledger, double pause_ns);

@@ -37,6 +37,7 @@ void ledger_settle(Ledger *ledger, int64_t now_ns)
     ledger->loan_ns -= repaid_ns;
     ledger->balance_ns = fmin(ledger->balance_ns + income_ns - repaid_ns - cost_ns, LEDGER_MAX_SAVINGS_NS);
     ledger->spent_ns += cost_ns;
+    ledger->base_spent_ns += base_ns;
     ledger->unsettled_ns[COST_BASE] = ledger->unsettled_ns[COST_PROBES] = 0;
     ledger->now_ns = now_ns;
 }

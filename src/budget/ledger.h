@@ -10,7 +10,7 @@
 #include <stdbool.h>
 
 #define BUDGET_NONE ((double)INFINITY)
-#define LEDGER_MAX_SAVINGS_NS (10.0 * MILLISECONDS)
+#define LEDGER_MAX_SAVINGS_NS (7.0 * MILLISECONDS)
 
 typedef enum {
     COST_BASE,   /* samples and sonde's own CPU time, which go on whatever the governor decides */
@@ -23,6 +23,7 @@ typedef struct {
     double loan_ns;
     double base_rate; /* the recent share of time that went to COST_BASE */
     double spent_ns;
+    double base_spent_ns;
     double predicted_ns;
     double unsettled_ns[COST_PROBES + 1];
     int64_t now_ns;

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "probe/unit_costs.h"
+#include "probe/calibrator.h"
 #include "sample/perf_event.h"
 #include "session/stop_cost.h"
 
@@ -40,12 +40,14 @@ static bool check_perf(GString *out)
 static void check_probes(GString *out, const StopCost *stop)
 {
     g_autoptr(GError) error = NULL;
-    UnitCosts costs;
-    if (!stop_cost_allows_probes(stop, &error) || !unit_costs_measure(&costs, &error))
+    g_autoptr(Calibrator) calibrator = stop_cost_allows_probes(stop, &error) ? calibrator_new(&error) : NULL;
+    if (!calibrator) {
         add_verdict(out, false, "probes", "%s", error->message);
-    else
-        add_verdict(out, true, "probes", "counting a call costs about %s, and timing it %s",
-                    text_duration(costs.count_ns).text, text_duration(costs.timed_ns).text);
+        return;
+    }
+    const UnitCosts *costs = calibrator_costs(calibrator);
+    add_verdict(out, true, "probes", "counting a call costs about %s, and timing it %s",
+                text_duration(costs->count_ns).text, text_duration(costs->timed_ns).text);
 }
 
 static bool check_ptrace(GString *out)

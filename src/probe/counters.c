@@ -38,7 +38,7 @@ void counters_free(Counters *counters)
 {
     for (Reader *reader = counters->readers; reader < counters->readers + SLOT_COUNT && reader->seen; reader++) {
         EACH_ITEM (Seen, seen, reader->seen)
-            occupancy_free(seen->occupancy);
+            g_clear_pointer(&seen->occupancy, occupancy_free);
         g_array_unref(reader->seen);
     }
     g_free(counters);
@@ -96,12 +96,14 @@ static unsigned read_calls(const Reader *reader, const Slot *slot, const Collect
 {
     unsigned timing_probes = 0;
     for (guint index = 0; index < collection->probes->len; index++) {
-        Probe *probe = g_ptr_array_index(collection->probes, index);
         Seen *seen = &g_array_index(reader->seen, Seen, index);
-        seen->new_calls = probe->was_installed ? load(&slot->cells[index].calls) - seen->calls : 0;
+        seen->new_calls = load(&slot->cells[index].calls) - seen->calls;
+        if (!seen->new_calls)
+            continue;
+        Probe *probe = g_ptr_array_index(collection->probes, index);
         seen->calls += seen->new_calls;
         probe->calls += seen->new_calls;
-        timing_probes += seen->new_calls && probe->plan->times;
+        timing_probes += probe->plan->times;
     }
     return timing_probes;
 }

@@ -2,8 +2,8 @@
  * The target can write anything there, so nothing read is trusted as an index. Use it from one thread. */
 #pragma once
 
+#include "probe/calibrator.h"
 #include "probe/probe.h"
-#include "probe/unit_costs.h"
 
 typedef struct Counters Counters;
 

@@ -7,7 +7,8 @@ enum {
     BARS_PER_OCTAVE = 16,
     OCTAVES = 44, /* up to five hours */
     BAR_COUNT = 1 + OCTAVES * BARS_PER_OCTAVE,
-    MAX_MARKS = 256,
+    FEW_MARKS = 256,
+    MANY_MARKS = 1 << 16, /* once calls have been seen to nest */
 };
 
 struct Latency {
@@ -92,37 +93,38 @@ typedef struct {
 
 struct Occupancy {
     double covered_ns;
-    int count;
-    Mark marks[MAX_MARKS];
+    GArray *marks;
+    guint most_marks;
+    uint64_t forgotten_ticks; /* the start of the latest mark that was dropped */
 };
 
 Occupancy *occupancy_new(void)
 {
-    return g_new0(Occupancy, 1);
+    Occupancy *occupancy = g_new(Occupancy, 1);
+    *occupancy = (Occupancy){.marks = g_array_new(FALSE, FALSE, sizeof(Mark)), .most_marks = FEW_MARKS};
+    return occupancy;
 }
 
 void occupancy_free(Occupancy *occupancy)
 {
+    g_array_unref(occupancy->marks);
     g_free(occupancy);
-}
-
-/* Old marks get ever sparser, so a call that encloses very many is out by a few in each hundred of them. */
-static void thin_marks(Occupancy *occupancy)
-{
-    occupancy->count /= 2;
-    for (size_t i = 0; i < (size_t)occupancy->count; i++)
-        occupancy->marks[i] = occupancy->marks[2 * i];
 }
 
 double occupancy_add(Occupancy *occupancy, uint64_t start_ticks, double ns)
 {
+    GArray *marks = occupancy->marks;
     double before_ns = occupancy->covered_ns;
-    while (occupancy->count > 0 && occupancy->marks[occupancy->count - 1].start_ticks >= start_ticks)
-        before_ns = occupancy->marks[--occupancy->count].covered_ns;
-    if (occupancy->count == MAX_MARKS)
-        thin_marks(occupancy);
-    occupancy->marks[occupancy->count++] = (Mark){start_ticks, before_ns};
-    double enclosed_ns = occupancy->covered_ns - before_ns;
+    while (marks->len > 0 && g_array_index(marks, Mark, marks->len - 1).start_ticks >= start_ticks) {
+        before_ns = g_array_index(marks, Mark, --marks->len).covered_ns;
+        occupancy->most_marks = MANY_MARKS;
+    }
+    double enclosed_ns = start_ticks <= occupancy->forgotten_ticks ? NAN : occupancy->covered_ns - before_ns;
+    if (marks->len == occupancy->most_marks) {
+        occupancy->forgotten_ticks = g_array_index(marks, Mark, marks->len / 2 - 1).start_ticks;
+        g_array_remove_range(marks, 0, marks->len / 2);
+    }
+    g_array_append_vals(marks, &(Mark){start_ticks, before_ns}, 1);
     occupancy->covered_ns = before_ns + ns;
     return enclosed_ns;
 }

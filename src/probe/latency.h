@@ -26,5 +26,6 @@ typedef struct Occupancy Occupancy;
 
 Occupancy *occupancy_new(void);
 void occupancy_free(Occupancy *occupancy);
-/* Calls come in the order in which they ended. Returns the part of this one that earlier ones had covered already. */
+/* Calls come in the order in which they ended. Returns the part of this one that earlier ones had covered already,
+ * or NAN if it encloses more of them than were remembered. */
 double occupancy_add(Occupancy *occupancy, uint64_t start_ticks, double ns);

@@ -6,7 +6,9 @@
 #define PAUSE_MEMORY 4.0
 /* Over less time than this, a few calls more or less would swing the rate. */
 #define SHORTEST_RATE_NS (300.0 * MICROSECONDS)
-#define IDLE_LOOK_NS (10 * MILLISECONDS)
+#define WINDOW_CHANGE_NS (5.0 * MICROSECONDS)
+#define COST_BETWEEN_CALIBRATIONS_NS (1.0 * MILLISECONDS)
+#define LEAST_CALIBRATION_LIFE_NS (10 * MILLISECONDS)
 #define LONGEST_RETRY_NS (100 * MILLISECONDS)
 
 /* For predicting a rate from a function's shape. */
@@ -26,40 +28,47 @@ enum {
 struct Meter {
     Session *session;
     Patcher *patcher;
-    UnitCosts costs;
+    Calibrator *calibrator;
+    const UnitCosts *costs;
+    double uncalibrated_ns; /* what probes have cost since it was last refreshed */
     double wake_ns;
     double pause_ns; /* what a change of probes has cost lately */
     unsigned pauses;
     GPtrArray *gauges;
     GPtrArray *claims;
+    int64_t calibrated_ns;
     int64_t read_ns;
     int64_t due_ns;
     int64_t retry_ns;
+    bool has_new_wishes;
+    bool times;
 };
 
 Meter *meter_new(Session *session, GError **error)
 {
     const StopCost *stop = session_stop_cost(session, error);
-    UnitCosts costs;
-    if (!stop || !stop_cost_allows_probes(stop, error) || !unit_costs_measure(&costs, error))
+    Calibrator *calibrator = stop && stop_cost_allows_probes(stop, error) ? calibrator_new(error) : NULL;
+    if (!calibrator)
         return NULL;
     Meter *meter = g_new(Meter, 1);
     *meter = (Meter){
         .session = session,
         .patcher = patcher_new(session->target),
-        .costs = costs,
+        .calibrator = calibrator,
+        .costs = calibrator_costs(calibrator),
         .wake_ns = stop->wake_ns,
         .pause_ns = FIRST_PAUSE_NS,
         .gauges = g_ptr_array_new_with_free_func(g_free),
         .claims = g_ptr_array_new(),
     };
-    patcher_set_costs(meter->patcher, &costs, 0);
+    patcher_set_costs(meter->patcher, meter->costs, 0);
     return meter;
 }
 
 void meter_free(Meter *meter)
 {
     patcher_free(meter->patcher);
+    calibrator_free(meter->calibrator);
     g_ptr_array_unref(meter->gauges);
     g_ptr_array_unref(meter->claims);
     g_free(meter);
@@ -75,7 +84,7 @@ static double predict_rate(const Meter *meter, const Plan *plan, double time_sha
     const Body *body = plan->body;
     double call_ns =
         body_length(body) * NS_PER_INSTRUCTION + (body->has_loop || body->has_call) * NS_IN_LOOPS_AND_CALLS;
-    double added = time_share * (plan->times ? meter->costs.untimed_ns : meter->costs.count_ns) / call_ns;
+    double added = time_share * (plan->times ? meter->costs->untimed_ns : meter->costs->count_ns) / call_ns;
     return added / (1 + added);
 }
 
@@ -91,6 +100,7 @@ Gauge *meter_add(Meter *meter, const Function *function, bool timed, double time
     g_ptr_array_add(meter->gauges, gauge);
     g_ptr_array_add(meter->claims, claim);
     meter->due_ns = 0;
+    meter->times |= timed;
     return gauge;
 }
 
@@ -116,6 +126,7 @@ static void read_gauges(Meter *meter, int64_t until_ns)
     Session *session = meter->session;
     double cost_ns = patcher_collect(meter->patcher);
     ledger_charge(&session->ledger, COST_PROBES, fmin(cost_ns, (double)(session_now_ns(session) - meter->read_ns)));
+    meter->uncalibrated_ns += cost_ns;
     double elapsed_ns = (double)MAX(until_ns - meter->read_ns, 0);
     meter->read_ns = MAX(until_ns, meter->read_ns);
     EACH_POINTER (Gauge, gauge, meter->gauges) {
@@ -130,9 +141,10 @@ static void share_out_timing(const Meter *meter)
 {
     double spare_rate = ledger_spare_rate(&meter->session->ledger);
     double left = spare_rate * LASTING_SHARE;
-    EACH_POINTER (Gauge, gauge, meter->gauges)
-        left -= gauge->is_in ? gauge->counting_rate : 0;
-    patcher_set_costs(meter->patcher, &meter->costs,
+    if (meter->times)
+        EACH_POINTER (Gauge, gauge, meter->gauges)
+            left -= gauge->is_in ? gauge->counting_rate : 0;
+    patcher_set_costs(meter->patcher, meter->costs,
                       fmax(fmin(left, spare_rate * MOST_TIMING_SHARE), spare_rate * LEAST_TIMING_SHARE));
 }
 
@@ -140,12 +152,24 @@ static int64_t decide(Meter *meter)
 {
     read_gauges(meter, session_now_ns(meter->session));
     session_settle(meter->session);
+    if (meter->uncalibrated_ns >= COST_BETWEEN_CALIBRATIONS_NS &&
+        meter->calibrated_ns + LEAST_CALIBRATION_LIFE_NS < meter->read_ns) {
+        calibrator_refresh(meter->calibrator);
+        meter->uncalibrated_ns = 0;
+        meter->calibrated_ns = meter->read_ns;
+    }
     share_out_timing(meter);
     int64_t wait_ns = governor_decide(meter->claims, &meter->session->ledger, meter->pause_ns);
     EACH_POINTER (Gauge, gauge, meter->gauges) {
         Probe *probe = gauge->probe;
-        probe_want(probe, gauge->claim->is_admitted || probe->job.gate);
-        probe->has_missed |= !probe->is_wanted;
+        bool is_wanted = gauge->claim->is_admitted || probe->job.gate;
+        probe->has_missed |= !is_wanted;
+        if (is_wanted == probe->is_wanted)
+            continue;
+        probe_want(probe, is_wanted);
+        meter->has_new_wishes = true;
+        /* Only from now on: the first time, a probe has to go in before its code runs, whatever that takes. */
+        gauge->claim->change_ns = probe->plan->windows->len * WINDOW_CHANGE_NS;
     }
     return wait_ns;
 }
@@ -181,6 +205,7 @@ static void apply(Meter *meter)
     if (pauses.count > 0)
         account_for_pauses(meter, started_ns, pauses);
     note_probes_in(meter, applied);
+    meter->has_new_wishes = !applied;
     if (!applied)
         meter->retry_ns = meter->read_ns + MIN(pauses.longest_ns * RETRY_DUTY_DIVISOR, LONGEST_RETRY_NS);
 }
@@ -191,9 +216,11 @@ int64_t meter_step(Meter *meter)
     if (session_now_ns(session) < meter->due_ns)
         return meter->due_ns;
     int64_t wait_ns = decide(meter);
-    if (session_now_ns(session) >= meter->retry_ns)
+    if ((meter->has_new_wishes || patcher_has_news(meter->patcher)) && session_now_ns(session) >= meter->retry_ns)
         apply(meter);
-    meter->due_ns = session_now_ns(session) + MIN(wait_ns, IDLE_LOOK_NS);
+    meter->due_ns = session_now_ns(session) + wait_ns;
+    if (meter->has_new_wishes)
+        meter->due_ns = MIN(meter->due_ns, MAX(meter->retry_ns, meter->read_ns + MILLISECONDS));
     return meter->due_ns;
 }
 

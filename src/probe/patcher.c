@@ -24,6 +24,8 @@ struct Patcher {
     UnitCosts costs;
     double timing_share;
     int64_t collected_ns;
+    unsigned target_changes; /* as of the last change of probes */
+    bool has_new_code;
     int gate_fd;
     bool has_gates;
     bool are_gates_open;
@@ -120,7 +122,7 @@ bool patcher_add_gate(Patcher *patcher, const Function *function, GateKind kind)
     if (probe) {
         probe->job.gate = kind;
         probe_want(probe, true);
-        patcher->has_gates = true;
+        patcher->has_gates = patcher->has_new_code = true;
     }
     return probe != NULL;
 }
@@ -157,7 +159,7 @@ static gboolean has_gone(void *process, G_GNUC_UNUSED void *site, G_GNUC_UNUSED 
 
 static bool is_announcing(const Patcher *patcher, const Site *site)
 {
-    return patcher->are_gates_open && site_has_loader_gate(site);
+    return patcher->are_gates_open && site->loader_gates > 0;
 }
 
 void patcher_read_map(Patcher *patcher, Process *process)
@@ -171,7 +173,7 @@ void patcher_read_stale_maps(Patcher *patcher)
         Site *site = site_of(patcher, process);
         if (!site->is_borrowed && clock_now_ns() >= site->next_map_ns &&
             !(site->next_map_ns && is_announcing(patcher, site)))
-            site_refresh_map(site);
+            patcher->has_new_code |= site_refresh_map(site);
     }
 }
 
@@ -214,6 +216,8 @@ static bool apply_to_site(Patcher *patcher, Site *site, bool is_late, GError **e
 bool patcher_apply(Patcher *patcher, GError **error)
 {
     g_hash_table_foreach_remove(patcher->sites, has_gone, NULL);
+    patcher->target_changes = target_changes(patcher->target);
+    patcher->has_new_code = false;
     bool applied = true;
     EACH_POINTER (Process, process, target_processes(patcher->target)) {
         Site *site = site_of(patcher, process);
@@ -223,6 +227,11 @@ bool patcher_apply(Patcher *patcher, GError **error)
         applied &= apply_to_site(patcher, site, is_late, applied ? error : NULL);
     }
     return applied;
+}
+
+bool patcher_has_news(const Patcher *patcher)
+{
+    return patcher->has_new_code || patcher->target_changes != target_changes(patcher->target);
 }
 
 bool patcher_apply_in_time(Patcher *patcher, Process *process, GError **error)
@@ -268,6 +277,8 @@ double patcher_collect(Patcher *patcher)
     }
     unsigned cpu_count = target_cpu_count(patcher->target);
     for (guint i = 0; i < count; i++) {
+        if (by_probe[i].total == 0)
+            continue;
         Probe *probe = g_ptr_array_index(patcher->probes, i);
         probe->cost_ns += burden_worst(by_probe[i], cpu_count);
         probe->timing_cost_ns += burden_worst(timing_by_probe[i], cpu_count);

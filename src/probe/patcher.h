@@ -2,9 +2,9 @@
  * all out when it is freed. Use it from the thread that owns the target. */
 #pragma once
 
+#include "probe/calibrator.h"
 #include "probe/doorbell.h"
 #include "probe/probe.h"
-#include "probe/unit_costs.h"
 #include "target/target.h"
 
 typedef struct Patcher Patcher;
@@ -21,7 +21,9 @@ bool patcher_add_gate(Patcher *patcher, const Function *function, GateKind kind)
 
 /* Stops each process whose probes aren't as wanted, and changes them. SONDE_ERROR_BUSY asks for another try. */
 bool patcher_apply(Patcher *patcher, GError **error);
-/* The same for one process whose new code has not run yet. Read its map first. */
+/* Whether processes or their maps have changed since then. */
+bool patcher_has_news(const Patcher *patcher);
+/* Changes the probes of one process whose new code has not run yet. Read its map first. */
 bool patcher_apply_in_time(Patcher *patcher, Process *process, GError **error);
 /* Reads the map of this process, or of those that have no gate to tell of changes, if it is time to. */
 void patcher_read_map(Patcher *patcher, Process *process);

@@ -5,7 +5,7 @@
 
 /* A young process is likely still to be loading libraries. */
 #define SHORTEST_MAP_LIFE_NS (2 * MILLISECONDS)
-#define LONGEST_MAP_LIFE_NS (100 * MILLISECONDS)
+#define LONGEST_MAP_LIFE_NS (250 * MILLISECONDS)
 
 typedef struct {
     Probe *probe;
@@ -36,16 +36,18 @@ static GPtrArray *list_inserted(const Site *site)
     return fittings;
 }
 
-static void note_inserted(const Site *site, Fitting *fitting)
+static void note_inserted(Site *site, Fitting *fitting)
 {
     g_hash_table_add(site->inserted, fitting);
+    site->loader_gates += fitting->probe->job.gate == GATE_LOADER;
     fitting->probe->installs++;
     fitting->probe->was_installed = true;
 }
 
-static void note_removed(const Site *site, const Fitting *fitting)
+static void note_removed(Site *site, const Fitting *fitting)
 {
     g_hash_table_remove(site->inserted, fitting);
+    site->loader_gates -= fitting->probe->job.gate == GATE_LOADER;
     fitting->probe->installs--;
 }
 
@@ -108,26 +110,20 @@ void site_adopt(Site *site, Family *family)
     }
 }
 
-bool site_has_loader_gate(const Site *site)
-{
-    GHashTableIter inserted;
-    g_hash_table_iter_init(&inserted, site->inserted);
-    for (const Fitting *fitting; g_hash_table_iter_next(&inserted, (void **)&fitting, NULL);)
-        if (fitting->probe->job.gate == GATE_LOADER)
-            return true;
-    return false;
-}
-
 static bool maps_function(const Mapping *mapping, const Function *function)
 {
     return mapping->module == function->module && range_holds(mapping->addrs, function_entry(function) + mapping->bias);
 }
 
-void site_refresh_map(Site *site)
+bool site_refresh_map(Site *site)
 {
     process_refresh_map(site->process);
     int64_t now_ns = clock_now_ns();
     site->next_map_ns = now_ns + CLAMP(now_ns - site->opened_ns, SHORTEST_MAP_LIFE_NS, LONGEST_MAP_LIFE_NS);
+    uint64_t digest = address_space_digest(site->process->space);
+    if (digest == site->map_digest)
+        return false;
+    site->map_digest = digest;
     g_autoptr(GPtrArray) inserted = list_inserted(site);
     EACH_POINTER (Fitting, fitting, inserted) {
         const Function *function = fitting->probe->function;
@@ -135,6 +131,7 @@ void site_refresh_map(Site *site)
         if (!mapping || mapping->module != function->module || mapping->bias != fitting->bias)
             note_removed(site, fitting);
     }
+    return true;
 }
 
 static Fitting *find_fitting(const Site *site, const Probe *probe, uint64_t bias)
@@ -272,7 +269,7 @@ static void insert_wanted(Site *site, Surgery *surgery, const GPtrArray *probes,
     }
 }
 
-static void remove_unwanted(const Site *site, Surgery *surgery, GError **delay)
+static void remove_unwanted(Site *site, Surgery *surgery, GError **delay)
 {
     g_autoptr(GPtrArray) inserted = list_inserted(site);
     EACH_POINTER (Fitting, fitting, inserted) {

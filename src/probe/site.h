@@ -11,10 +11,12 @@ typedef struct {
     GHashTable *inserted; /* and whose patches */
     GHashTable *refused;  /* each Probe that it can't have */
     char *refusal;        /* why it can't have any */
+    int loader_gates;     /* that are in: with one, its loader waits for sonde before it runs new code */
     bool is_borrowed;     /* it runs in its parent's memory, as after vfork */
     bool is_from_start;   /* sonde has known its code since before any of it ran */
     int64_t opened_ns;
     int64_t next_map_ns;
+    uint64_t map_digest;
 } Site;
 
 Site *site_new(Process *process);
@@ -23,9 +25,8 @@ void site_free(Site *site);
 /* For a forked child: finds out what it has inherited. */
 void site_adopt(Site *site, Family *family);
 
-/* Whether its loader waits for sonde before it runs new code. */
-bool site_has_loader_gate(const Site *site);
-void site_refresh_map(Site *site);
+/* Returns whether it has changed. */
+bool site_refresh_map(Site *site);
 
 /* By the map as last read. */
 bool site_needs_change(Site *site, const GPtrArray *probes);

@@ -15,6 +15,7 @@ enum {
 
 #define POLL_PERIOD_NS (10 * MILLISECONDS)
 #define POLLS_IN_RING 4
+#define CROWDED_POLL_FACTOR 3
 /* With few samples to read, waking up would be most of the work. */
 #define LEAST_SAMPLES_IN_POLL 8
 #define DUTY_MEMORY_NS (500.0 * MILLISECONDS)
@@ -37,7 +38,7 @@ typedef struct {
     Sampler sampler;
     PerfSupport support;
     PerfClock clock;
-    int64_t poll_period_ns;
+    int64_t ring_ns; /* how long a busy CPU takes to fill its ring */
     GArray *cpus;
     PerfImages *images;
     GArray *arrivals;
@@ -113,6 +114,13 @@ static void update_duty(PerfSampler *perf)
     perf->duty_known_ns = now_ns;
 }
 
+static int64_t poll_period_ns(const PerfSampler *perf)
+{
+    bool is_crowded = !target_leaves_cpu_idle(perf->sampler.setup.session->target);
+    int64_t period_ns = MAX(POLL_PERIOD_NS, LEAST_SAMPLES_IN_POLL * perf->clock.period_ns);
+    return MIN(perf->ring_ns / POLLS_IN_RING, is_crowded ? CROWDED_POLL_FACTOR * period_ns : period_ns);
+}
+
 static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
 {
     PerfSampler *perf = (PerfSampler *)sampler;
@@ -129,7 +137,7 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
     }
     EACH_ITEM (Cpu, cpu, perf->cpus)
         perf_ring_consume(&cpu->ring, cpu->read_to);
-    *due_ns = perf->duty_known_ns + perf->poll_period_ns;
+    *due_ns = perf->duty_known_ns + poll_period_ns(perf);
     return collect_cost(perf);
 }
 
@@ -181,9 +189,7 @@ static bool open_events(PerfSampler *perf, size_t ring_bytes, long cpu_count)
         if (!opened)
             return false;
     }
-    int64_t ring_ns = (int64_t)(ring_bytes / perf->clock.stack_bytes) * perf->clock.period_ns;
-    perf->poll_period_ns =
-        MIN(ring_ns / POLLS_IN_RING, MAX(POLL_PERIOD_NS, LEAST_SAMPLES_IN_POLL * perf->clock.period_ns));
+    perf->ring_ns = (int64_t)(ring_bytes / perf->clock.stack_bytes) * perf->clock.period_ns;
     return true;
 }
 

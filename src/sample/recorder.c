@@ -8,6 +8,8 @@
 /* The sampler aims a little under its allowance, so that pausing is the exception. */
 #define AIMED_SHARE_OF_ALLOWANCE 0.85
 #define LOAN_NS (0.5 * MILLISECONDS)
+#define BALANCE_TO_RESUME_NS (0.5 * MILLISECONDS)
+#define LONGEST_PAUSE_NS (250.0 * MILLISECONDS)
 #define MOST_SAVINGS_NS (2.0 * MILLISECONDS)
 /* Probes spend the session's balance down to nothing, so only a real debt there stops samples. */
 #define TOLERATED_SESSION_DEBT_NS (3.0 * MILLISECONDS)
@@ -15,7 +17,7 @@
 struct Recorder {
     Session *session;
     Sampler *sampler;
-    Ledger ledger; /* of samples alone */
+    Ledger ledger; /* of the session's COST_BASE alone */
     bool is_paused;
     int64_t due_ns;
     GArray *places;
@@ -116,16 +118,18 @@ static void poll_and_charge(Recorder *recorder)
 {
     Session *session = recorder->session;
     Sampler *sampler = recorder->sampler;
-    int64_t own_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     SamplingCost cost = sampler->poll(sampler, &recorder->due_ns);
-    own_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - own_cpu_ns;
-
     ledger_predict(&session->ledger, cost.predicted_ns);
     ledger_charge(&session->ledger, COST_BASE, cost.observed_ns);
-    ledger_charge(&recorder->ledger, COST_BASE,
-                  cost.observed_ns + (target_leaves_cpu_idle(session->target) ? 0 : (double)own_cpu_ns));
+    session_settle(session);
+    ledger_charge(&recorder->ledger, COST_BASE, session->ledger.base_spent_ns - recorder->ledger.spent_ns);
     ledger_settle(&recorder->ledger, session_now_ns(session));
     recorder->ledger.balance_ns = fmin(recorder->ledger.balance_ns, MOST_SAVINGS_NS);
+}
+
+static int64_t time_to_recover_ns(const Ledger *ledger)
+{
+    return (int64_t)fmin((BALANCE_TO_RESUME_NS - ledger->balance_ns) / ledger->allowance, LONGEST_PAUSE_NS);
 }
 
 int64_t recorder_step(Recorder *recorder)
@@ -138,6 +142,9 @@ int64_t recorder_step(Recorder *recorder)
     if (is_in_debt != recorder->is_paused)
         recorder->sampler->pause(recorder->sampler, is_in_debt);
     recorder->is_paused = is_in_debt;
+    /* Waking up to see whether the debt is paid could cost more than is earned meanwhile. */
+    if (is_in_debt)
+        recorder->due_ns = MAX(recorder->due_ns, recorder->ledger.now_ns + time_to_recover_ns(&recorder->ledger));
     return recorder->due_ns;
 }
 
@@ -169,11 +176,9 @@ bool record_run(Session *session, const RecordOptions *options, GError **error)
     session_begin(session, LOAN_NS);
     if (!target_start(session->target, error))
         return false;
-    while (session_sleep(session, recorder_step(recorder), -1)) {
-        session_settle(session);
+    while (session_sleep(session, recorder_step(recorder), -1))
         if (session_wants_progress(session))
             session_show_progress(session, "%s samples", text_count(recorder->samples).text);
-    }
     recorder_finish(recorder);
     return true;
 }

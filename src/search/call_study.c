@@ -2,6 +2,8 @@
 
 #define EPOCH_NS (100 * MILLISECONDS)
 #define ENOUGH_COST_NS (10.0 * MILLISECONDS)
+#define ENOUGH_COVER_NS (10.0 * SECONDS)
+#define ENOUGH_CALLS 100
 #define LONG_WITHOUT_CALL_NS (5.0 * MILLISECONDS)
 
 CallStudy call_study_begin(FunctionId function, double time_share, TimeSpent so_far, int64_t now_ns)
@@ -33,7 +35,9 @@ void call_study_look(CallStudy *study, TimeSpent so_far, int64_t now_ns, bool is
 
 bool call_study_has_enough(const CallStudy *study)
 {
-    return study->epoch_start_totals.cost_ns >= ENOUGH_COST_NS;
+    const ProbeTotals *totals = &study->epoch_start_totals;
+    return totals->cost_ns >= ENOUGH_COST_NS ||
+           (totals->covered_ns >= ENOUGH_COVER_NS && totals->calls >= ENOUGH_CALLS);
 }
 
 double call_study_ns_per_call(const CallStudy *study, bool of_own_time)

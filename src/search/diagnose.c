@@ -91,8 +91,10 @@ static int64_t run_probes(const Diagnosis *diagnosis)
     Session *session = diagnosis->session;
     const GPtrArray *studies = search_studies(diagnosis->search);
     bool is_preparing = diagnosis->gauges->len < studies->len && session_may_work(session);
-    if (is_preparing)
+    if (is_preparing) {
         take_up_study(diagnosis, g_ptr_array_index(studies, diagnosis->gauges->len));
+        session_charge_own_time(session, COST_PROBES);
+    }
     int64_t due_ns = NEVER;
     if (diagnosis->meter && diagnosis->gauges->len > 0) {
         patcher_read_stale_maps(meter_patcher(diagnosis->meter));
@@ -124,6 +126,7 @@ static int64_t step(Diagnosis *diagnosis)
     diagnosis->samples_searched = diagnosis->evidence->samples;
     session_settle(session);
     int64_t probes_due_ns = run_probes(diagnosis);
+    session_charge_own_time(session, COST_PROBES);
     if (session_wants_progress(session))
         show_progress(diagnosis);
     return MIN(sampling_due_ns, probes_due_ns);

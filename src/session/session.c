@@ -8,7 +8,10 @@
 #define FIRST_PROGRESS_NS (300 * MILLISECONDS)
 #define PROGRESS_PERIOD_NS (250 * MILLISECONDS)
 #define SHORTEST_STRETCH_NS (100 * MILLISECONDS)
-#define BALANCE_FOR_WORK_NS (2.0 * MILLISECONDS)
+#define BALANCE_FOR_WORK_NS (1.0 * MILLISECONDS)
+/* On a CPU that it shares, sonde also costs the timer's interrupt, and the caches that it leaves cold. */
+#define WAKE_NS (10.0 * MICROSECONDS)
+#define INTRUSION_FACTOR 1.25
 
 enum {
     STRETCH_GROWTH_DIVISOR = 200, /* so that a long run's timeline stays short */
@@ -68,6 +71,7 @@ bool session_sleep(Session *session, int64_t deadline_ns, int fd)
         session->wall_ns = session_now_ns(session);
         return false;
     }
+    session->wakes++;
     target_survey(session->target);
     return true;
 }
@@ -83,14 +87,21 @@ static void close_stretch(Session *session)
     session->stretch_start_spent_ns = ledger->spent_ns;
 }
 
-void session_settle(Session *session)
+void session_charge_own_time(Session *session, CostKind kind)
 {
     int64_t own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     if (!target_leaves_cpu_idle(session->target) && !session->wall_ns && !session->clock_stopped_ns) {
-        ledger_predict(&session->ledger, (double)(own_cpu_ns - session->own_cpu_ns));
-        ledger_charge(&session->ledger, COST_BASE, (double)(own_cpu_ns - session->own_cpu_ns));
+        double cost_ns = (double)(own_cpu_ns - session->own_cpu_ns) * INTRUSION_FACTOR + session->wakes * WAKE_NS;
+        ledger_predict(&session->ledger, cost_ns);
+        ledger_charge(&session->ledger, kind, cost_ns);
     }
     session->own_cpu_ns = own_cpu_ns;
+    session->wakes = 0;
+}
+
+void session_settle(Session *session)
+{
+    session_charge_own_time(session, COST_BASE);
     int64_t now_ns = session_now_ns(session);
     ledger_settle(&session->ledger, now_ns);
     if (now_ns - session->stretch_start_ns >= MAX(SHORTEST_STRETCH_NS, now_ns / STRETCH_GROWTH_DIVISOR))

@@ -24,7 +24,8 @@ typedef struct {
     int64_t next_progress_ns;
 
     StopCost stop_cost;
-    int64_t own_cpu_ns;
+    int64_t own_cpu_ns; /* as last charged, and how often sonde has woken since */
+    unsigned wakes;
     int64_t stretch_start_ns; /* of the cost timeline's current row */
     double stretch_start_spent_ns;
 } Session;
@@ -44,7 +45,9 @@ static inline int64_t session_now_ns(const Session *session)
 
 /* Sleeps until the deadline or input on `fd` (-1 for none), and surveys the target. False once it has ended. */
 bool session_sleep(Session *session, int64_t deadline_ns, int fd);
-/* Charges sonde's own CPU time if the target went short of a CPU for it, and brings the ledger up to now. */
+/* Charges sonde's own CPU time since the last call, if the target went short of a CPU for it. */
+void session_charge_own_time(Session *session, CostKind kind);
+/* Does that as COST_BASE, and brings the ledger up to now. */
 void session_settle(Session *session);
 /* For work that holds up the launch: neither its time nor its cost is part of the run. */
 void session_stop_clock(Session *session);

@@ -44,6 +44,17 @@ const Mapping *address_space_find(const AddressSpace *space, uint64_t runtime_ad
     return mapping && range_holds(mapping->addrs, runtime_addr) ? mapping : NULL;
 }
 
+uint64_t address_space_digest(const AddressSpace *space)
+{
+    const uint64_t golden = 0x9e3779b97f4a7c15;
+    uint64_t digest = 0;
+    EACH_ITEM (Mapping, mapping, space->mappings)
+        digest =
+            (((digest + mapping->addrs.start) * golden + mapping->addrs.end) * golden + (uintptr_t)mapping->module) *
+            golden;
+    return digest;
+}
+
 static void insert(AddressSpace *space, Mapping mapping, Range addrs)
 {
     mapping.addrs = addrs;

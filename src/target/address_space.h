@@ -31,6 +31,8 @@ void address_space_free(AddressSpace *space);
 /* Replaces whatever the entry covers. */
 void address_space_map(AddressSpace *space, ModuleCache *modules, pid_t pid, const MapEntry *entry);
 const Mapping *address_space_find(const AddressSpace *space, uint64_t runtime_addr);
+/* Differs, all but certainly, between maps that differ. */
+uint64_t address_space_digest(const AddressSpace *space);
 
 /* Reads the next line of a maps file, which it changes and which the entry then points into. */
 bool map_entry_parse(char **text, MapEntry *entry);

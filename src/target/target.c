@@ -14,7 +14,9 @@
 
 enum {
     STATUS_SIGNAL_BASE = 128,
-    SURVEY_DUTY_DIVISOR = 50, /* listings take at most this fraction of the time */
+    /* Listings take at most this fraction of the time, and less of it when the target pays. */
+    SURVEY_DUTY_DIVISOR = 50,
+    CROWDED_SURVEY_DUTY_DIVISOR = 1000,
     SYSCALLS_BEFORE_EXEC = 64,
 };
 
@@ -232,10 +234,11 @@ static void note_sleepers(const Target *target)
             process_note_sleep(process, thread);
 }
 
-static int64_t next_turn_ns(int64_t started_ns, int64_t least_gap_ns)
+static int64_t next_turn_ns(const Target *target, int64_t started_cpu_ns, int64_t least_gap_ns)
 {
     int64_t now_ns = clock_now_ns();
-    return now_ns + MAX(least_gap_ns, (now_ns - started_ns) * SURVEY_DUTY_DIVISOR);
+    int divisor = target_leaves_cpu_idle(target) ? SURVEY_DUTY_DIVISOR : CROWDED_SURVEY_DUTY_DIVISOR;
+    return now_ns + MAX(least_gap_ns, (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns) * divisor);
 }
 
 void target_survey(Target *target)
@@ -247,12 +250,14 @@ void target_survey(Target *target)
         target->listings_due = 2;
     target->newest_pid = newest_pid;
     if (target->listings_due > 0 && now_ns >= target->next_listing_ns) {
+        int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         list_processes(target);
         target->listings_due--;
-        target->next_listing_ns = next_turn_ns(now_ns, 0);
+        target->next_listing_ns = next_turn_ns(target, cpu_ns, 0);
     } else if (now_ns >= target->next_sleep_check_ns) {
+        int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         note_sleepers(target);
-        target->next_sleep_check_ns = next_turn_ns(now_ns, SLEEP_CHECK_PERIOD_NS);
+        target->next_sleep_check_ns = next_turn_ns(target, cpu_ns, SLEEP_CHECK_PERIOD_NS);
     }
 }
 

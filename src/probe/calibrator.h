@@ -11,5 +11,13 @@ typedef struct {
     double ns_per_tick;
 } UnitCosts;
 
+typedef struct Calibrator Calibrator;
+
 /* Takes about a millisecond. */
-bool unit_costs_measure(UnitCosts *costs, GError **error);
+Calibrator *calibrator_new(GError **error);
+void calibrator_free(Calibrator *calibrator);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Calibrator, calibrator_free)
+
+/* A machine's speed wanders, by a factor of two where it shares its cores. This follows it, in 20 microseconds. */
+void calibrator_refresh(Calibrator *calibrator);
+const UnitCosts *calibrator_costs(const Calibrator *calibrator);
