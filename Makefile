@@ -20,7 +20,7 @@ test:
 	@scripts/install-packages product test
 	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
 	@cmake --build build -j $(JOBS)
-	ctest --test-dir build --output-on-failure -j $(JOBS)
+	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS)
 
 bench:
 	@scripts/install-packages product bench

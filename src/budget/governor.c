@@ -5,13 +5,14 @@
 #define SHORTEST_LOOK_NS (500 * MICROSECONDS)
 #define LONGEST_LOOK_NS (8 * MILLISECONDS) /* while any probe is in, since it may turn hot at any moment */
 #define LONGEST_SLEEP_NS (100 * MILLISECONDS)
+#define STARVED_NS (1 * SECONDS)
 #define TOLERATED_DEBT_NS (2.0 * MILLISECONDS)
 #define FIRST_STAY_NS (1 * MILLISECONDS) /* a pilot: long enough to count, and short enough to be wrong about */
 #define FIRST_REST_NS (25 * MILLISECONDS)
 /* A lower priority only counts as a later arrival, so that nobody waits for ever. */
 #define PRIORITY_STEP_NS (200 * MILLISECONDS)
 /* Probes that stay leave some of the spare allowance to those that wait. */
-#define LASTING_SHARE_OF_SPARE 0.9
+#define LASTING_SHARE_OF_SPARE 0.85
 
 enum {
     MAX_STAY_DOUBLINGS = 4,
@@ -96,6 +97,17 @@ static bool admit_in_order(Account *account, GPtrArray *waiting)
     return admitted;
 }
 
+/* Probes that take nearly all of the allowance, though no more, would keep the queue waiting for ever. */
+static bool is_queue_starved(const Account *account, const GPtrArray *waiting)
+{
+    if (account->admitted_rate > account->spare_rate * LASTING_SHARE_OF_SPARE &&
+        account->admitted_rate <= account->spare_rate)
+        EACH_POINTER (Claim, claim, waiting)
+            if (account->ledger->now_ns - claim->queued_ns > STARVED_NS)
+                return true;
+    return false;
+}
+
 static int64_t time_until_spent_ns(const Account *account)
 {
     double excess_rate = account->admitted_rate - account->spare_rate;
@@ -126,7 +138,7 @@ int64_t governor_decide(const GPtrArray *claims, const Ledger *ledger, double pa
     }
     bool is_spent = account.admitted_rate > account.spare_rate &&
                     ledger->balance_ns < savings_needed_ns(&account, account.admitted_rate, SHORTEST_LOOK_NS);
-    if (is_spent || is_watching_too_dear(&account))
+    if (is_spent || is_watching_too_dear(&account) || is_queue_starved(&account, waiting))
         evict_dearest(&account, admitted);
     else if (admit_in_order(&account, waiting))
         return MIN(FIRST_STAY_NS, time_until_spent_ns(&account));

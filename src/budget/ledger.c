@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 /* Unit costs come from a calibration, and real programs pay somewhat more or less. The rest is the margin for that. */
-#define SPENT_SHARE_OF_BUDGET 0.85
+#define SPENT_SHARE_OF_BUDGET 0.8
 #define REPAID_SHARE_OF_INCOME 0.25
 #define LEAST_PROGRAM_SHARE 0.1
 #define BASE_RATE_MEMORY_NS (200.0 * MILLISECONDS)

@@ -1,5 +1,6 @@
 #include "cli/measuring.h"
 
+#include "base/scoped.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
@@ -7,6 +8,7 @@
 #include "profile/output.h"
 #include "report/summary.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 /* As they were typed. */
@@ -95,6 +97,18 @@ static char *default_output_path(const char *program)
     return g_strconcat(name, ".sonde", NULL);
 }
 
+/* They are the target's now. If it closes one, the other end must see that. All of sonde's own close on exec. */
+static void let_go_of_inherited_descriptors(void)
+{
+    scoped_fd nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    g_autoptr(GDir) descriptors = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
+        int fd = (int)strtol(name, NULL, 10);
+        if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            dup2(nothing, fd);
+    }
+}
+
 static bool save_and_report(ProfileOutput *output, const char *path, const Draft *draft, GError **error)
 {
     if (!profile_output_commit(output, draft, error))
@@ -122,6 +136,7 @@ static bool measure(const MeasuringCommand *command, void *own_options, Argument
     if (!output)
         return false;
 
+    let_go_of_inherited_descriptors();
     session->progress = progress_is_possible() ? progress_show : NULL;
     bool measured = command->measure(session, &settings.sampling, own_options, error);
     progress_hide();

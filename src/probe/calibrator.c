@@ -17,7 +17,7 @@ enum {
     REFRESH_MEMORY = 8,
 };
 
-#define LEAST_COUNT_NS 0.5
+#define LEAST_COUNT_NS 1.0
 /* In a program, a probe also competes for the caches and predictors that it has to itself here. */
 #define CROWDING_FACTOR 1.2
 

@@ -219,7 +219,8 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
         fmin(setup->rate_hz, setup->allowance * SECONDS / perf_sample_cost_ns(&support, USUAL_STACK_BYTES));
     PerfSampler *perf = g_new(PerfSampler, 1);
     *perf = (PerfSampler){
-        .sampler = {"perf", *setup, rate_hz, .misses_kernel = !support.sees_kernel, perf_poll, perf_pause, perf_free},
+        .sampler = {"perf", *setup, rate_hz, .misses_kernel = !support.sees_kernel, .poll = perf_poll, perf_pause,
+                    perf_free},
         .support = support,
         .clock = {.period_ns = (int64_t)(SECONDS / rate_hz), .sees_kernel = support.sees_kernel},
         .cpus = g_array_new(FALSE, FALSE, sizeof(Cpu)),

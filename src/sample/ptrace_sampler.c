@@ -224,7 +224,7 @@ static SamplingCost ptrace_poll(Sampler *sampler, int64_t *due_ns)
     if (!ptrace->is_paused && !session->wall_ns) {
         cost_ns = take_tick(ptrace);
         ptrace->tick_ns = now_ns;
-        ptrace->tick_cost_ns += (cost_ns - ptrace->tick_cost_ns) / TICK_COST_MEMORY;
+        ptrace->tick_cost_ns += (cost_ns + sampler->own_cost_ns - ptrace->tick_cost_ns) / TICK_COST_MEMORY;
     }
     double period_ns = fmax(SECONDS / sampler->setup.rate_hz, ptrace->tick_cost_ns / sampler->setup.allowance);
     *due_ns = now_ns + (int64_t)(period_ns * g_random_double_range(0.5, 1.5));

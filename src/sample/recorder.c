@@ -122,7 +122,9 @@ static void poll_and_charge(Recorder *recorder)
     ledger_predict(&session->ledger, cost.predicted_ns);
     ledger_charge(&session->ledger, COST_BASE, cost.observed_ns);
     session_settle(session);
-    ledger_charge(&recorder->ledger, COST_BASE, session->ledger.base_spent_ns - recorder->ledger.spent_ns);
+    double all_cost_ns = session->ledger.base_spent_ns - recorder->ledger.spent_ns;
+    sampler->own_cost_ns = all_cost_ns - cost.observed_ns;
+    ledger_charge(&recorder->ledger, COST_BASE, all_cost_ns);
     ledger_settle(&recorder->ledger, session_now_ns(session));
     recorder->ledger.balance_ns = fmin(recorder->ledger.balance_ns, MOST_SAVINGS_NS);
 }

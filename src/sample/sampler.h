@@ -34,6 +34,7 @@ struct Sampler {
     double rate_hz; /* as the allowance permits */
     uint64_t lost;
     bool misses_kernel;
+    double own_cost_ns; /* set by the caller: what sonde's own CPU time cost the target at the last poll */
 
     /* Passes on the samples that are due, or after the target's end the rest. `due_ns` is when to call again. */
     SamplingCost (*poll)(Sampler *sampler, int64_t *due_ns);

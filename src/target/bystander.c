@@ -38,8 +38,10 @@ Bystander bystander_start(void)
     scoped_fd theirs = channel[1];
     Bystander bystander = {fork(), channel[0]};
     if (bystander.pid == 0) {
-        close(bystander.channel_fd);
-        answer_questions(theirs);
+        /* Or whoever waits for the other end of an inherited pipe to close would wait for this process too. */
+        dup2(theirs, STDIN_FILENO);
+        closefrom(STDIN_FILENO + 1);
+        answer_questions(STDIN_FILENO);
     }
     setsockopt(bystander.channel_fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_usec = ANSWER_PATIENCE_US},
                sizeof(struct timeval));

@@ -5,7 +5,8 @@
 
 static void assert_falls_back(int denial, const char *cause_regex)
 {
-    g_autoptr(Run) run = run_command("deny perf_event_open %d sonde record -o " PROFILE " -- stacks shallow", denial);
+    g_autoptr(Run) run =
+        run_command("deny perf_event_open %d sonde record --budget none -o " PROFILE " -- stacks shallow", denial);
     assert_status(run, 0);
     assert_query_text(run, "^ptrace$", "SELECT value FROM run WHERE key = 'sampler'");
     assert_query_text(run, cause_regex, "SELECT value FROM run WHERE key = 'sampler_note'");

@@ -6,9 +6,10 @@ enum {
     CPU_MS = 3000
 };
 
+/* On a loaded machine sonde's own time counts too, and the default budget would leave few samples. */
 static Run *diagnose(void **state, const char *scenario)
 {
-    return run_sonde("diagnose %s -- planted %s %d", (char *)*state, scenario, CPU_MS);
+    return run_sonde("diagnose %s --budget 30%% -- planted %s %d", (char *)*state, scenario, CPU_MS);
 }
 
 /* That strategy goes down a level at a time, and only through functions that are over the threshold themselves. */

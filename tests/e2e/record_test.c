@@ -4,9 +4,10 @@
 #define FROM_MAIN "^;_start;.*;main;"
 #define TRUNCATED "^;\\[truncated\\];"
 
+/* Under a budget, a loaded machine would leave too few samples to judge by. */
 static Run *record(void **state, const char *command)
 {
-    return run_sonde("record %s -- %s", (char *)*state, command);
+    return run_sonde("record %s --budget none -- %s", (char *)*state, command);
 }
 
 static void the_run_table_describes_the_run(void **state)
@@ -41,7 +42,7 @@ static void a_program_that_a_shell_starts_is_sampled(void **state)
 
 static void a_low_rate_gives_few_samples(void **state)
 {
-    g_autoptr(Run) run = run_sonde("record %s --rate 100 -- stacks shallow", (char *)*state);
+    g_autoptr(Run) run = run_sonde("record %s --budget none --rate 100 -- stacks shallow", (char *)*state);
     assert_query_between(run, 5, 150 * query_number(run, "SELECT value / 1e9 FROM run WHERE key = 'wall_ns'"),
                          "SELECT count(*) FROM samples");
 }
@@ -52,10 +53,9 @@ static void assert_truncation_is_owned_up_to(const Run *run)
     assert_query_between(run, whole - 0.02, whole + 0.02, "SELECT value FROM run WHERE key = 'stacks_whole'");
 }
 
-/* Deep stacks are dear to sample, so under a budget there would be too few samples to judge by. */
 static void a_very_deep_stack_is_whole_or_marked(void **state)
 {
-    g_autoptr(Run) run = run_sonde("record %s --budget none --rate 500 -- stacks deep", (char *)*state);
+    g_autoptr(Run) run = record(state, "stacks deep");
     assert_stacks(run, ";burns$", "(" FROM_MAIN "deep;|" TRUNCATED ")(descends;)++burns$");
     assert_truncation_is_owned_up_to(run);
 }
@@ -122,7 +122,7 @@ static void every_linkers_layout_gives_the_same_stacks(void **state)
     static const char *const builds[] = {"bfd-pie",   "bfd-fixed", "gold-pie",   "gold-fixed", "lld-pie",
                                          "lld-fixed", "mold-pie",  "mold-fixed", "static"};
     for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
-        g_autoptr(Run) run = run_sonde("record %s -- stacks-%s shallow", (char *)*state, builds[i]);
+        g_autoptr(Run) run = run_sonde("record %s --budget none -- stacks-%s shallow", (char *)*state, builds[i]);
         assert_query_text(run, "^burns$", "SELECT function FROM functions ORDER BY self_ns DESC");
         assert_stacks(run, ";burns$", FROM_MAIN "shallow;(descends;){3}burns$");
     }

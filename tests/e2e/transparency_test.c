@@ -14,8 +14,8 @@ static bool is_sampling(void **state)
 static const char *sonde(void **state)
 {
     static char line[200];
-    snprintf(line, sizeof line, "sonde %s %s -o " PROFILE " --",
-             is_sampling(state) ? "diagnose" : "probe --budget none -f some_work", (char *)*state);
+    snprintf(line, sizeof line, "sonde %s %s --budget none -o " PROFILE " --",
+             is_sampling(state) ? "diagnose" : "probe -f some_work", (char *)*state);
     return line;
 }
 
@@ -57,6 +57,15 @@ static void the_standard_streams_are_the_targets(void **state)
     g_autoptr(Run) run = run_command("sh -c 'seq 50000 | %s process echoes'", sonde(state));
     assert_same_behaviour(run, native);
     assert_true(g_str_has_prefix(run->errors, native->errors));
+}
+
+/* The reader ends the target, but only once it has seen the end of its output. */
+static void a_stream_that_the_target_closes_is_closed(void **state)
+{
+    g_autoptr(Run) run = run_command(
+        "sh -c 'mkfifo done; %s sh -c \"exec >&-; read line <done\" | { cat; echo >done; }; rm done'", sonde(state));
+    assert_status(run, 0);
+    assert_query_between(run, 0, 0, "SELECT value FROM run WHERE key = 'exit_status'");
 }
 
 static void sonde_exits_with_the_targets_status(void **state)
@@ -115,6 +124,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(arguments_environment_descriptors_and_signals_are_as_native),
         cmocka_unit_test(blocked_and_ignored_signals_and_a_closed_input_are_as_native),
         cmocka_unit_test(the_standard_streams_are_the_targets),
+        cmocka_unit_test(a_stream_that_the_target_closes_is_closed),
         cmocka_unit_test(sonde_exits_with_the_targets_status),
         cmocka_unit_test(a_crash_gives_128_plus_the_signal_and_a_profile),
         cmocka_unit_test(ctrl_c_ends_the_target_and_leaves_a_profile),
