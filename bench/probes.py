@@ -24,5 +24,5 @@ def run(bench: Bench) -> None:
     print_table(
         "Added to a call",
         ["Under", "Median", "Least", "Most"],
-        ([name, *(f"{pick(ns):.1f} ns" for pick in (statistics.median, min, max))] for name, ns in added_ns.items()),
+        ([name, *(f"{x:.1f} ns" for x in (statistics.median(ns), min(ns), max(ns)))] for name, ns in added_ns.items()),
     )

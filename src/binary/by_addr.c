@@ -46,7 +46,7 @@ static void permute(GArray *array, uint32_t *order)
 void by_addr_sort(GArray *array)
 {
     size_t size = g_array_get_element_size(array);
-    g_autofree uint32_t *order = g_new(uint32_t, array->len);
+    g_autofree uint32_t *order = g_new0(uint32_t, array->len);
     g_autofree uint32_t *spare = g_new0(uint32_t, array->len);
     uint64_t differing_bits = 0;
     for (uint32_t i = 0; i < array->len; i++) {

@@ -46,7 +46,7 @@ static void cut_abi_tags(char *name)
         const char *end = strchr(tag, ']');
         if (!end)
             return;
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
     }
 }
 

@@ -54,7 +54,7 @@ static double to_two_digits(double value)
 static void explain_calls(Explanation *explanation, const CallStudy *study, int64_t wall_ns)
 {
     double call_ns = study ? call_study_ns_per_call(study, explanation->finding->is_own_time) : NAN;
-    if (isnan(call_ns)) {
+    if (!study || isnan(call_ns)) {
         g_string_append(explanation->text, study && study->is_impossible ? "its calls can't be counted"
                                                                          : "it was over before its calls were counted");
         return;
