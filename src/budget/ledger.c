@@ -5,7 +5,6 @@
 /* Unit costs come from a calibration, and real programs pay somewhat more or less. The rest is the margin for that. */
 #define SPENT_SHARE_OF_BUDGET 0.8
 #define REPAID_SHARE_OF_INCOME 0.25
-#define LEAST_PROGRAM_SHARE 0.1
 #define BASE_RATE_MEMORY_NS (200.0 * MILLISECONDS)
 
 Ledger ledger_open(double budget, double loan_ns)
@@ -44,5 +43,5 @@ void ledger_settle(Ledger *ledger, int64_t now_ns)
 
 double program_time_ns(double elapsed_ns, double cost_ns)
 {
-    return fmax(elapsed_ns - cost_ns, elapsed_ns * LEAST_PROGRAM_SHARE);
+    return elapsed_ns > 0 ? elapsed_ns / (1 + cost_ns / elapsed_ns) : 0;
 }

@@ -43,7 +43,8 @@ static inline double ledger_spare_rate(const Ledger *ledger)
     return fmax(ledger->allowance - ledger->base_rate, 0);
 }
 
-/* The part of a stretch that was the program's. A cost is an estimate, so it is never believed to be nearly all. */
+/* The part of a stretch that was the program's. For a small cost, that is the rest. A large one is believed less: a
+ * probe overlaps with a tiny function in the CPU, and an error in the cost would swamp the little that remains. */
 double program_time_ns(double elapsed_ns, double cost_ns);
 
 /* Adds up costs that fell on different threads, in any one unit. */

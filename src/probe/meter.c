@@ -192,6 +192,10 @@ static void account_for_pauses(Meter *meter, int64_t started_ns, Pauses pauses)
     ledger_charge(&session->ledger, COST_PROBES, cost_ns);
     meter->pause_ns += (fmin(cost_ns, LEDGER_MAX_SAVINGS_NS / 4) - meter->pause_ns) / PAUSE_MEMORY;
     meter->pauses += pauses.count;
+    if (pauses.count == 1)
+        session_waive_own_time(session);
+    else
+        session_charge_own_time(session, COST_PROBES);
     int64_t ended_ns = session_now_ns(session);
     read_gauges(meter, MAX(ended_ns - pauses.longest_ns, started_ns));
     meter->read_ns = ended_ns;
@@ -226,6 +230,7 @@ int64_t meter_step(Meter *meter)
 
 void meter_step_in_time(Meter *meter, Process *process)
 {
+    session_waive_own_time(meter->session);
     decide(meter);
     int64_t give_up_ns = clock_now_ns() + (meter->session->budget == BUDGET_NONE ? SECONDS : 5 * MILLISECONDS);
     bool applied = false;
@@ -240,6 +245,7 @@ void meter_step_in_time(Meter *meter, Process *process)
 
 void meter_charge_wait(Meter *meter, int64_t wait_ns)
 {
+    session_waive_own_time(meter->session);
     ledger_predict(&meter->session->ledger, (double)wait_ns + meter->wake_ns);
     ledger_charge(&meter->session->ledger, COST_PROBES, (double)wait_ns + meter->wake_ns);
 }

@@ -117,8 +117,11 @@ static int64_t look_for_new_code(const ProbeRun *run)
     patcher_read_stale_maps(run->patcher);
     if (modules->len > known)
         roster_fall_behind(run->roster);
-    if (!session_may_work(run->session) || roster_catch_up(run->roster, clock_now_ns() + MILLISECONDS))
+    if (!roster_is_behind(run->roster) || !session_may_work(run->session))
         return NEVER;
+    roster_catch_up(run->roster, clock_now_ns() + MILLISECONDS);
+    session_charge_own_time(run->session, COST_PROBES);
+    session_settle(run->session);
     return session_now_ns(run->session) + 100 * MICROSECONDS;
 }
 

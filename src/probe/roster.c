@@ -110,6 +110,11 @@ bool roster_catch_up(Roster *roster, int64_t deadline_ns)
     return true;
 }
 
+bool roster_is_behind(const Roster *roster)
+{
+    return roster->modules_done < known_modules(roster)->len;
+}
+
 void roster_fall_behind(Roster *roster)
 {
     roster->late_modules = known_modules(roster)->len;

@@ -13,6 +13,7 @@ void roster_free(Roster *roster);
 /* Prepares probes and gates for the modules that have turned up, until the deadline on the monotonic clock. True once
  * nothing is left. */
 bool roster_catch_up(Roster *roster, int64_t deadline_ns);
+bool roster_is_behind(const Roster *roster);
 /* The modules that are still waiting for that may run now, so their counts are not whole. */
 void roster_fall_behind(Roster *roster);
 

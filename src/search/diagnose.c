@@ -58,10 +58,10 @@ static void take_up_study(const Diagnosis *diagnosis, CallStudy *study)
     const Function *function = catalog_function(diagnosis->session->catalog, study->function);
     Gauge *gauge = NULL;
     g_autoptr(GError) objection = NULL;
-    if (!diagnosis->meter)
+    if (!function)
+        study->is_impossible = true;
+    else if (!diagnosis->meter)
         give_up_study(diagnosis, study, diagnosis->no_meter->message);
-    else if (!function)
-        give_up_study(diagnosis, study, "it is generated code, or lies outside any known function");
     else if (!patcher_study(meter_patcher(diagnosis->meter), function->module))
         return;
     else if (!(gauge = meter_add(diagnosis->meter, function, false, study->time_share, &study->claim, &objection)))

@@ -54,9 +54,17 @@ static double to_two_digits(double value)
 static void explain_calls(Explanation *explanation, const CallStudy *study, int64_t wall_ns)
 {
     double call_ns = study ? call_study_ns_per_call(study, explanation->finding->is_own_time) : NAN;
+    if (!catalog_function(explanation->catalog, explanation->finding->function)) {
+        bool is_kernel = catalog_is_stand_in(explanation->catalog, explanation->finding->function, STAND_IN_KERNEL);
+        g_string_append(explanation->text,
+                        is_kernel ? "starting and ending processes"
+                                  : "generated code, as from a JIT compiler, or other code outside any function");
+        return;
+    }
     if (!study || isnan(call_ns)) {
-        g_string_append(explanation->text, study && study->is_impossible ? "its calls can't be counted"
-                                                                         : "it was over before its calls were counted");
+        g_string_append(explanation->text, study && study->is_impossible
+                                               ? "its calls can't be counted"
+                                               : "the run ended before its calls could be counted");
         return;
     }
     FindingRow *row = &explanation->row;
@@ -85,7 +93,7 @@ static void append_portions(const Explanation *explanation, const GArray *portio
         if (portion->place.function == explanation->finding->function)
             g_string_append(explanation->text, "its own code");
         else if (portion->place.function == PROGRAM)
-            g_string_append(explanation->text, "the start of a thread");
+            g_string_append(explanation->text, "no known function");
         else
             append_name(explanation, portion->place.function);
         if (portions->len > 1)

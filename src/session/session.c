@@ -60,7 +60,7 @@ void session_free(Session *session)
 void session_begin(Session *session, double loan_ns)
 {
     session->ledger = ledger_open(session->budget, loan_ns);
-    session->own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    session_waive_own_time(session);
     session->next_progress_ns = FIRST_PROGRESS_NS;
     session->started_ns = clock_now_ns();
 }
@@ -99,6 +99,11 @@ void session_charge_own_time(Session *session, CostKind kind)
     session->wakes = 0;
 }
 
+void session_waive_own_time(Session *session)
+{
+    session->own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 void session_settle(Session *session)
 {
     session_charge_own_time(session, COST_BASE);
@@ -117,7 +122,7 @@ void session_resume_clock(Session *session)
 {
     session->started_ns += clock_now_ns() - session->clock_stopped_ns;
     session->clock_stopped_ns = 0;
-    session->own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    session_waive_own_time(session);
 }
 
 bool session_may_work(const Session *session)

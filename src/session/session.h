@@ -47,7 +47,9 @@ static inline int64_t session_now_ns(const Session *session)
 bool session_sleep(Session *session, int64_t deadline_ns, int fd);
 /* Charges sonde's own CPU time since the last call, if the target went short of a CPU for it. */
 void session_charge_own_time(Session *session, CostKind kind);
-/* Does that as COST_BASE, and brings the ledger up to now. */
+/* Drops that time instead, where it lay within a wait that is charged anyway. */
+void session_waive_own_time(Session *session);
+/* Charges own time as COST_BASE, and brings the ledger up to now. */
 void session_settle(Session *session);
 /* For work that holds up the launch: neither its time nor its cost is part of the run. */
 void session_stop_clock(Session *session);
