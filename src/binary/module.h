@@ -62,9 +62,10 @@ const Function *module_function_named(Module *module, const char *symbol);
 /* Demangled; or "MODULE+0xSTART" without a symbol. Of several aliases, the one that a programmer would write. */
 const char *function_name(const Function *function);
 
-/* Visits each demangled name of each function, aliases and "MODULE+0xSTART" included. C++ names come with their
+/* Visits each demangled name, aliases and "MODULE+0xSTART" included. C++ names come with their
  * parameters, and `bare_name` is the same without them. Both last only for the visit. */
 typedef void FunctionNameVisitor(const Function *function, const char *name, const char *bare_name, void *data);
+void function_visit_names(const Function *function, FunctionNameVisitor *visit, void *data);
 void module_visit_names(Module *module, FunctionNameVisitor *visit, void *data);
 
 static inline uint64_t function_entry(const Function *function)

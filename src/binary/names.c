@@ -54,32 +54,35 @@ const char *function_name(const Function *function)
 }
 
 /* A name can come from two tables, in two versions, or from two symbols that demangle alike. */
-static void visit_aliases(const Function *function, GHashTable *seen, FunctionNameVisitor *visit, void *data)
+static void visit_aliases(const Function *function, FunctionNameVisitor *visit, void *data)
 {
     size_t count;
     const Symbol *aliases = function_symbols(function, &count);
+    g_autoptr(GHashTable) seen = count > 1 ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL;
     for (size_t i = 0; i < count; i++) {
         g_autofree char *symbol = symbol_without_version(&aliases[i]);
-        char *name = demangle(symbol);
-        if (g_hash_table_add(seen, name)) {
+        g_autofree char *name = demangle(symbol);
+        if (!seen || g_hash_table_add(seen, g_strdup(name))) {
             g_autofree char *bare_name = demangle_bare(symbol);
             visit(function, name, bare_name, data);
         }
     }
-    g_hash_table_remove_all(seen);
+}
+
+void function_visit_names(const Function *function, FunctionNameVisitor *visit, void *data)
+{
+    if (function->has_symbol) {
+        visit_aliases(function, visit, data);
+        return;
+    }
+    g_autofree char *name = name_without_symbol(function);
+    visit(function, name, name, data);
 }
 
 void module_visit_names(Module *module, FunctionNameVisitor *visit, void *data)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     size_t count;
     const Function *functions = module_functions(module, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (functions[i].has_symbol) {
-            visit_aliases(&functions[i], seen, visit, data);
-        } else {
-            g_autofree char *name = name_without_symbol(&functions[i]);
-            visit(&functions[i], name, name, data);
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        function_visit_names(&functions[i], visit, data);
 }

@@ -4,6 +4,8 @@
 
 /* Unit costs come from a calibration, and real programs pay somewhat more or less. The rest is the margin for that. */
 #define SPENT_SHARE_OF_BUDGET 0.8
+#define LOAN_TERM_NS (400.0 * MILLISECONDS)
+#define MOST_LOAN_NS (15.0 * MILLISECONDS)
 #define REPAID_SHARE_OF_INCOME 0.25
 #define BASE_RATE_MEMORY_NS (200.0 * MILLISECONDS)
 
@@ -17,6 +19,15 @@ Ledger ledger_open(double budget, double loan_ns)
 void ledger_charge(Ledger *ledger, CostKind kind, double cost_ns)
 {
     ledger->unsettled_ns[kind] += cost_ns;
+}
+
+void ledger_charge_lump(Ledger *ledger, double cost_ns)
+{
+    double most_ns = fmin(ledger->allowance * LOAN_TERM_NS, MOST_LOAN_NS);
+    double lent_ns = fmin(cost_ns, fmax(most_ns - ledger->loan_ns, 0));
+    ledger->loan_ns += lent_ns;
+    ledger->balance_ns += lent_ns;
+    ledger_charge(ledger, COST_PROBES, cost_ns);
 }
 
 void ledger_predict(Ledger *ledger, double cost_ns)

@@ -14,7 +14,7 @@
 
 typedef enum {
     COST_BASE,   /* samples and sonde's own CPU time, which go on whatever the governor decides */
-    COST_PROBES, /* hits, and the stops that put probes in and take them out */
+    COST_PROBES, /* hits, the stops that put probes in and take them out, and other work that comes and goes */
 } CostKind;
 
 typedef struct {
@@ -32,6 +32,9 @@ typedef struct {
 /* The loan is the opening balance. It is paid back, so that a run of some length stays within the bare budget. */
 Ledger ledger_open(double budget, double loan_ns);
 void ledger_charge(Ledger *ledger, CostKind kind, double cost_ns);
+/* Charges work that can't be done in pieces, such as reading a large module. As much as the promise's slack allows is
+ * lent, so that measuring goes on while it is paid off. */
+void ledger_charge_lump(Ledger *ledger, double cost_ns);
 /* Notes what something was expected to cost, before it was known. */
 void ledger_predict(Ledger *ledger, double cost_ns);
 /* Books the charges since the last call, and the allowance earned meanwhile. Time counts from 0. */

@@ -1,8 +1,10 @@
 #include "probe/doorbell.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,6 +15,7 @@ struct Doorbell {
     Gate *gate;
     int event_fd;
     GThread *listener;
+    sem_t is_ready;
     int is_stopping;
 };
 
@@ -40,6 +43,7 @@ static void *listen_at_gate(void *data)
     Doorbell *doorbell = data;
     Gate *gate = doorbell->gate;
     hold_owner_mutex(gate);
+    sem_post(&doorbell->is_ready);
     for (;;) {
         uint32_t request = __atomic_load_n(&gate->request, __ATOMIC_SEQ_CST);
         if (g_atomic_int_get(&doorbell->is_stopping))
@@ -54,7 +58,11 @@ Doorbell *doorbell_new(Gate *gate, int event_fd)
 {
     Doorbell *doorbell = g_new(Doorbell, 1);
     *doorbell = (Doorbell){.gate = gate, .event_fd = event_fd};
+    sem_init(&doorbell->is_ready, false, 0);
     doorbell->listener = g_thread_try_new("doorbell", listen_at_gate, doorbell, NULL);
+    /* Until it holds the mutex, a thread at the gate would not notice our death. */
+    if (doorbell->listener)
+        TEMP_FAILURE_RETRY(sem_wait(&doorbell->is_ready));
     return doorbell;
 }
 

@@ -12,12 +12,14 @@ typedef struct {
     char *module_glob; /* NULL for any module */
     const char *glob;
     GPatternSpec *spec;
+    bool allows_this_module;
     bool has_matched;
     bool has_met_module;
 } Pattern;
 
 struct Patterns {
     GArray *all;
+    bool matches_this_function;
 };
 
 /* The first colon that is not part of a C++ "::". */
@@ -66,38 +68,31 @@ static bool allows_module(const Pattern *pattern, const Module *module)
     return g_pattern_match_simple(pattern->module_glob, name) || g_pattern_match_simple(versioned, name);
 }
 
-typedef struct {
-    GPtrArray *patterns;
-    GHashTable *seen;
-    GPtrArray *matches;
-} Matching;
-
-static void match_name(const Function *function, const char *name, const char *bare_name, void *data)
+bool patterns_enter_module(Patterns *patterns, const Module *module)
 {
-    const Matching *matching = data;
-    EACH_POINTER (Pattern, pattern, matching->patterns) {
-        if (!g_pattern_spec_match_string(pattern->spec, name) && !g_pattern_spec_match_string(pattern->spec, bare_name))
-            continue;
-        pattern->has_matched = true;
-        if (g_hash_table_add(matching->seen, (void *)function))
-            g_ptr_array_add(matching->matches, (void *)function);
+    bool any = false;
+    EACH_ITEM (Pattern, pattern, patterns->all) {
+        pattern->allows_this_module = allows_module(pattern, module);
+        pattern->has_met_module |= pattern->allows_this_module;
+        any |= pattern->allows_this_module;
     }
+    return any;
 }
 
-GPtrArray *patterns_match(Patterns *patterns, Module *module)
+static void match_name(G_GNUC_UNUSED const Function *function, const char *name, const char *bare_name, void *data)
 {
-    g_autoptr(GPtrArray) allowed = g_ptr_array_new();
-    EACH_ITEM (Pattern, pattern, patterns->all) {
-        if (allows_module(pattern, module)) {
-            pattern->has_met_module = true;
-            g_ptr_array_add(allowed, pattern);
-        }
-    }
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    Matching matching = {allowed, seen, g_ptr_array_new()};
-    if (allowed->len > 0)
-        module_visit_names(module, match_name, &matching);
-    return matching.matches;
+    Patterns *patterns = data;
+    EACH_ITEM (Pattern, pattern, patterns->all)
+        if (pattern->allows_this_module &&
+            (g_pattern_spec_match_string(pattern->spec, name) || g_pattern_spec_match_string(pattern->spec, bare_name)))
+            pattern->has_matched = patterns->matches_this_function = true;
+}
+
+bool patterns_match(Patterns *patterns, const Function *function)
+{
+    patterns->matches_this_function = false;
+    function_visit_names(function, match_name, patterns);
+    return patterns->matches_this_function;
 }
 
 /* The fewest edits that turn `wanted` into some part of `name`, regardless of case. */

@@ -9,8 +9,10 @@ typedef struct Patterns Patterns;
 Patterns *patterns_new(char *const *texts);
 void patterns_free(Patterns *patterns);
 
-/* Returns each Function of the module that any pattern matches, once. */
-GPtrArray *patterns_match(Patterns *patterns, Module *module);
+/* Readies those patterns that allow the module. False if there are none. */
+bool patterns_enter_module(Patterns *patterns, const Module *module);
+/* For a function of that module. */
+bool patterns_match(Patterns *patterns, const Function *function);
 
 /* Visits each pattern that has matched nothing, with a reason that offers near names from these modules. */
 typedef void UnmatchedVisitor(const char *pattern, const char *reason, void *data);

@@ -3,9 +3,6 @@
 #include "base/scoped.h"
 #include "probe/patterns.h"
 
-/* Reading a module's names can't be done in pieces, so it has to be foreseen. */
-#define NAMES_NS_PER_CODE_BYTE 3
-
 typedef struct {
     const Function *function;
     Claim claim;
@@ -20,8 +17,8 @@ struct Roster {
     bool timed;
     GPtrArray *members;
     guint modules_done;
-    guint late_modules; /* those before this one may have run already */
-    GPtrArray *matches; /* of the module in hand, that are still to be added; NULL before its names are read */
+    guint late_modules;    /* those before this one may have run already */
+    size_t functions_done; /* of the module in hand */
 };
 
 static void member_free(void *member)
@@ -42,7 +39,6 @@ void roster_free(Roster *roster)
 {
     patterns_free(roster->patterns);
     g_ptr_array_unref(roster->members);
-    g_clear_pointer(&roster->matches, g_ptr_array_unref);
     g_free(roster);
 }
 
@@ -71,34 +67,33 @@ static void add_gate(const Roster *roster, Module *module, const char *symbol, G
         patcher_add_gate(meter_patcher(roster->meter), function, kind);
 }
 
-static int64_t time_to_read_names_ns(const Module *module)
+static bool add_matching_members(Roster *roster, Module *module, int64_t deadline_ns)
 {
     size_t count;
-    const Segment *segments = module_segments(module, &count);
-    int64_t ns = 0;
-    for (size_t i = 0; i < count; i++)
-        ns += segments[i].executable ? (int64_t)range_size(segments[i].addrs) * NAMES_NS_PER_CODE_BYTE : 0;
-    return ns;
+    const Function *functions = module_functions(module, &count);
+    while (roster->functions_done < count) {
+        if (clock_now_ns() >= deadline_ns)
+            return false;
+        const Function *function = &functions[roster->functions_done];
+        bool matches = patterns_match(roster->patterns, function);
+        if (matches && !patcher_study(meter_patcher(roster->meter), module))
+            continue;
+        if (matches)
+            add_member(roster, function);
+        roster->functions_done++;
+    }
+    roster->functions_done = 0;
+    return true;
 }
 
 static bool finish_module(Roster *roster, Module *module, int64_t deadline_ns)
 {
-    if (!roster->matches) {
-        bool is_awaited = roster->modules_done >= roster->late_modules;
-        if (is_awaited && time_to_read_names_ns(module) > deadline_ns - clock_now_ns())
-            return false;
-        roster->matches = patterns_match(roster->patterns, module);
-    }
-    while (roster->matches->len > 0) {
-        if (clock_now_ns() >= deadline_ns)
-            return false;
-        if (patcher_study(meter_patcher(roster->meter), module))
-            add_member(roster, g_ptr_array_steal_index(roster->matches, roster->matches->len - 1));
-    }
+    if (clock_now_ns() >= deadline_ns ||
+        (patterns_enter_module(roster->patterns, module) && !add_matching_members(roster, module, deadline_ns)))
+        return false;
     /* A loader calls this one, for debuggers, whenever it has mapped or unmapped a library. */
     add_gate(roster, module, "_dl_debug_state", GATE_LOADER);
     add_gate(roster, module, "execve", GATE_EXEC);
-    g_clear_pointer(&roster->matches, g_ptr_array_unref);
     return true;
 }
 
@@ -205,8 +200,9 @@ void roster_add_to_draft(Roster *roster)
     roster_catch_up(roster, NEVER);
     patterns_visit_unmatched(roster->patterns, known_modules(roster), add_unmatched, draft);
     if (patcher_gates_have_leaked(meter_patcher(roster->meter)))
-        draft_add_skipped(draft, "the first calls in some programs and libraries",
-                          "holding each at its start cost more than the budget; --budget none counts them all");
+        draft_add_skipped(draft, "some calls",
+                          "the budget had no room to hold every new program and library until its probes were in; "
+                          "--budget none counts them all");
     EACH_POINTER (Member, member, roster->members)
         add_member_to_draft(roster, member);
 }

@@ -66,7 +66,9 @@ static void table_add_duration(Table *table, const json_t *function, const char 
 static char *function_note(const json_t *function)
 {
     g_autoptr(GString) note = g_string_new(NULL);
-    if (!field_count(function, "exact") && !isnan(field_number(function, "coverage")))
+    if (!field_count(function, "exact") && field_number(function, "coverage") == 1)
+        g_string_assign(note, "may have missed early calls");
+    else if (!field_count(function, "exact") && !isnan(field_number(function, "coverage")))
         g_string_printf(note, "probed for %s of the run", text_percent(field_number(function, "coverage")).text);
     if (field_count(function, "inlined_too"))
         g_string_append(note, note->len ? "; partial" : "partial");

@@ -129,7 +129,7 @@ void append_calls_legend(GString *out, const json_t *rows)
     }
     if (scaled) {
         g_string_append(out, "~ on a count: an estimate, scaled up from the part of the run that was probed");
-        if (!isnan(least_coverage))
+        if (least_coverage < 1)
             g_string_append_printf(out, " (%s at the least)", text_percent(least_coverage).text);
         g_string_append(out, ".\n");
     }

@@ -18,8 +18,7 @@ enum {
 #define CROWDED_POLL_FACTOR 3
 /* With few samples to read, waking up would be most of the work. */
 #define LEAST_SAMPLES_IN_POLL 8
-#define DUTY_MEMORY_NS (500.0 * MILLISECONDS)
-#define LEAST_DUTY 0.01
+#define MAKING_UP_NS (150.0 * MILLISECONDS)
 
 typedef struct {
     int news_fd; /* owns the ring */
@@ -46,8 +45,9 @@ typedef struct {
     size_t copied_bytes;        /* in this poll */
     Stack stack;
     bool is_paused;
-    double duty; /* the recent share of time for which the clock ran */
-    int64_t duty_known_ns;
+    double missed_ns;     /* of the pauses, that no sample stands for yet */
+    double weight_factor; /* for this poll's samples, to make up for some of that */
+    int64_t polled_ns;
     uint64_t scratch[PERF_RECORD_MAX_BYTES / sizeof(uint64_t)];
 } PerfSampler;
 
@@ -81,7 +81,7 @@ static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
         .pid = (pid_t)record->pid,
         .tid = (pid_t)record->tid,
         .time_ns = (int64_t)record->time_ns - setup->session->started_ns,
-        .weight_ns = (int64_t)((double)perf->clock.period_ns / fmax(perf->duty, LEAST_DUTY)),
+        .weight_ns = (int64_t)((double)perf->clock.period_ns * perf->weight_factor),
         .stack = perf_images_walk(perf->images, record, &perf->stack) ? &perf->stack : NULL,
     };
     setup->sink(&sample, setup->sink_data);
@@ -106,12 +106,14 @@ static SamplingCost collect_cost(PerfSampler *perf)
                           most_samples * perf_sample_cost_ns(&perf->support, mean_bytes)};
 }
 
-static void update_duty(PerfSampler *perf)
+static void account_for_pauses(PerfSampler *perf)
 {
     int64_t now_ns = session_now_ns(perf->sampler.setup.session);
-    double kept = exp((double)(perf->duty_known_ns - now_ns) / DUTY_MEMORY_NS);
-    perf->duty += (1 - kept) * (!perf->is_paused - perf->duty);
-    perf->duty_known_ns = now_ns;
+    double elapsed_ns = (double)MAX(now_ns - perf->polled_ns, 1);
+    double made_up_ns = perf->is_paused ? 0 : perf->missed_ns * fmin(elapsed_ns / MAKING_UP_NS, 1);
+    perf->missed_ns += perf->is_paused ? elapsed_ns : -made_up_ns;
+    perf->weight_factor = 1 + made_up_ns / elapsed_ns;
+    perf->polled_ns = now_ns;
 }
 
 static int64_t poll_period_ns(const PerfSampler *perf)
@@ -124,7 +126,7 @@ static int64_t poll_period_ns(const PerfSampler *perf)
 static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
 {
     PerfSampler *perf = (PerfSampler *)sampler;
-    update_duty(perf);
+    account_for_pauses(perf);
     gather_arrivals(perf);
     EACH_ITEM (Arrival, arrival, perf->arrivals) {
         const struct perf_event_header *record = perf_ring_record(arrival->ring, arrival->position, perf->scratch);
@@ -137,7 +139,7 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
     }
     EACH_ITEM (Cpu, cpu, perf->cpus)
         perf_ring_consume(&cpu->ring, cpu->read_to);
-    *due_ns = perf->duty_known_ns + poll_period_ns(perf);
+    *due_ns = perf->polled_ns + poll_period_ns(perf);
     return collect_cost(perf);
 }
 
@@ -145,7 +147,6 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
 static void perf_pause(Sampler *sampler, bool paused)
 {
     PerfSampler *perf = (PerfSampler *)sampler;
-    update_duty(perf);
     perf->is_paused = paused;
     EACH_ITEM (Cpu, cpu, perf->cpus)
         ioctl(cpu->clock_fd, paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
@@ -228,7 +229,6 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
         .arrivals = g_array_new(FALSE, FALSE, sizeof(Arrival)),
         .thread_samples = g_hash_table_new(NULL, NULL),
         .stack = stack_new(),
-        .duty = 1,
     };
     if (open_largest_rings(perf, error))
         return &perf->sampler;

@@ -12,6 +12,7 @@
 /* On a CPU that it shares, sonde also costs the timer's interrupt, and the caches that it leaves cold. */
 #define WAKE_NS (10.0 * MICROSECONDS)
 #define INTRUSION_FACTOR 1.25
+#define LUMP_NS (4.0 * MILLISECONDS)
 
 enum {
     STRETCH_GROWTH_DIVISOR = 200, /* so that a long run's timeline stays short */
@@ -93,7 +94,10 @@ void session_charge_own_time(Session *session, CostKind kind)
     if (!target_leaves_cpu_idle(session->target) && !session->wall_ns && !session->clock_stopped_ns) {
         double cost_ns = (double)(own_cpu_ns - session->own_cpu_ns) * INTRUSION_FACTOR + session->wakes * WAKE_NS;
         ledger_predict(&session->ledger, cost_ns);
-        ledger_charge(&session->ledger, kind, cost_ns);
+        if (cost_ns >= LUMP_NS)
+            ledger_charge_lump(&session->ledger, cost_ns);
+        else
+            ledger_charge(&session->ledger, kind, cost_ns);
     }
     session->own_cpu_ns = own_cpu_ns;
     session->wakes = 0;
