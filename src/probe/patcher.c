@@ -315,6 +315,11 @@ void patcher_open_gates(Patcher *patcher, bool open)
             doorbell_open_gate(family->doorbell, open);
 }
 
+void patcher_note_leak(Patcher *patcher)
+{
+    patcher->have_gates_leaked = true;
+}
+
 bool patcher_gates_have_leaked(const Patcher *patcher)
 {
     return patcher->have_gates_leaked;

@@ -48,4 +48,5 @@ int patcher_gate_fd(const Patcher *patcher);
 const Doorbell *patcher_next_doorbell(Patcher *patcher);
 void patcher_open_gates(Patcher *patcher, bool open);
 /* Whether code may have got past a gate unseen. */
+void patcher_note_leak(Patcher *patcher);
 bool patcher_gates_have_leaked(const Patcher *patcher);

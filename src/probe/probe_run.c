@@ -23,6 +23,7 @@ typedef struct {
     Roster *roster;
     Process *launched;
     unsigned launch_visits_left;
+    bool keeps_gates_shut;
 } ProbeRun;
 
 static void prepare_new_code(const ProbeRun *run, Process *process, bool is_launch)
@@ -37,6 +38,12 @@ static void prepare_new_code(const ProbeRun *run, Process *process, bool is_laun
     meter_step_in_time(run->meter, process);
     if (is_launch)
         session_resume_clock(run->session);
+}
+
+static void note_leak(const ProbeRun *run, const char *reason)
+{
+    patcher_note_leak(run->patcher);
+    draft_add_skipped(run->session->draft, "some calls", reason);
 }
 
 /* The id is one that the target wrote, so it counts only if it is that of a thread of the target. */
@@ -67,6 +74,9 @@ static int64_t follow_exec(const ProbeRun *run, const Doorbell *doorbell, Proces
         if (image)
             prepare_new_code(run, image, false);
         waited_ns += clock_now_ns() - started_ns;
+    } else if (!tracee || tracee->state != TRACEE_STOPPED) {
+        note_leak(run,
+                  "a program could not be held at its start: it gains privileges, or was not started by a main thread");
     }
     if (tracee)
         tracee_release(tracee);
@@ -83,9 +93,14 @@ static void answer_door(ProbeRun *run, const Doorbell *doorbell)
         meter_charge_wait(run->meter, follow_exec(run, doorbell, process, tid));
         return;
     }
-    bool is_launch = process == run->launched && run->launch_visits_left > 0;
-    if (process)
+    bool is_launch = process && process == run->launched && run->launch_visits_left > 0;
+    if (process) {
         prepare_new_code(run, process, is_launch);
+    } else {
+        note_leak(run, "a process could not be held while it loaded code: it may be in a PID namespace of its own");
+        patcher_open_gates(run->patcher, false);
+        run->keeps_gates_shut = true;
+    }
     int64_t waited_ns = clock_now_ns() - started_ns;
     doorbell_admit(doorbell);
     if (is_launch)
@@ -100,12 +115,15 @@ static void tend_gates(ProbeRun *run)
     for (const Doorbell *doorbell; (doorbell = patcher_next_doorbell(run->patcher));) {
         session_settle(run->session);
         /* This visitor is served all the same, which the promise's slack covers. */
-        if (ledger->balance_ns < -MOST_GATE_DEBT_NS)
+        if (ledger->balance_ns < -MOST_GATE_DEBT_NS) {
+            note_leak(run, "the budget had no room to hold each new program and library until its probes were in; "
+                           "--budget none counts them all");
             patcher_open_gates(run->patcher, false);
+        }
         answer_door(run, doorbell);
         meter_step(run->meter);
     }
-    if (ledger->balance_ns >= BALANCE_TO_REOPEN_NS)
+    if (ledger->balance_ns >= BALANCE_TO_REOPEN_NS && !run->keeps_gates_shut)
         patcher_open_gates(run->patcher, true);
 }
 

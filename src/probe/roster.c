@@ -199,10 +199,6 @@ void roster_add_to_draft(Roster *roster)
     Draft *draft = roster->session->draft;
     roster_catch_up(roster, NEVER);
     patterns_visit_unmatched(roster->patterns, known_modules(roster), add_unmatched, draft);
-    if (patcher_gates_have_leaked(meter_patcher(roster->meter)))
-        draft_add_skipped(draft, "some calls",
-                          "the budget had no room to hold every new program and library until its probes were in; "
-                          "--budget none counts them all");
     EACH_POINTER (Member, member, roster->members)
         add_member_to_draft(roster, member);
 }

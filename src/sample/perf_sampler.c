@@ -18,6 +18,10 @@ enum {
 #define CROWDED_POLL_FACTOR 3
 /* With few samples to read, waking up would be most of the work. */
 #define LEAST_SAMPLES_IN_POLL 8
+/* Measured once, on a virtual machine. No short trial gives these: turning the clock on by hand costs far more. */
+#define CLOCK_SWITCH_NS (0.8 * MICROSECONDS)
+#define CLOCK_START_NS (10.0 * MICROSECONDS)
+#define INHERITANCE_NS (5.0 * MICROSECONDS) /* of one CPU's events */
 #define MAKING_UP_NS (150.0 * MILLISECONDS)
 
 typedef struct {
@@ -42,6 +46,7 @@ typedef struct {
     PerfImages *images;
     GArray *arrivals;
     GHashTable *thread_samples; /* how many each thread had in this poll */
+    unsigned forks;             /* in this poll */
     size_t copied_bytes;        /* in this poll */
     Stack stack;
     bool is_paused;
@@ -92,7 +97,7 @@ static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
     perf->copied_bytes += perf_sample_stack_bytes(record);
 }
 
-static SamplingCost collect_cost(PerfSampler *perf)
+static SamplingCost collect_sample_cost(PerfSampler *perf)
 {
     Burden samples = {0};
     GHashTableIter threads;
@@ -102,18 +107,28 @@ static SamplingCost collect_cost(PerfSampler *perf)
     double most_samples = burden_worst(samples, target_cpu_count(perf->sampler.setup.session->target));
     size_t mean_bytes = perf->copied_bytes / (size_t)fmax(samples.total, 1);
     perf->copied_bytes = 0;
-    return (SamplingCost){most_samples * perf_sample_cost_ns(&perf->support, USUAL_STACK_BYTES),
-                          most_samples * perf_sample_cost_ns(&perf->support, mean_bytes)};
+    return (SamplingCost){.predicted_ns = most_samples * perf_sample_cost_ns(&perf->support, USUAL_STACK_BYTES),
+                          .observed_ns = most_samples * perf_sample_cost_ns(&perf->support, mean_bytes)};
 }
 
-static void account_for_pauses(PerfSampler *perf)
+/* The clock costs something at every switch of threads, and each new thread gets a copy of every event. */
+static SamplingCost collect_cost(PerfSampler *perf, double elapsed_ns)
 {
-    int64_t now_ns = session_now_ns(perf->sampler.setup.session);
-    double elapsed_ns = (double)MAX(now_ns - perf->polled_ns, 1);
+    double switches = target_switches_per_ns(perf->sampler.setup.session->target) * elapsed_ns;
+    double clock_ns = switches * CLOCK_SWITCH_NS + perf->forks * CLOCK_START_NS;
+    double copies_ns = perf->forks * perf->cpus->len * INHERITANCE_NS;
+    perf->forks = 0;
+    SamplingCost cost = collect_sample_cost(perf);
+    cost.observed_ns += copies_ns + (perf->is_paused ? 0 : clock_ns);
+    cost.upkeep_ns = copies_ns + clock_ns;
+    return cost;
+}
+
+static void account_for_pauses(PerfSampler *perf, double elapsed_ns)
+{
     double made_up_ns = perf->is_paused ? 0 : perf->missed_ns * fmin(elapsed_ns / MAKING_UP_NS, 1);
     perf->missed_ns += perf->is_paused ? elapsed_ns : -made_up_ns;
     perf->weight_factor = 1 + made_up_ns / elapsed_ns;
-    perf->polled_ns = now_ns;
 }
 
 static int64_t poll_period_ns(const PerfSampler *perf)
@@ -126,7 +141,10 @@ static int64_t poll_period_ns(const PerfSampler *perf)
 static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
 {
     PerfSampler *perf = (PerfSampler *)sampler;
-    account_for_pauses(perf);
+    int64_t now_ns = session_now_ns(sampler->setup.session);
+    double elapsed_ns = (double)MAX(now_ns - perf->polled_ns, 1);
+    perf->polled_ns = now_ns;
+    account_for_pauses(perf, elapsed_ns);
     gather_arrivals(perf);
     EACH_ITEM (Arrival, arrival, perf->arrivals) {
         const struct perf_event_header *record = perf_ring_record(arrival->ring, arrival->position, perf->scratch);
@@ -134,13 +152,14 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
             take_sample(perf, (const PerfSampleRecord *)record);
         else
             perf_images_follow(perf->images, record);
+        perf->forks += record->type == PERF_RECORD_FORK;
         if (record->type == PERF_RECORD_LOST)
             sampler->lost += ((const PerfLostRecord *)record)->lost;
     }
     EACH_ITEM (Cpu, cpu, perf->cpus)
         perf_ring_consume(&cpu->ring, cpu->read_to);
     *due_ns = perf->polled_ns + poll_period_ns(perf);
-    return collect_cost(perf);
+    return collect_cost(perf, elapsed_ns);
 }
 
 /* A new period would not reach the threads that exist already, but this does. */

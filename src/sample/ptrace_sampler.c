@@ -17,7 +17,7 @@ enum {
 };
 
 #define USUAL_HOLD_NS (5.0 * MICROSECONDS)
-#define STOP_PATIENCE_NS (20 * MILLISECONDS)
+#define STOP_PATIENCE_NS (12 * MILLISECONDS)
 #define MAP_FRESH_NS (2 * MILLISECONDS)
 #define MAP_STALE_NS (250 * MILLISECONDS)
 #define TICK_COST_MEMORY 16.0
@@ -49,6 +49,7 @@ typedef struct {
     GHashTable *watched; /* by thread id */
     GArray *candidates;
     uint64_t tick;
+    int64_t first_tick_ns;
     int64_t tick_ns;
     bool is_paused;
     Stack stack;
@@ -228,8 +229,8 @@ static SamplingCost ptrace_poll(Sampler *sampler, int64_t *due_ns)
     }
     double period_ns = fmax(SECONDS / sampler->setup.rate_hz, ptrace->tick_cost_ns / sampler->setup.allowance);
     *due_ns = now_ns + (int64_t)(period_ns * g_random_double_range(0.5, 1.5));
-    sampler->rate_hz = (double)ptrace->tick * SECONDS / (double)MAX(now_ns, 1);
-    return (SamplingCost){cost_ns > 0 ? ptrace->wake_ns + USUAL_HOLD_NS : 0, cost_ns};
+    sampler->rate_hz = (double)ptrace->tick * SECONDS / (double)MAX(now_ns - ptrace->first_tick_ns, 1);
+    return (SamplingCost){.predicted_ns = cost_ns > 0 ? ptrace->wake_ns + USUAL_HOLD_NS : 0, .observed_ns = cost_ns};
 }
 
 static void ptrace_pause(Sampler *sampler, bool paused)
@@ -256,6 +257,8 @@ Sampler *ptrace_sampler_new(const SamplerSetup *setup, GError **error)
     *ptrace = (PtraceSampler){
         .sampler = {"ptrace", *setup, .poll = ptrace_poll, ptrace_pause, ptrace_free},
         .wake_ns = stop->wake_ns,
+        .tick_ns = setup->session->ledger.now_ns,
+        .first_tick_ns = setup->session->ledger.now_ns,
         .tick_cost_ns = stop->wake_ns + USUAL_HOLD_NS,
         .watched = g_hash_table_new_full(NULL, NULL, NULL, watched_free),
         .candidates = g_array_new(FALSE, FALSE, sizeof(Candidate)),

@@ -10,6 +10,7 @@
 #define LOAN_NS (0.5 * MILLISECONDS)
 #define BALANCE_TO_RESUME_NS (0.5 * MILLISECONDS)
 #define LONGEST_PAUSE_NS (250.0 * MILLISECONDS)
+#define MOST_EXCESS_UPKEEP_NS (8.0 * MILLISECONDS)
 #define MOST_SAVINGS_NS (2.0 * MILLISECONDS)
 /* Probes spend the session's balance down to nothing, so only a real debt there stops samples. */
 #define TOLERATED_SESSION_DEBT_NS (3.0 * MILLISECONDS)
@@ -18,6 +19,8 @@ struct Recorder {
     Session *session;
     Sampler *sampler;
     Ledger ledger; /* of the session's COST_BASE alone */
+    bool may_change_sampler;
+    double excess_upkeep_ns; /* beyond the allowance, lately */
     bool is_paused;
     int64_t due_ns;
     GArray *places;
@@ -97,6 +100,7 @@ Recorder *recorder_new(Session *session, const RecordOptions *options, double bu
     SamplerSetup setup = {session, options->rate_hz, recorder->ledger.allowance * AIMED_SHARE_OF_ALLOWANCE,
                           record_sample, recorder};
     recorder->sampler = open_sampler(&setup, options->sampler, error);
+    recorder->may_change_sampler = options->sampler == SAMPLER_AUTOMATIC;
     return recorder->sampler ? g_steal_pointer(&recorder) : NULL;
 }
 
@@ -125,8 +129,28 @@ static void poll_and_charge(Recorder *recorder)
     double all_cost_ns = session->ledger.base_spent_ns - recorder->ledger.spent_ns;
     sampler->own_cost_ns = all_cost_ns - cost.observed_ns;
     ledger_charge(&recorder->ledger, COST_BASE, all_cost_ns);
-    ledger_settle(&recorder->ledger, session_now_ns(session));
+    int64_t now_ns = session_now_ns(session);
+    double allowed_ns = recorder->ledger.allowance * (double)MAX(now_ns - recorder->ledger.now_ns, 1);
+    recorder->excess_upkeep_ns = fmax(recorder->excess_upkeep_ns + cost.upkeep_ns - allowed_ns, 0);
+    ledger_settle(&recorder->ledger, now_ns);
     recorder->ledger.balance_ns = fmin(recorder->ledger.balance_ns, MOST_SAVINGS_NS);
+}
+
+/* A stop costs more than a perf sample, but nothing between samples. */
+static void change_to_ptrace(Recorder *recorder)
+{
+    recorder->may_change_sampler = false;
+    Sampler *ptrace = ptrace_sampler_new(&recorder->sampler->setup, NULL);
+    if (!ptrace)
+        return;
+    ptrace->lost = recorder->sampler->lost;
+    recorder->sampler->free(recorder->sampler);
+    recorder->sampler = ptrace;
+    recorder->is_paused = false;
+    g_autofree char *note = g_strdup_printf(
+        "perf events were given up after %s: the program switches or starts threads too often for the budget",
+        text_duration((double)recorder->ledger.now_ns).text);
+    draft_set_text(recorder->session->draft, "sampler_note", note);
 }
 
 static int64_t time_to_recover_ns(const Ledger *ledger)
@@ -139,13 +163,15 @@ int64_t recorder_step(Recorder *recorder)
     if (session_now_ns(recorder->session) < recorder->due_ns)
         return recorder->due_ns;
     poll_and_charge(recorder);
+    if (recorder->may_change_sampler && recorder->excess_upkeep_ns > MOST_EXCESS_UPKEEP_NS)
+        change_to_ptrace(recorder);
     bool is_in_debt =
         recorder->ledger.balance_ns < 0 || recorder->session->ledger.balance_ns < -TOLERATED_SESSION_DEBT_NS;
     if (is_in_debt != recorder->is_paused)
         recorder->sampler->pause(recorder->sampler, is_in_debt);
     recorder->is_paused = is_in_debt;
     /* Waking up to see whether the debt is paid could cost more than is earned meanwhile. */
-    if (is_in_debt)
+    if (is_in_debt && recorder->excess_upkeep_ns == 0)
         recorder->due_ns = MAX(recorder->due_ns, recorder->ledger.now_ns + time_to_recover_ns(&recorder->ledger));
     return recorder->due_ns;
 }

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     double predicted_ns;
     double observed_ns;
+    double upkeep_ns; /* what it costs, unpaused, that no lower rate could save */
 } SamplingCost;
 
 typedef struct Sampler Sampler;

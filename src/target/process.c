@@ -92,15 +92,17 @@ void process_refresh_threads(Process *process)
     process->threads = threads;
 }
 
-void process_note_sleep(const Process *process, Thread *thread)
+uint64_t process_note_sleep(const Process *process, Thread *thread)
 {
     TaskTimes times;
     if (!procfs_times(process->pid, thread->tid, &times) ||
         (thread->sleep.since_ns && thread->sleep.slices == times.slices))
-        return;
+        return 0;
+    uint64_t new_slices = times.slices - MIN(thread->sleep.slices, times.slices);
     TaskStat stat;
     bool asleep = procfs_stat(process->pid, thread->tid, &stat) && stat.state == 'S';
     thread->sleep = (Sleep){asleep ? clock_now_ns() : 0, times.slices};
+    return new_slices;
 }
 
 char *process_read_file(const Process *process, const char *name)

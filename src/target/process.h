@@ -40,7 +40,8 @@ bool process_check_alive(Process *process);
 void process_refresh_threads(Process *process);
 void process_refresh_map(Process *process);
 Thread *process_find_thread(const Process *process, pid_t tid);
-void process_note_sleep(const Process *process, Thread *thread);
+/* Returns how often the thread has been put on a CPU since the last call. */
+uint64_t process_note_sleep(const Process *process, Thread *thread);
 
 /* One of the process's files in /proc, through a thread that still lives. */
 char *process_read_file(const Process *process, const char *name);

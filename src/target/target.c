@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/scoped.h"
+#include "budget/ledger.h"
 #include "target/launch.h"
 #include "target/program.h"
 
@@ -41,6 +42,8 @@ struct Target {
     unsigned listings_due;
     int64_t next_listing_ns;
     int64_t next_sleep_check_ns;
+    int64_t slices_read_ns;
+    double switches_per_ns;
 };
 
 static unsigned count_cpus(void)
@@ -59,6 +62,7 @@ Target *target_launch(char **argv, GError **error)
         .seen_pids = g_hash_table_new(NULL, NULL),
         .seen_tids = g_hash_table_new(NULL, NULL),
         .status = -1,
+        .slices_read_ns = clock_now_ns(),
         .load_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
         .cpu_count = count_cpus(),
     };
@@ -227,11 +231,22 @@ void target_survey_now(Target *target)
 }
 
 /* A wait that a stop interrupts can keep its deadline only if we know when it began. */
-static void note_sleepers(const Target *target)
+static void note_sleepers(Target *target)
 {
+    Burden slices = {0};
     EACH_POINTER (Process, process, target->processes)
         EACH_ITEM (Thread, thread, process->threads)
-            process_note_sleep(process, thread);
+            burden_add_thread(&slices, (double)process_note_sleep(process, thread));
+    /* Threads that hand work back and forth also wait for each other's switches. */
+    double switches = fmin(slices.total, 2 * burden_worst(slices, target->cpu_count));
+    int64_t now_ns = clock_now_ns();
+    target->switches_per_ns = switches / (double)(now_ns - target->slices_read_ns);
+    target->slices_read_ns = now_ns;
+}
+
+double target_switches_per_ns(const Target *target)
+{
+    return target->switches_per_ns;
 }
 
 static int64_t next_turn_ns(const Target *target, int64_t started_cpu_ns, int64_t least_gap_ns)
@@ -254,7 +269,8 @@ void target_survey(Target *target)
         list_processes(target);
         target->listings_due--;
         target->next_listing_ns = next_turn_ns(target, cpu_ns, 0);
-    } else if (now_ns >= target->next_sleep_check_ns) {
+    }
+    if (now_ns >= target->next_sleep_check_ns) {
         int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         note_sleepers(target);
         target->next_sleep_check_ns = next_turn_ns(target, cpu_ns, SLEEP_CHECK_PERIOD_NS);

@@ -34,6 +34,8 @@ Process *target_main_process(const Target *target);
 /* As of the last survey: whether sonde has a CPU to itself. */
 bool target_leaves_cpu_idle(const Target *target);
 unsigned target_cpu_count(const Target *target);
+/* How often its most burdened thread has lately waited for a switch of threads. */
+double target_switches_per_ns(const Target *target);
 
 /* Sleeps until the deadline, a stop of a thread, or input on `fd` (-1 for none). Passes on signals meant for the
  * command. False once the command has ended. */

@@ -18,9 +18,18 @@ static void perf_is_the_default_where_it_is_allowed(G_GNUC_UNUSED void **state)
 {
     if (!perf_is_allowed())
         test_skip("the default sampler: this machine denies perf_event_open");
-    g_autoptr(Run) run = run_sonde("record -- stacks shallow");
+    g_autoptr(Run) run = run_sonde("record --budget none -- stacks shallow");
     assert_query_text(run, "^perf$", "SELECT value FROM run WHERE key = 'sampler'");
     assert_no_row(run, "run WHERE key = 'sampler_note'");
+}
+
+static void perf_gives_way_where_switches_alone_would_break_the_budget(G_GNUC_UNUSED void **state)
+{
+    if (!perf_is_allowed())
+        test_skip("giving up perf: this machine denies perf_event_open");
+    g_autoptr(Run) run = run_sonde("record --budget 0.1%% -- stacks chatters");
+    assert_query_text(run, "^ptrace$", "SELECT value FROM run WHERE key = 'sampler'");
+    assert_says(run, "switches");
 }
 
 static void a_paranoid_kernel_leads_to_ptrace(G_GNUC_UNUSED void **state)
@@ -90,6 +99,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(perf_is_the_default_where_it_is_allowed),
+        cmocka_unit_test(perf_gives_way_where_switches_alone_would_break_the_budget),
         cmocka_unit_test(a_paranoid_kernel_leads_to_ptrace),
         cmocka_unit_test(a_containers_filter_leads_to_ptrace),
         cmocka_unit_test(a_kernel_without_perf_or_without_the_event_leads_to_ptrace),

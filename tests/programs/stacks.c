@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -222,6 +223,22 @@ KEPT void family(void)
     printf("cpu_ns all %d\n", 3 * BURN_MS * 1000000);
 }
 
+/* Hands a byte back and forth with a child, so that the two switch all the time. */
+KEPT void chatters(void)
+{
+    int ends[2];
+    char byte = 0;
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    if (fork() == 0) {
+        close(ends[0]);
+        while (read(ends[1], &byte, 1) == 1 && write(ends[1], &byte, 1) == 1) {
+        }
+        _exit(0);
+    }
+    FOR_CPU_MS (4 * BURN_MS)
+        CHECK(write(ends[0], &byte, 1) == 1 && read(ends[0], &byte, 1) == 1);
+}
+
 int main(int argc, char **argv)
 {
     static const Scenario scenarios[] = {
@@ -230,7 +247,7 @@ int main(int argc, char **argv)
         SCENARIO(nested_handlers), SCENARIO(alternate_stack),
         SCENARIO(ends_in_call),    SCENARIO(aligned_frame),
         SCENARIO(plt_stub),        SCENARIO(recursion),
-        SCENARIO(family),
+        SCENARIO(family),          SCENARIO(chatters),
     };
     return run_scenario(scenarios, COUNT_OF(scenarios), argv[1]);
 }
