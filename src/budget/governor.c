@@ -6,6 +6,7 @@
 #define LONGEST_LOOK_NS (8 * MILLISECONDS) /* while any probe is in, since it may turn hot at any moment */
 #define LONGEST_SLEEP_NS (100 * MILLISECONDS)
 #define STARVED_NS (1 * SECONDS)
+#define MOST_DEBT_NS (12.0 * MILLISECONDS)
 #define TOLERATED_DEBT_NS (2.0 * MILLISECONDS)
 #define FIRST_STAY_NS (1 * MILLISECONDS) /* a pilot: long enough to count, and short enough to be wrong about */
 #define FIRST_REST_NS (25 * MILLISECONDS)
@@ -49,10 +50,11 @@ static int compare_first_in_queue(const void *a, const void *b)
     return COMPARE(place_in_queue_ns(*(Claim *const *)a), place_in_queue_ns(*(Claim *const *)b));
 }
 
-/* Watching a probe takes sonde's time even if it is never hit. Where that alone is too much, they all have to go. */
-static bool is_watching_too_dear(const Account *account)
+/* A probe that is never hit still has to be watched, and put into each new process. Where that alone is too much, they
+ * all have to go. */
+static bool is_upkeep_too_dear(const Account *account)
 {
-    return account->spare_rate == 0 && account->ledger->balance_ns < -TOLERATED_DEBT_NS;
+    return account->ledger->balance_ns < -(account->spare_rate == 0 ? TOLERATED_DEBT_NS : MOST_DEBT_NS);
 }
 
 static void evict_dearest(Account *account, GPtrArray *admitted)
@@ -60,7 +62,7 @@ static void evict_dearest(Account *account, GPtrArray *admitted)
     g_ptr_array_sort(admitted, compare_dearest_first);
     EACH_POINTER (Claim, claim, admitted) {
         bool rest_fits = account->admitted_rate <= account->spare_rate * LASTING_SHARE_OF_SPARE || claim->rate == 0;
-        if (rest_fits && !is_watching_too_dear(account))
+        if (rest_fits && !is_upkeep_too_dear(account))
             break;
         account->admitted_rate -= claim->rate;
         account->admitted_count--;
@@ -138,7 +140,7 @@ int64_t governor_decide(const GPtrArray *claims, const Ledger *ledger, double pa
     }
     bool is_spent = account.admitted_rate > account.spare_rate &&
                     ledger->balance_ns < savings_needed_ns(&account, account.admitted_rate, SHORTEST_LOOK_NS);
-    if (is_spent || is_watching_too_dear(&account) || is_queue_starved(&account, waiting))
+    if (is_spent || is_upkeep_too_dear(&account) || is_queue_starved(&account, waiting))
         evict_dearest(&account, admitted);
     else if (admit_in_order(&account, waiting))
         return MIN(FIRST_STAY_NS, time_until_spent_ns(&account));

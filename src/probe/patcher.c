@@ -192,8 +192,8 @@ static bool hold_and_change(Patcher *patcher, Site *site, bool is_late, GError *
     g_autoptr(GError) cause = NULL;
     int64_t started_ns = clock_now_ns();
     g_autoptr(Hold) hold = hold_begin(target_tracer(patcher->target), site->process, &cause);
-    /* A thread that is slow to stop is waiting for a CPU anyway, and only keeps others waiting. */
-    if (site->process->threads->len == 1)
+    /* On a crowded machine a thread that is slow to stop is waiting for a CPU anyway, and only keeps others waiting. */
+    if (site->process->threads->len == 1 && !target_leaves_cpu_idle(patcher->target))
         started_ns = clock_now_ns();
     bool changed = hold && site_change(site, patcher->probes, hold, is_late, &cause);
     patcher->pauses.count++;

@@ -18,6 +18,9 @@ enum {
 
 #define USUAL_HOLD_NS (5.0 * MICROSECONDS)
 #define STOP_PATIENCE_NS (12 * MILLISECONDS)
+#define RESUME_PATIENCE_NS (1 * MILLISECONDS)
+/* A thread that takes longer than this to stop is at work in the kernel, and loses nothing by it. */
+#define LONGEST_STOPPING_NS (300 * MICROSECONDS)
 #define MAP_FRESH_NS (2 * MILLISECONDS)
 #define MAP_STALE_NS (250 * MILLISECONDS)
 #define TICK_COST_MEMORY 16.0
@@ -122,17 +125,33 @@ static bool is_running(const PtraceSampler *ptrace, const Candidate *candidate)
     return running;
 }
 
-static int64_t weigh(const Candidate *candidate, int64_t unseen_ns)
+/* They are exact only while the thread is off its CPU. Where the kernel keeps none, they stay 0. */
+static TaskTimes read_times(const Candidate *candidate)
 {
     Watched *watched = candidate->watched;
     if (watched->times_fd < 0)
         watched->times_fd = procfs_open(candidate->process->pid, candidate->thread.tid, "schedstat", O_RDONLY);
-    TaskTimes before = watched->times;
-    if (!procfs_times_from(watched->times_fd, &watched->times) || watched->times.run_ns <= before.run_ns)
-        return watched->times.run_ns ? 0 : unseen_ns;
-    double run_ns = (double)(watched->times.run_ns - before.run_ns);
-    double queued_ns = (double)(watched->times.queued_ns - before.queued_ns);
-    return (int64_t)((double)unseen_ns * run_ns / (run_ns + queued_ns));
+    TaskTimes times = {0};
+    procfs_times_from(watched->times_fd, &times);
+    return times;
+}
+
+static int64_t weigh(TaskTimes before, TaskTimes now, int64_t unseen_ns)
+{
+    if (now.run_ns <= before.run_ns)
+        return now.run_ns ? 0 : unseen_ns;
+    double run_ns = (double)(now.run_ns - before.run_ns);
+    return (int64_t)((double)unseen_ns * run_ns / (run_ns + (double)(now.queued_ns - before.queued_ns)));
+}
+
+/* A stop leaves the thread's CPU idle. On a virtual machine, waking that again takes anything from 20 to 500 us, and no
+ * calibration foresees which. So with a CPU to spare, we watch until it runs. */
+static int64_t await_resumption_ns(const Candidate *candidate, TaskTimes stopped)
+{
+    int64_t deadline_ns = clock_now_ns() + RESUME_PATIENCE_NS;
+    while (read_times(candidate).slices == stopped.slices && clock_now_ns() < deadline_ns)
+        sched_yield();
+    return MIN(clock_now_ns(), deadline_ns);
 }
 
 static size_t bytes_to_copy(const Watched *watched, uint64_t sp)
@@ -160,19 +179,30 @@ static void walk(PtraceSampler *ptrace, const Candidate *candidate, Registers re
     watched->root_sp = stack->is_whole ? stack->root_sp : 0;
 }
 
+static void pass_on(PtraceSampler *ptrace, const Candidate *candidate, int64_t stopped_ns, int64_t weight_ns)
+{
+    const SamplerSetup *setup = &ptrace->sampler.setup;
+    Sample sample = {candidate->process->pid, candidate->thread.tid, stopped_ns - setup->session->started_ns, weight_ns,
+                     &ptrace->stack};
+    /* After an exec the registers belong to an image that we don't know yet. */
+    if (weight_ns > 0 && !candidate->process->is_gone)
+        setup->sink(&sample, setup->sink_data);
+}
+
 /* Returns what it cost the thread. */
 static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, int64_t unseen_ns)
 {
-    const SamplerSetup *setup = &ptrace->sampler.setup;
-    Target *target = setup->session->target;
+    Target *target = ptrace->sampler.setup.session->target;
+    Watched *watched = candidate->watched;
     g_autoptr(GError) error = NULL;
     Tracee *tracee = tracer_request(target_tracer(target), candidate->process, candidate->thread, &error);
     if (!tracee) {
         ptrace->sampler.lost += !error_is(error, SONDE_ERROR_GONE);
         return 0;
     }
-    tracee_await(tracee, clock_now_ns() + STOP_PATIENCE_NS,
-                 target_leaves_cpu_idle(target) && candidate->watched->cpu != sched_getcpu());
+    bool has_spare_cpu = target_leaves_cpu_idle(target) && watched->cpu != sched_getcpu();
+    int64_t asked_ns = clock_now_ns();
+    tracee_await(tracee, asked_ns + STOP_PATIENCE_NS, has_spare_cpu);
     int64_t stopped_ns = clock_now_ns();
     if (tracee->state != TRACEE_STOPPED || !cpu_is_native(&tracee->cpu)) {
         ptrace->sampler.lost += tracee->state != TRACEE_GONE;
@@ -181,18 +211,19 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
     }
     Registers registers = call_program_registers(candidate->process, tracee->cpu);
     uint64_t sp = registers.value[REGISTER_SP];
-    StackCopy copy = stack_copy_take(candidate->thread.tid, sp, ptrace->copy, bytes_to_copy(candidate->watched, sp));
+    StackCopy copy = stack_copy_take(candidate->thread.tid, sp, ptrace->copy, bytes_to_copy(watched, sp));
+    TaskTimes times = read_times(candidate);
     /* Before the release, after which the thread may take our CPU for a while. */
-    int64_t held_ns = clock_now_ns() - stopped_ns;
+    double cost_ns = ptrace->wake_ns + (double)(clock_now_ns() - stopped_ns);
     tracee_release(tracee);
+    if (has_spare_cpu && times.slices)
+        cost_ns = (double)(await_resumption_ns(candidate, times) - MAX(asked_ns, stopped_ns - LONGEST_STOPPING_NS));
 
-    Sample sample = {candidate->process->pid, candidate->thread.tid, stopped_ns - setup->session->started_ns,
-                     weigh(candidate, unseen_ns - held_ns), &ptrace->stack};
     walk(ptrace, candidate, registers, &copy);
-    /* After an exec the registers belong to an image that we don't know yet. */
-    if (sample.weight_ns > 0 && !candidate->process->is_gone)
-        setup->sink(&sample, setup->sink_data);
-    return ptrace->wake_ns + (double)held_ns;
+    pass_on(ptrace, candidate, stopped_ns,
+            weigh(watched->times, times, MAX(unseen_ns - (int64_t)cost_ns, unseen_ns / 2)));
+    watched->times = times;
+    return cost_ns;
 }
 
 static double take_tick(PtraceSampler *ptrace)

@@ -115,6 +115,16 @@ static void a_budget_that_makes_no_sense_is_125(G_GNUC_UNUSED void **state)
     assert_each_command_refuses("--budget ''" TARGET, 125, "budget");
 }
 
+static void ordinary_spellings_of_a_budget_work(G_GNUC_UNUSED void **state)
+{
+    static const char *const spellings[] = {"2.5%", "'2.5 %'", "2.5", "' 2.50% '"};
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        g_autoptr(Run) run = run_sonde("record --rate '0.5 kHz' --budget %s -- true", spellings[i]);
+        assert_query_between(run, 0.025, 0.025, "SELECT value FROM run WHERE key = 'budget'");
+    }
+    assert_refused("record --budget 0.05" TARGET, 125, "5% or 0.05%");
+}
+
 static void other_bad_options_are_125(G_GNUC_UNUSED void **state)
 {
     assert_each_command_refuses("--banana" TARGET, 125, "banana");
@@ -182,6 +192,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_program_for_another_cpu_is_126),
         cmocka_unit_test(an_unwritable_output_is_125),
         cmocka_unit_test(a_budget_that_makes_no_sense_is_125),
+        cmocka_unit_test(ordinary_spellings_of_a_budget_work),
         cmocka_unit_test(other_bad_options_are_125),
         cmocka_unit_test(a_missing_target_or_pattern_is_125),
         cmocka_unit_test(a_file_that_is_no_profile_is_2),

@@ -117,6 +117,24 @@ static void a_run_too_short_to_judge_says_so(void **state)
     assert_says(run, "(?i)too short");
 }
 
+static void progress_is_drawn_apart_from_the_targets_output_and_only_on_a_terminal(void **state)
+{
+    g_autoptr(Run) piped = run_sonde("diagnose %s -- planted flat 600", (char *)*state);
+    assert_null(strchr(piped->errors, '\033'));
+
+    g_autoptr(Run) run =
+        run_command("env TERM=xterm SHELL=/bin/sh script -qec 'stty rows 24 cols 80; sonde diagnose %s -o " PROFILE
+                    " -- sh -c \"printf begun; planted flat 1000; echo -ended\"' /dev/null",
+                    (char *)*state);
+    assert_status(run, 0);
+    assert_true(g_regex_match_simple("sonde: [0-9.]+ s", run->output, 0, 0));
+    assert_non_null(strstr(run->output, "\033[r"));
+    /* All that it draws lies between a saving and a restoring of the cursor. */
+    g_autoptr(GRegex) drawing = g_regex_new("(\033D\033M)?\0337.*?\0338", 0, 0, NULL);
+    g_autofree char *rest = g_regex_replace_literal(drawing, run->output, -1, 0, "", 0, NULL);
+    assert_true(g_str_has_prefix(rest, "begun-ended\r\n"));
+}
+
 static void diagnose_is_the_default_command(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) run = run_command("sonde -- true");
@@ -133,6 +151,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_bottleneck_under_400_frames_is_reached_or_approached),
         cmocka_unit_test(a_flat_profile_has_no_finding_and_is_shown),
         cmocka_unit_test(a_run_too_short_to_judge_says_so),
+        cmocka_unit_test(progress_is_drawn_apart_from_the_targets_output_and_only_on_a_terminal),
         cmocka_unit_test(diagnose_is_the_default_command),
     };
     return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);

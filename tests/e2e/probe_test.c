@@ -88,6 +88,15 @@ static void a_stripped_function_goes_by_its_module_and_address(void **state)
     assert_exact_calls(run, name, run_truth(run, "calls", "counted_step"));
 }
 
+static void a_program_that_cannot_be_held_at_its_start_makes_no_count_exact(void **state)
+{
+    g_autoptr(Run) run =
+        run_sonde("probe %s --budget 0.1%% -f counted_step -- sh -c 'for i in $(seq 60); do counted plain; done'",
+                  (char *)*state);
+    assert_no_row(run, "functions WHERE exact");
+    assert_says(run, "--budget none");
+}
+
 static void a_count_under_a_tight_budget_is_marked_as_an_estimate(void **state)
 {
     g_autoptr(Run) run = run_sonde("probe %s --budget 1%% -f counted_step -- counted hurried", (char *)*state);
@@ -146,6 +155,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_pattern_that_never_matched_is_reported_with_near_names),
         cmocka_unit_test(cxx_functions_go_by_their_demangled_names),
         cmocka_unit_test(a_stripped_function_goes_by_its_module_and_address),
+        cmocka_unit_test(a_program_that_cannot_be_held_at_its_start_makes_no_count_exact),
         cmocka_unit_test(a_count_under_a_tight_budget_is_marked_as_an_estimate),
         cmocka_unit_test(a_cheap_count_stays_exact_under_the_default_budget),
         cmocka_unit_test(percentiles_agree_with_the_programs_own_clock),

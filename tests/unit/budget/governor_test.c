@@ -143,6 +143,21 @@ static void a_cheap_probe_stays_in_beside_a_dear_one(G_GNUC_UNUSED void **state)
     assert_true(world.claims[1].stays > 10);
 }
 
+static void idle_probes_come_out_if_their_upkeep_is_too_dear(G_GNUC_UNUSED void **state)
+{
+    for (CostKind kind = COST_BASE; kind <= COST_PROBES; kind++) {
+        World world = {g_rand_new_with_seed(1), 0.01, .ledger = ledger_open(0.01, MILLISECONDS), .count = 3};
+        while (world.now_ns < 10 * SECONDS) {
+            int64_t wait_ns = govern(&world);
+            spend(&world, kind, world.claims[0].is_admitted * 0.1 * (double)wait_ns);
+            pass_time(&world, wait_ns);
+            assert_true(world.worst_excess_ns <= PROMISED_SLACK_NS);
+        }
+        assert_true(world.claims[0].stays > 1);
+        g_rand_free(world.random);
+    }
+}
+
 static void without_a_budget_nothing_comes_out(G_GNUC_UNUSED void **state)
 {
     World world = {g_rand_new_with_seed(1), BUDGET_NONE, .ledger = ledger_open(BUDGET_NONE, 0), .count = 2,
@@ -172,6 +187,7 @@ int main(void)
         cmocka_unit_test(no_stretch_costs_more_than_the_promise_nor_a_whole_run_more_than_the_budget),
         cmocka_unit_test(every_deferred_claim_is_admitted_in_the_end_whatever_its_priority),
         cmocka_unit_test(a_cheap_probe_stays_in_beside_a_dear_one),
+        cmocka_unit_test(idle_probes_come_out_if_their_upkeep_is_too_dear),
         cmocka_unit_test(without_a_budget_nothing_comes_out),
         cmocka_unit_test(a_count_is_scaled_by_the_pace_beside_each_gap),
     };
