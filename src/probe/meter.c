@@ -9,6 +9,7 @@
 #define WINDOW_CHANGE_NS (5.0 * MICROSECONDS)
 #define COST_BETWEEN_CALIBRATIONS_NS (1.0 * MILLISECONDS)
 #define LEAST_CALIBRATION_LIFE_NS (10 * MILLISECONDS)
+#define BUSY_MEMORY_NS (50.0 * MILLISECONDS)
 #define LONGEST_RETRY_NS (100 * MILLISECONDS)
 
 /* For predicting a rate from a function's shape. */
@@ -32,7 +33,8 @@ struct Meter {
     const UnitCosts *costs;
     double uncalibrated_ns; /* what probes have cost since it was last refreshed */
     double wake_ns;
-    double pause_ns; /* what a change of probes has cost lately */
+    double pause_ns;  /* what a change of probes has cost lately */
+    double busy_cpus; /* lately */
     unsigned pauses;
     GPtrArray *gauges;
     GPtrArray *claims;
@@ -104,12 +106,15 @@ Gauge *meter_add(Meter *meter, const Function *function, bool timed, double time
     return gauge;
 }
 
-static void read_gauge(const Meter *meter, Gauge *gauge, double elapsed_ns)
+static void read_gauge(const Meter *meter, Gauge *gauge, Stretch stretch)
 {
+    double elapsed_ns = stretch.wall_ns;
     const Probe *probe = gauge->probe;
     double cost_ns = probe->cost_ns - gauge->cost_ns;
     double timing_ns = probe->timing_cost_ns - gauge->timing_cost_ns;
-    call_estimate_add_count(&gauge->estimate, probe->calls - gauge->estimate.counted, elapsed_ns, cost_ns);
+    call_estimate_add_count(&gauge->estimate, stretch, probe->calls - gauge->estimate.counted,
+                            probe->total_cost_ns - gauge->total_cost_ns);
+    gauge->total_cost_ns = probe->total_cost_ns;
     gauge->cost_ns = probe->cost_ns;
     gauge->timing_cost_ns = probe->timing_cost_ns;
     gauge->predicted_ns += gauge->claim->rate * elapsed_ns;
@@ -127,13 +132,21 @@ static void read_gauges(Meter *meter, int64_t until_ns)
     double cost_ns = patcher_collect(meter->patcher);
     ledger_charge(&session->ledger, COST_PROBES, fmin(cost_ns, (double)(session_now_ns(session) - meter->read_ns)));
     meter->uncalibrated_ns += cost_ns;
-    double elapsed_ns = (double)MAX(until_ns - meter->read_ns, 0);
+    Stretch stretch = {.wall_ns = (double)MAX(until_ns - meter->read_ns, 0)};
+    EACH_POINTER (Process, process, target_processes(session->target))
+        stretch.cpu_ns += (double)process_take_cpu_ns(process);
+    /* The clock of a process that has ended can't be read, so it is taken to have gone on as it did. */
+    if (session->wall_ns)
+        stretch.cpu_ns = stretch.wall_ns * meter->busy_cpus;
+    else
+        meter->busy_cpus +=
+            (stretch.cpu_ns - meter->busy_cpus * stretch.wall_ns) / fmax(stretch.wall_ns, BUSY_MEMORY_NS);
     meter->read_ns = MAX(until_ns, meter->read_ns);
     EACH_POINTER (Gauge, gauge, meter->gauges) {
         if (gauge->is_in)
-            read_gauge(meter, gauge, elapsed_ns);
+            read_gauge(meter, gauge, stretch);
         else if (gauge->claim->stays > 0 || gauge->probe->has_missed)
-            call_estimate_add_gap(&gauge->estimate, elapsed_ns);
+            call_estimate_add_gap(&gauge->estimate, stretch);
     }
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     double predicted_ns;
 
     bool is_in;
+    double total_cost_ns; /* these two as the probe had them at the last reading */
     double timing_cost_ns;
     double counting_rate; /* the part of the claim's rate that no throttling can save */
 } Gauge;

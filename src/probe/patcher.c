@@ -281,6 +281,7 @@ double patcher_collect(Patcher *patcher)
             continue;
         Probe *probe = g_ptr_array_index(patcher->probes, i);
         probe->cost_ns += burden_worst(by_probe[i], cpu_count);
+        probe->total_cost_ns += by_probe[i].total;
         probe->timing_cost_ns += burden_worst(timing_by_probe[i], cpu_count);
     }
     return burden_worst(collection.in_all, cpu_count);

@@ -19,7 +19,8 @@ typedef struct {
 
     uint64_t calls;
     double cost_ns;        /* to the most burdened thread of each collection, added up */
-    double timing_cost_ns; /* the part of that which went to reading the clock */
+    double total_cost_ns;  /* to all threads */
+    double timing_cost_ns; /* the part of `cost_ns` that went to reading the clock */
     Latency *latency;      /* NULL until a call has been timed */
     double enclosed_ns;    /* of the timed calls, the time that lay within another of them */
 } Probe;

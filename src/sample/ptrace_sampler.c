@@ -21,6 +21,7 @@ enum {
 #define RESUME_PATIENCE_NS (1 * MILLISECONDS)
 /* A thread that takes longer than this to stop is at work in the kernel, and loses nothing by it. */
 #define LONGEST_STOPPING_NS (300 * MICROSECONDS)
+#define SYSTEM_TIME_SLACK_NS (2 * MILLISECONDS)
 #define MAP_FRESH_NS (2 * MILLISECONDS)
 #define MAP_STALE_NS (250 * MILLISECONDS)
 #define TICK_COST_MEMORY 16.0
@@ -33,8 +34,10 @@ typedef struct {
     uint64_t seen_tick;
     uint64_t due_tick;
     unsigned idle_looks;
-    int cpu;
-    uint64_t root_sp; /* 0 unless its last stack was whole */
+    TaskStat stat;          /* at the last look */
+    int64_t in_syscalls_ns; /* by its samples */
+    int64_t carried_ns;     /* the weight of samples that were passed over */
+    uint64_t root_sp;       /* 0 unless its last stack was whole */
     size_t copy_bytes;
     int64_t map_read_ns;
 } Watched;
@@ -114,9 +117,7 @@ static bool is_running(const PtraceSampler *ptrace, const Candidate *candidate)
     Watched *watched = candidate->watched;
     if (watched->stat_fd < 0)
         watched->stat_fd = procfs_open(candidate->process->pid, candidate->thread.tid, "stat", O_RDONLY);
-    TaskStat stat = {0};
-    bool running = procfs_stat_from(watched->stat_fd, &stat) && stat.state == 'R';
-    watched->cpu = stat.cpu;
+    bool running = procfs_stat_from(watched->stat_fd, &watched->stat) && watched->stat.state == 'R';
     watched->idle_looks = running ? 0 : watched->idle_looks + 1;
     unsigned skipped = MIN(watched->idle_looks / IDLE_LOOKS_PER_SKIP, MOST_SKIPPED_TICKS);
     watched->due_tick = ptrace->tick + 1 + skipped;
@@ -142,6 +143,23 @@ static int64_t weigh(TaskTimes before, TaskTimes now, int64_t unseen_ns)
         return now.run_ns ? 0 : unseen_ns;
     double run_ns = (double)(now.run_ns - before.run_ns);
     return (int64_t)((double)unseen_ns * run_ns / (run_ns + (double)(now.queued_ns - before.queued_ns)));
+}
+
+/* A thread that was waiting for a CPU is found where it lost it, and that is far too often at a system call. So on a
+ * crowded machine those get no more time than the kernel says that they took, and the rest goes to the next sample. */
+static int64_t correct_for_queueing(Watched *watched, int64_t weight_ns, bool is_at_syscall, bool may_have_queued)
+{
+    if (is_at_syscall && may_have_queued && watched->in_syscalls_ns >= watched->stat.system_ns + SYSTEM_TIME_SLACK_NS) {
+        watched->carried_ns += weight_ns;
+        return 0;
+    }
+    if (is_at_syscall) {
+        watched->in_syscalls_ns += weight_ns;
+        return weight_ns;
+    }
+    weight_ns += watched->carried_ns;
+    watched->carried_ns = 0;
+    return weight_ns;
 }
 
 /* A stop leaves the thread's CPU idle. On a virtual machine, waking that again takes anything from 20 to 500 us, and no
@@ -200,7 +218,7 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
         ptrace->sampler.lost += !error_is(error, SONDE_ERROR_GONE);
         return 0;
     }
-    bool has_spare_cpu = target_leaves_cpu_idle(target) && watched->cpu != sched_getcpu();
+    bool has_spare_cpu = target_leaves_cpu_idle(target) && watched->stat.cpu != sched_getcpu();
     int64_t asked_ns = clock_now_ns();
     tracee_await(tracee, asked_ns + STOP_PATIENCE_NS, has_spare_cpu);
     int64_t stopped_ns = clock_now_ns();
@@ -213,6 +231,7 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
     uint64_t sp = registers.value[REGISTER_SP];
     StackCopy copy = stack_copy_take(candidate->thread.tid, sp, ptrace->copy, bytes_to_copy(watched, sp));
     TaskTimes times = read_times(candidate);
+    bool is_at_syscall = cpu_syscall(&tracee->cpu) != NO_SYSCALL;
     /* Before the release, after which the thread may take our CPU for a while. */
     double cost_ns = ptrace->wake_ns + (double)(clock_now_ns() - stopped_ns);
     tracee_release(tracee);
@@ -220,8 +239,8 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
         cost_ns = (double)(await_resumption_ns(candidate, times) - MAX(asked_ns, stopped_ns - LONGEST_STOPPING_NS));
 
     walk(ptrace, candidate, registers, &copy);
-    pass_on(ptrace, candidate, stopped_ns,
-            weigh(watched->times, times, MAX(unseen_ns - (int64_t)cost_ns, unseen_ns / 2)));
+    int64_t weight_ns = weigh(watched->times, times, MAX(unseen_ns - (int64_t)cost_ns, unseen_ns / 2));
+    pass_on(ptrace, candidate, stopped_ns, correct_for_queueing(watched, weight_ns, is_at_syscall, !has_spare_cpu));
     watched->times = times;
     return cost_ns;
 }

@@ -25,6 +25,8 @@ Process *process_open(pid_t pid, ModuleCache *modules)
         .memory_fd = procfs_open(pid, pid, "mem", O_RDWR),
     };
     process_refresh_threads(process);
+    /* An exec doesn't reset the clock. */
+    process_take_cpu_ns(process);
     return process;
 }
 
@@ -103,6 +105,15 @@ uint64_t process_note_sleep(const Process *process, Thread *thread)
     bool asleep = procfs_stat(process->pid, thread->tid, &stat) && stat.state == 'S';
     thread->sleep = (Sleep){asleep ? clock_now_ns() : 0, times.slices};
     return new_slices;
+}
+
+int64_t process_take_cpu_ns(Process *process)
+{
+    clockid_t clock;
+    int64_t before_ns = process->cpu_ns;
+    if (clock_getcpuclockid(process->pid, &clock) == 0)
+        process->cpu_ns = MAX(clock_read_ns(clock), before_ns);
+    return process->cpu_ns - before_ns;
 }
 
 char *process_read_file(const Process *process, const char *name)

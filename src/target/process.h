@@ -28,6 +28,7 @@ typedef struct {
     ModuleCache *modules;
     int memory_fd; /* bound to the image: it reads nothing after an exec */
     Range spare_code;
+    int64_t cpu_ns; /* as last taken */
 } Process;
 
 Process *process_open(pid_t pid, ModuleCache *modules);
@@ -42,6 +43,9 @@ void process_refresh_map(Process *process);
 Thread *process_find_thread(const Process *process, pid_t tid);
 /* Returns how often the thread has been put on a CPU since the last call. */
 uint64_t process_note_sleep(const Process *process, Thread *thread);
+
+/* The CPU time that it has used since the last call. */
+int64_t process_take_cpu_ns(Process *process);
 
 /* One of the process's files in /proc, through a thread that still lives. */
 char *process_read_file(const Process *process, const char *name);

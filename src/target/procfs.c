@@ -1,5 +1,6 @@
 #include "target/procfs.h"
 
+#include "base/clock.h"
 #include "base/scoped.h"
 
 #include <fcntl.h>
@@ -10,6 +11,7 @@ enum {
     STAT_STATE = 3,
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_SYSTEM_TICKS = 15,
     STAT_PROCESSOR = 39,
     PF_FORKNOEXEC = 0x40
 };
@@ -74,6 +76,8 @@ bool procfs_stat_from(int fd, TaskStat *stat)
             stat->parent = (pid_t)strtol(at, NULL, 10);
         } else if (field == STAT_FLAGS) {
             stat->is_unexecuted_fork = strtoul(at, NULL, 10) & PF_FORKNOEXEC;
+        } else if (field == STAT_SYSTEM_TICKS) {
+            stat->system_ns = strtoll(at, NULL, 10) * (SECONDS / sysconf(_SC_CLK_TCK));
         } else if (field == STAT_PROCESSOR) {
             stat->cpu = (int)strtol(at, NULL, 10);
             return true;

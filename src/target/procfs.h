@@ -17,6 +17,7 @@ typedef struct {
     char state;
     pid_t parent;
     bool is_unexecuted_fork;
+    int64_t system_ns; /* in steps of 10 ms */
     int cpu;
 } TaskStat;
 

@@ -169,16 +169,18 @@ static void without_a_budget_nothing_comes_out(G_GNUC_UNUSED void **state)
 
 static void a_count_is_scaled_by_the_pace_beside_each_gap(G_GNUC_UNUSED void **state)
 {
-    /* Quiet for a second, then a call every 10 ns for another, of which the probe sees a tenth and doubles the time. */
+    /* Quiet for a second. Then a call every 10 ns, of which the probe sees and slows a tenth, between sleeps. */
     CallEstimate estimate = {0};
     for (int i = 0; i < 200; i++)
-        call_estimate_add_count(&estimate, 0, 5 * MILLISECONDS, 0);
+        call_estimate_add_count(&estimate, (Stretch){5 * MILLISECONDS, 5 * MILLISECONDS}, 0, 0);
     for (int i = 0; i < 10; i++) {
-        call_estimate_add_count(&estimate, 1000000, 20 * MILLISECONDS, 10 * MILLISECONDS);
-        call_estimate_add_gap(&estimate, 90 * MILLISECONDS);
+        for (int part = 0; part < 10; part++)
+            call_estimate_add_count(&estimate, (Stretch){11 * MILLISECONDS, 11 * MILLISECONDS}, 1000000, MILLISECONDS);
+        call_estimate_add_gap(&estimate, (Stretch){900 * MILLISECONDS, 900 * MILLISECONDS});
+        call_estimate_add_gap(&estimate, (Stretch){.wall_ns = SECONDS});
     }
-    assert_in_range(call_estimate_calls(&estimate), 98000000, 102000000);
-    assert_in_range(100 * call_estimate_coverage(&estimate), 56, 58);
+    assert_in_range(call_estimate_calls(&estimate), 980000000, 1020000000);
+    assert_in_range(100 * call_estimate_coverage(&estimate), 9, 10);
 }
 
 int main(void)
