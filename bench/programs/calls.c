@@ -5,8 +5,8 @@
 
 enum {
     BATCH = 1000,
-    BATCHES = 400,
-    REST_US = 2000,
+    BATCHES = 300,
+    REST_US = 4000,
 };
 
 /* The calls don't depend on each other, so a probe can't hide behind their latency. */
