@@ -72,9 +72,9 @@ fixture(shapes NEEDS g++
     COMMAND g++ -Wa,--keep-locals -Wl,--discard-none shapes.s -o shapes-labelled)
 fixture(shapes-static NEEDS g++ FROM shapes COMMAND g++ -static shapes.s -o shapes-static)
 
-fixture(crate-default NEEDS rustc COMMAND rustc -O -Cprefer-dynamic ${fixture_sources}/crate.rs -o crate-default)
+fixture(crate-default NEEDS rustc COMMAND env -u MAKEFLAGS rustc -O -Cprefer-dynamic ${fixture_sources}/crate.rs -o crate-default)
 fixture(crate-v0 NEEDS rustc
-    COMMAND rustc -O -Cprefer-dynamic -Csymbol-mangling-version=v0 ${fixture_sources}/crate.rs -o crate-v0)
+    COMMAND env -u MAKEFLAGS rustc -O -Cprefer-dynamic -Csymbol-mangling-version=v0 ${fixture_sources}/crate.rs -o crate-v0)
 
 add_custom_target(fixtures DEPENDS ${fixtures})
 get_directory_property(fixture_readers BUILDSYSTEM_TARGETS)

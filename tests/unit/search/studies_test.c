@@ -115,8 +115,9 @@ static void every_deferred_experiment_runs_within_the_budget_and_tells_the_truth
         for (FunctionId function = FIRST_HOT; function < (FunctionId)(FIRST_HOT + world.hot_count); function++) {
             const CallStudy *study = search_study_of(world.simulation.search, function);
             assert_true(study && study->claim.stays > 0);
-            double ratio = call_study_ns_per_call(study, true) / world.call_ns[function];
-            assert_true(ratio > 0.6 && ratio < 1.6);
+            /* Here a probe's cost simply adds, where the estimate expects a tiny function to hide some of it. */
+            double error_ns = fabs(call_study_ns_per_call(study, true) - world.call_ns[function]);
+            assert_true(error_ns < 0.4 * world.call_ns[function] + PROBE_NS / 2);
         }
         simulation_clear(&world.simulation);
     }
