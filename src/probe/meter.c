@@ -258,9 +258,10 @@ void meter_step_in_time(Meter *meter, Process *process)
 
 void meter_charge_wait(Meter *meter, int64_t wait_ns)
 {
+    double cost_ns = (double)wait_ns + meter->wake_ns;
     session_waive_own_time(meter->session);
-    ledger_predict(&meter->session->ledger, (double)wait_ns + meter->wake_ns);
-    ledger_charge(&meter->session->ledger, COST_PROBES, (double)wait_ns + meter->wake_ns);
+    ledger_predict(&meter->session->ledger, cost_ns);
+    ledger_charge(&meter->session->ledger, COST_PROBES, cost_ns);
 }
 
 void meter_finish(Meter *meter)

@@ -26,7 +26,6 @@ typedef struct {
 /* Fails with the cause and the fix where this machine allows no probes. */
 Meter *meter_new(Session *session, GError **error);
 void meter_free(Meter *meter);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Meter, meter_free)
 
 Patcher *meter_patcher(const Meter *meter);
 

@@ -116,7 +116,7 @@ Probe *patcher_add_probe(Patcher *patcher, const Function *function, bool timed,
     return probe;
 }
 
-bool patcher_add_gate(Patcher *patcher, const Function *function, GateKind kind)
+void patcher_add_gate(Patcher *patcher, const Function *function, GateKind kind)
 {
     Probe *probe = find_or_add_probe(patcher, function, false, NULL);
     if (probe) {
@@ -124,7 +124,6 @@ bool patcher_add_gate(Patcher *patcher, const Function *function, GateKind kind)
         probe_want(probe, true);
         patcher->has_gates = patcher->has_new_code = true;
     }
-    return probe != NULL;
 }
 
 static void inherit(const Patcher *patcher, Site *site)
@@ -310,7 +309,6 @@ void patcher_open_gates(Patcher *patcher, bool open)
     if (open == patcher->are_gates_open)
         return;
     patcher->are_gates_open = open;
-    patcher->have_gates_leaked = true;
     EACH_POINTER (Family, family, patcher->families)
         if (family->doorbell)
             doorbell_open_gate(family->doorbell, open);

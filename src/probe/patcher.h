@@ -17,7 +17,7 @@ bool patcher_study(Patcher *patcher, Module *module);
 /* It starts out unwanted. Adding a function twice gives the same probe. */
 Probe *patcher_add_probe(Patcher *patcher, const Function *function, bool timed, GError **error);
 /* Has threads wait for sonde at this function. If it is to be counted too, add that probe first. */
-bool patcher_add_gate(Patcher *patcher, const Function *function, GateKind kind);
+void patcher_add_gate(Patcher *patcher, const Function *function, GateKind kind);
 
 /* Stops each process whose probes aren't as wanted, and changes them. SONDE_ERROR_BUSY asks for another try. */
 bool patcher_apply(Patcher *patcher, GError **error);
@@ -46,6 +46,7 @@ double patcher_collect(Patcher *patcher);
 int patcher_gate_fd(const Patcher *patcher);
 /* The doorbell of a gate at which a thread waits, or NULL. */
 const Doorbell *patcher_next_doorbell(Patcher *patcher);
+/* Whoever shuts them has a leak to note too. */
 void patcher_open_gates(Patcher *patcher, bool open);
 /* Whether code may have got past a gate unseen. */
 void patcher_note_leak(Patcher *patcher);

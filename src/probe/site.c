@@ -243,9 +243,10 @@ static void insert_wanted(Site *site, Surgery *surgery, const GPtrArray *probes,
     if (insertions->len == 0 || site->refusal)
         return;
     /* Only now that nothing runs is the map sure to stay as it is read. */
-    site_refresh_map(site);
-    g_array_unref(insertions);
-    insertions = list_insertions(site, probes);
+    if (site_refresh_map(site)) {
+        g_array_unref(insertions);
+        insertions = list_insertions(site, probes);
+    }
 
     g_autoptr(GError) no_family = NULL;
     Family *family = site->family ?: family_found(surgery->hold, &no_family);

@@ -38,19 +38,7 @@ static void insert_run(Inserter *inserter, const Draft *draft)
 
 static void insert_function(Inserter *inserter, const Draft *draft, const Totals *totals, FunctionId id)
 {
-    static const CallFigures unprobed = {
-        .calls = UNMEASURED,
-        .calls_seen = UNMEASURED,
-        .coverage = UNMEASURED,
-        .calls_timed = UNMEASURED,
-        .total_ns = UNMEASURED,
-        .mean_ns = UNMEASURED,
-        .min_ns = UNMEASURED,
-        .p50_ns = UNMEASURED,
-        .p90_ns = UNMEASURED,
-        .p99_ns = UNMEASURED,
-        .max_ns = UNMEASURED,
-    };
+    const CallFigures unprobed = call_figures_unmeasured();
     const FunctionRow *row = draft_function_row(draft, id);
     const CallFigures *probe = row->figures ? row->figures : &unprobed;
     const Tally *tally = &totals->functions[id];

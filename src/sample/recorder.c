@@ -176,11 +176,6 @@ int64_t recorder_step(Recorder *recorder)
     return recorder->due_ns;
 }
 
-uint64_t recorder_samples(const Recorder *recorder)
-{
-    return recorder->samples;
-}
-
 void recorder_finish(Recorder *recorder)
 {
     poll_and_charge(recorder);

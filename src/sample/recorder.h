@@ -32,7 +32,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 void recorder_listen(Recorder *recorder, StackListener *listener, void *data);
 /* Does what is due, and returns when to call again. */
 int64_t recorder_step(Recorder *recorder);
-uint64_t recorder_samples(const Recorder *recorder);
 /* Call it once the target has ended. */
 void recorder_finish(Recorder *recorder);
 

@@ -84,15 +84,6 @@ Module *module_cache_get(ModuleCache *cache, pid_t pid, const MappedFile *file)
     return module;
 }
 
-Module *module_cache_get_path(ModuleCache *cache, const char *path)
-{
-    g_autofree char *real_path = realpath(path, NULL);
-    struct stat status;
-    if (!real_path || stat(real_path, &status) != 0)
-        return NULL;
-    return module_cache_get(cache, getpid(), &(MappedFile){.path = real_path, .inode = status.st_ino});
-}
-
 const GPtrArray *module_cache_modules(const ModuleCache *cache)
 {
     return cache->modules;

@@ -18,8 +18,6 @@ void module_cache_free(ModuleCache *cache);
 
 /* NULL for memory that has no ELF file behind it, or whose file is no longer to be had. */
 Module *module_cache_get(ModuleCache *cache, pid_t pid, const MappedFile *file);
-/* By path, before any process has mapped it. */
-Module *module_cache_get_path(ModuleCache *cache, const char *path);
 
 /* Every Module, in the order in which they were first seen. */
 const GPtrArray *module_cache_modules(const ModuleCache *cache);

@@ -98,20 +98,11 @@ static inline void draft_spend(Draft *draft, ContextId context, int64_t weight_n
 
 static inline CallFigures figures_counted(double calls)
 {
-    return (CallFigures){
-        .calls = calls,
-        .exact = true,
-        .calls_seen = calls,
-        .coverage = 1,
-        .calls_timed = UNMEASURED,
-        .total_ns = UNMEASURED,
-        .mean_ns = UNMEASURED,
-        .min_ns = UNMEASURED,
-        .p50_ns = UNMEASURED,
-        .p90_ns = UNMEASURED,
-        .p99_ns = UNMEASURED,
-        .max_ns = UNMEASURED,
-    };
+    CallFigures figures = call_figures_unmeasured();
+    figures.calls = figures.calls_seen = calls;
+    figures.exact = true;
+    figures.coverage = 1;
+    return figures;
 }
 
 static inline int row_append(void *rows, int columns, char **cells, G_GNUC_UNUSED char **names)
