@@ -76,7 +76,8 @@ typedef struct {
     Gate gate;
     uint64_t slots_claimed; /* may run past the last slot */
     uint64_t token;         /* random: tells sonde which region a forked child has inherited */
-    uint64_t unused[6];
+    uint64_t table_addr;    /* for whoever cleans up */
+    uint64_t unused[5];
     Slot slots[SLOT_COUNT];
 } Region;
 

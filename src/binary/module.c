@@ -127,6 +127,19 @@ const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *availab
     return reader.bytes;
 }
 
+void module_copy_code_page(const Module *module, uint64_t addr, void *bytes, size_t size)
+{
+    memset(bytes, 0, size);
+    for (size_t i = module->file->program_header_count; i-- > 0;) {
+        const GElf_Phdr *header = &module->file->program_headers[i];
+        if (header->p_type != PT_LOAD || !(header->p_flags & PF_X) || header->p_vaddr > addr)
+            continue;
+        Reader held = reader_from(module->file->contents, header->p_offset + (addr - header->p_vaddr));
+        reader_copy(&held, bytes, MIN(size, held.left));
+        return;
+    }
+}
+
 /* lld and mold pack segments into shared file pages, so an offset alone is ambiguous. Of two executable segments in
  * one page the later wins, because a mapping starts where its segment does. */
 bool module_addr_of_code_offset(const Module *module, uint64_t file_offset, uint64_t *addr)

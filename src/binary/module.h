@@ -48,6 +48,9 @@ bool module_has_text_relocations(Module *module);
 const Segment *module_segments(const Module *module, size_t *count);
 /* The file's bytes at an address, and how many follow in that segment. NULL outside the file. */
 const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *available);
+/* What a mapping of the file shows at these addresses, in the last page of some code: also past the segment's end. */
+void module_copy_code_page(const Module *module, uint64_t addr, void *bytes, size_t size);
+
 /* The module address of the byte at this page-aligned offset of an executable mapping. */
 bool module_addr_of_code_offset(const Module *module, uint64_t file_offset, uint64_t *addr);
 

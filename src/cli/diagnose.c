@@ -26,6 +26,7 @@ static const MeasuringCommand diagnose_command = {
     .examples = "Examples:\n"
                 "  sonde diagnose -- sqlite3 shop.db '.read report.sql'\n"
                 "  sonde diagnose --budget 1% -o nightly.sonde -- ./nightly-job",
+    .patches = true,
     .samples = true,
     .check = check,
     .measure = measure,

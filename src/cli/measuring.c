@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/quantity.h"
+#include "probe/remains.h"
 #include "profile/output.h"
 #include "report/summary.h"
 
@@ -17,10 +18,14 @@ typedef struct {
     char *budget;
     char *rate;
     char *sampler;
+    char *pid;
+    char *duration;
+    gboolean allows_seccomp;
     char **command;
 } Arguments;
 
 typedef struct {
+    Subject subject;
     double budget;
     RecordOptions sampling;
 } Settings;
@@ -31,6 +36,8 @@ static void arguments_clear(Arguments *arguments)
     g_free(arguments->budget);
     g_free(arguments->rate);
     g_free(arguments->sampler);
+    g_free(arguments->pid);
+    g_free(arguments->duration);
     g_strfreev(arguments->command);
 }
 
@@ -40,6 +47,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 static void add_shared_options(GOptionContext *context, const MeasuringCommand *command, Arguments *arguments)
 {
     const GOptionEntry shared[] = {
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &arguments->pid, "Attach to this process and its descendants", "PID"},
+        {"duration", 0, 0, G_OPTION_ARG_FILENAME, &arguments->duration, "Detach after this long (at Ctrl-C)", "TIME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output, "Save the profile here (PROGRAM.sonde)", "FILE"},
         {"budget", 0, 0, G_OPTION_ARG_FILENAME, &arguments->budget, "The slowdown allowed, or none (5%)", "PERCENT"},
         G_OPTION_ENTRY_NULL,
@@ -49,7 +58,14 @@ static void add_shared_options(GOptionContext *context, const MeasuringCommand *
         {"sampler", 0, 0, G_OPTION_ARG_FILENAME, &arguments->sampler, "auto, perf or ptrace (auto)", "NAME"},
         G_OPTION_ENTRY_NULL,
     };
+    const GOptionEntry patching[] = {
+        {"allow-seccomp", 0, 0, G_OPTION_ARG_NONE, &arguments->allows_seccomp,
+         "Probe under a seccomp filter that sonde can't check", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
     g_option_context_add_main_entries(context, shared, NULL);
+    if (command->patches)
+        g_option_context_add_main_entries(context, patching, NULL);
     if (command->samples)
         g_option_context_add_main_entries(context, sampling, NULL);
 }
@@ -59,7 +75,7 @@ static bool arguments_parse(Arguments *arguments, const MeasuringCommand *comman
 {
     g_autofree char *program = g_strconcat("sonde ", command->name, NULL);
     g_set_prgname(program);
-    g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND [ARGUMENT...]");
+    g_autoptr(GOptionContext) context = g_option_context_new("(-- COMMAND [ARGUMENT...] | -p PID)");
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, command->examples);
     g_option_context_set_strict_posix(context, TRUE);
@@ -73,8 +89,23 @@ static bool arguments_parse(Arguments *arguments, const MeasuringCommand *comman
         return fail(error, SONDE_ERROR_USAGE, "%s; see: %s --help", cause->message, program);
     /* GLib leaves the "--" in where an argument after it looks like an option. */
     arguments->command = g_strdupv(rest + 1 + (g_strcmp0(rest[1], "--") == 0));
-    return arguments->command[0] ||
-           fail(error, SONDE_ERROR_USAGE, "no program to run; name it after --, as in: %s -- ./server", program);
+    if (arguments->command[0] && arguments->pid)
+        return fail(error, SONDE_ERROR_USAGE, "there is both -p and a program to run, %s; give one of them",
+                    arguments->command[0]);
+    return arguments->command[0] || arguments->pid ||
+           fail(error, SONDE_ERROR_USAGE, "no program to run; name it after --, as in: %s -- ./server, or give -p PID",
+                program);
+}
+
+static bool subject_parse(Subject *subject, const Arguments *arguments, GError **error)
+{
+    *subject = (Subject){arguments->pid ? NULL : arguments->command, .duration_ns = NEVER};
+    if (!arguments->pid)
+        return !arguments->duration || fail(error, SONDE_ERROR_USAGE,
+                                            "--duration goes with -p; to end a launched program, run it by timeout(1)");
+    return pid_parse(arguments->pid, &subject->pid, error) &&
+           (!arguments->duration ||
+            duration_parse("--duration", arguments->duration, SECONDS, &subject->duration_ns, error));
 }
 
 static bool settings_parse(Settings *settings, const Arguments *arguments, GError **error)
@@ -83,18 +114,13 @@ static bool settings_parse(Settings *settings, const Arguments *arguments, GErro
         [SAMPLER_AUTOMATIC] = "auto", [SAMPLER_PERF] = "perf", [SAMPLER_PTRACE] = "ptrace", NULL};
     int sampler;
     settings->sampling.rate_hz = DEFAULT_RATE_HZ;
-    if (!budget_parse(arguments->budget ?: "5%", &settings->budget, error) ||
+    if (!subject_parse(&settings->subject, arguments, error) ||
+        !budget_parse(arguments->budget ?: "5%", &settings->budget, error) ||
         (arguments->rate && !rate_parse(arguments->rate, &settings->sampling.rate_hz, error)) ||
         !choice_parse("--sampler", arguments->sampler ?: "auto", samplers, &sampler, error))
         return false;
     settings->sampling.sampler = (SamplerChoice)sampler;
     return true;
-}
-
-static char *default_output_path(const char *program)
-{
-    g_autofree char *name = g_path_get_basename(program);
-    return g_strconcat(name, ".sonde", NULL);
 }
 
 /* They are the target's now. If it closes one, the other end must see that. All of sonde's own close on exec. */
@@ -121,26 +147,56 @@ static bool save_and_report(ProfileOutput *output, const char *path, const Draft
     return summary != NULL;
 }
 
+static void note_own_remains(const Process *process, const char *failure, void *draft)
+{
+    g_autofree char *what = g_strdup_printf("cleaning process %d", process->pid);
+    if (failure)
+        draft_add_skipped(draft, what, failure);
+}
+
+static void note_old_remains(const Process *process, const char *failure, void *draft)
+{
+    note_own_remains(process, failure, draft);
+    if (!failure)
+        draft_set_integer(draft, "cleaned_up", true);
+}
+
+/* The processes that live on are left as they were found. */
+static bool measure_and_leave(const MeasuringCommand *command, void *own_options, Session *session,
+                              const RecordOptions *sampling, GError **error)
+{
+    if (target_is_attached(session->target)) {
+        if (!remains_check_abandoned(session->target, error))
+            return false;
+        remains_remove(session->target, note_old_remains, session->draft);
+    }
+    session->progress = progress_is_possible() ? progress_show : NULL;
+    bool measured = command->measure(session, sampling, own_options, error);
+    if (measured)
+        remains_remove(session->target, note_own_remains, session->draft);
+    progress_hide();
+    return measured;
+}
+
 static bool measure(const MeasuringCommand *command, void *own_options, Arguments *arguments, int *status,
                     GError **error)
 {
     Settings settings;
     if (!settings_parse(&settings, arguments, error) || (command->check && !command->check(own_options, error)))
         return false;
-    g_autoptr(Session) session = session_new(command->name, arguments->command, settings.budget, error);
+    g_autoptr(Session) session = session_new(command->name, &settings.subject, settings.budget, error);
     if (!session)
         return false;
+    if (arguments->allows_seccomp)
+        target_trust_seccomp(session->target);
     if (!arguments->output)
-        arguments->output = default_output_path(arguments->command[0]);
+        arguments->output = g_strconcat(session->program, ".sonde", NULL);
     g_autoptr(ProfileOutput) output = profile_output_open(arguments->output, error);
     if (!output)
         return false;
 
     let_go_of_inherited_descriptors();
-    session->progress = progress_is_possible() ? progress_show : NULL;
-    bool measured = command->measure(session, &settings.sampling, own_options, error);
-    progress_hide();
-    if (!measured)
+    if (!measure_and_leave(command, own_options, session, &settings.sampling, error))
         return false;
     session_finish(session);
     *status = session->exit_status;

@@ -1,4 +1,5 @@
-/* What the commands that measure a program share: their options, and the way from the launch to the saved profile. */
+/* What the commands that measure a program share: their options, and the way from the launch or attach to the saved
+ * profile. */
 #pragma once
 
 #include "sample/recorder.h"
@@ -7,6 +8,7 @@ typedef struct {
     const char *name;     /* record */
     const char *summary;  /* for --help, above the options */
     const char *examples; /* and below them */
+    bool patches;         /* takes --allow-seccomp */
     bool samples;         /* takes --rate and --sampler */
     /* Checks the command's own options before anything is started. May be NULL. */
     bool (*check)(void *own_options, GError **error);

@@ -31,7 +31,9 @@ static const MeasuringCommand probe_command = {
     .examples = "Examples:\n"
                 "  sonde probe -f malloc -f free -- ./server\n"
                 "  sonde probe --time -f 'libsqlite3:sqlite3_step' -- sqlite3 shop.db '.read report.sql'\n"
+                "  sonde probe --time -f handle_request -p 4312 --duration 10s\n"
                 "  sonde probe --budget none -f 'shop::Basket::*' -- ./shop",
+    .patches = true,
     .check = check,
     .measure = measure,
 };

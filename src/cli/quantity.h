@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+#include <stdint.h>
+#include <sys/types.h>
+
 /* "5%", "2.5 %", "5" or "none". Gives a fraction, or BUDGET_NONE. */
 bool budget_parse(const char *text, double *budget, GError **error);
 
@@ -11,3 +14,8 @@ bool rate_parse(const char *text, double *rate_hz, GError **error);
 
 /* The index of the word among `choices`, which ends with NULL. */
 bool choice_parse(const char *option, const char *text, const char *const *choices, int *index, GError **error);
+
+/* "10s", "1.5 m", "250ms", "2 minutes" or "1m30s". A bare number is in `bare_unit_ns`, or refused if that is 0. */
+bool duration_parse(const char *option, const char *text, int64_t bare_unit_ns, int64_t *ns, GError **error);
+
+bool pid_parse(const char *text, pid_t *pid, GError **error);

@@ -11,6 +11,7 @@ static const MeasuringCommand record_command = {
     .summary = "Samples the stacks of every thread of a program, and of all that it starts.",
     .examples = "Examples:\n"
                 "  sonde record -- xz -6 -k data.tar\n"
+                "  sonde record -p 4312 --duration 30s\n"
                 "  sonde record --rate 4000 --budget none -o short.sonde -- ./convert small.png",
     .samples = true,
     .measure = measure,

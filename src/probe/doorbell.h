@@ -1,5 +1,6 @@
 /* Sonde's side of a gate. A thread of ours sleeps on the gate's futex and rings a descriptor, which the main loop can
- * wait for along with everything else. It also holds the mutex by which waiting threads notice sonde's death. */
+ * wait for along with everything else. It also holds the mutex by which waiting threads, and a later sonde, notice
+ * sonde's death. */
 #pragma once
 
 #include "base/probe_memory.h"

@@ -1,16 +1,14 @@
 #include "probe/family.h"
 
 #include "base/scoped.h"
+#include "probe/remains.h"
 #include "target/injection.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#define REGION_NAME "sonde"
-
 enum {
-    ARENA_BYTES = 1 << 20,
     LOWEST_ARENA_ADDR = 1 << 20, /* a null pointer with an offset must still fault */
     REACH_BYTES = INT32_MAX - (1 << 24),
     TRAMPOLINE_ALIGNMENT = 64,
@@ -37,7 +35,7 @@ static Region *share_region(const Hold *hold, uint64_t their_fd, GError **error)
     return region == MAP_FAILED ? NULL : region;
 }
 
-static bool map_memory(Family *family, const Hold *hold, GError **error)
+static bool map_memory(Family *family, Hold *hold, GError **error)
 {
     const Syscall calls[] = {
         {SYS_memfd_create, {SYSCALL_ARG_TEXT, MFD_CLOEXEC}, .keep = true},
@@ -46,12 +44,14 @@ static bool map_memory(Family *family, const Hold *hold, GError **error)
         {SYS_mmap, {0, sizeof(SlotTable), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS}, .keep = true},
         {SYS_madvise, {SYSCALL_ARG_KEPT, sizeof(SlotTable), MADV_WIPEONFORK}, .keep = false},
     };
-    g_autoptr(Injection) injection = injection_begin(hold, calls, G_N_ELEMENTS(calls), REGION_NAME, error);
+    g_autoptr(Injection) injection = injection_begin(hold, calls, G_N_ELEMENTS(calls), error);
     uint64_t their_fd;
+    /* The table's address goes straight into the region, where a later sonde looks for it. */
     return injection && injection_step(injection, &their_fd, error) &&
            (family->region = share_region(hold, their_fd, error)) &&
            injection_step(injection, &family->region_addr, error) && injection_step(injection, NULL, error) &&
-           injection_step(injection, &family->table_addr, error) && injection_step(injection, NULL, error);
+           injection_step(injection, &family->table_addr, error) && (family->region->table_addr = family->table_addr) &&
+           injection_step(injection, NULL, error);
 }
 
 /* Probes find a thread's slot through its thread pointer, which a new program lacks until libc has made one. */
@@ -86,7 +86,7 @@ static void fitting_free(void *data)
     g_free(data);
 }
 
-Family *family_found(const Hold *hold, GError **error)
+Family *family_found(Hold *hold, GError **error)
 {
     Family *family = g_new(Family, 1);
     *family = (Family){
@@ -160,13 +160,13 @@ static bool find_gap(const Family *family, const Process *process, Range near, R
     return end >= LOWEST_ARENA_ADDR + ARENA_BYTES && is_within_reach(*gap, near);
 }
 
-static bool map_arena(const Hold *hold, Range addrs, GError **error)
+static bool map_arena(Hold *hold, Range addrs, GError **error)
 {
     const Syscall call = {
         .number = SYS_mmap,
         .args = {addrs.start, ARENA_BYTES, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE},
     };
-    g_autoptr(Injection) injection = injection_begin(hold, &call, 1, "", error);
+    g_autoptr(Injection) injection = injection_begin(hold, &call, 1, error);
     uint64_t addr;
     return injection && injection_step(injection, &addr, error) &&
            (addr == addrs.start || fail(error, SONDE_ERROR_DECLINED, "probes need Linux 4.17 or later"));
@@ -177,7 +177,7 @@ static void arena_take_up_to(Arena *arena, uint64_t end_addr)
     arena->free_addr = (end_addr + TRAMPOLINE_ALIGNMENT - 1) / TRAMPOLINE_ALIGNMENT * TRAMPOLINE_ALIGNMENT;
 }
 
-Arena *family_add_arena(Family *family, const Hold *hold, Range near, GError **error)
+Arena *family_add_arena(Family *family, Hold *hold, Range near, GError **error)
 {
     Range addrs;
     if (!find_gap(family, hold->process, near, &addrs)) {
@@ -188,6 +188,7 @@ Arena *family_add_arena(Family *family, const Hold *hold, Range near, GError **e
         return NULL;
     g_autoptr(Emitter) code = emitter_new(addrs.start);
     emitter_set_origin(code, 0, true);
+    remains_emit_arena_label(code, family->region_addr);
     Arena *arena = g_new(Arena, 1);
     *arena = (Arena){.addrs = addrs, .runtime = emit_probe_runtime(code, family->table_addr, family->region_addr)};
     arena_take_up_to(arena, emitter_addr(code));
@@ -211,11 +212,22 @@ Fitting *family_add_fitting(Family *family, Arena *arena, Probe *probe, uint64_t
 {
     g_autoptr(Trampoline) trampoline =
         trampoline_build(probe->plan, probe->job, &arena->runtime, bias, arena->free_addr);
-    if (!trampoline || trampoline->addrs.end > arena->addrs.end)
+    g_autoptr(GBytes) record = trampoline ? remains_record_of(trampoline) : NULL;
+    if (!record)
         return NULL;
-    arena_take_up_to(arena, trampoline->addrs.end);
+    uint64_t record_addr = (trampoline->addrs.end + RECORD_ALIGNMENT - 1) / RECORD_ALIGNMENT * RECORD_ALIGNMENT;
+    if (record_addr + g_bytes_get_size(record) > arena->addrs.end)
+        return NULL;
+    arena_take_up_to(arena, record_addr + g_bytes_get_size(record));
     Fitting *fitting = g_new(Fitting, 1);
-    *fitting = (Fitting){probe, bias, arena, g_steal_pointer(&trampoline)};
+    *fitting = (Fitting){probe, bias, arena, g_steal_pointer(&trampoline), record_addr};
     g_ptr_array_add((GPtrArray *)family_fittings(family, probe), fitting);
     return fitting;
+}
+
+bool fitting_write(const Fitting *fitting, const Process *process, GError **error)
+{
+    g_autoptr(GBytes) record = remains_record_of(fitting->trampoline);
+    return process_write_bytes(process, fitting->trampoline->addrs.start, fitting->trampoline->code, error) &&
+           process_write_bytes(process, fitting->record_addr, record, error);
 }

@@ -241,7 +241,7 @@ int64_t meter_step(Meter *meter)
     return meter->due_ns;
 }
 
-void meter_step_in_time(Meter *meter, Process *process)
+int64_t meter_step_in_time(Meter *meter, Process *process)
 {
     session_waive_own_time(meter->session);
     decide(meter);
@@ -249,11 +249,13 @@ void meter_step_in_time(Meter *meter, Process *process)
     bool applied = false;
     for (int try = 0; try < TRIES_IN_TIME && !applied && clock_now_ns() < give_up_ns; try++)
         applied = patcher_apply_in_time(meter->patcher, process, NULL);
-    meter->pauses += patcher_take_pauses(meter->patcher).count;
+    Pauses pauses = patcher_take_pauses(meter->patcher);
+    meter->pauses += pauses.count;
     note_probes_in(meter, applied);
     EACH_POINTER (Gauge, gauge, meter->gauges)
         gauge->probe->has_missed |= !applied;
     meter->due_ns = 0;
+    return pauses.longest_ns;
 }
 
 void meter_charge_wait(Meter *meter, int64_t wait_ns)

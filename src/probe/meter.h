@@ -35,8 +35,8 @@ Gauge *meter_add(Meter *meter, const Function *function, bool timed, double time
 
 /* Does what is due, and returns when to call again. */
 int64_t meter_step(Meter *meter);
-/* Puts probes into a process that waits before new code. */
-void meter_step_in_time(Meter *meter, Process *process);
+/* Puts probes into a process that waits before new code, or that sonde has just come to. Returns the pause. */
+int64_t meter_step_in_time(Meter *meter, Process *process);
 /* For a wait that the caller has caused, those in meter_step_in_time() included. */
 void meter_charge_wait(Meter *meter, int64_t wait_ns);
 /* Call it once the target has ended. */

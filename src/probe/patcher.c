@@ -2,16 +2,12 @@
 
 #include "base/scoped.h"
 #include "probe/site.h"
+#include "target/spare_code.h"
 
 #include <sys/eventfd.h>
 
 /* A family without members may still have a child that no survey has seen yet. */
 #define DESERTED_LIFE_NS (250 * MILLISECONDS)
-
-enum {
-    FAREWELL_TRIES = 5,
-    BETWEEN_TRIES_US = 1000,
-};
 
 struct Patcher {
     Target *target;
@@ -27,7 +23,6 @@ struct Patcher {
     unsigned target_changes; /* as of the last change of probes */
     bool has_new_code;
     int gate_fd;
-    bool has_gates;
     bool are_gates_open;
     bool have_gates_leaked;
 };
@@ -50,23 +45,8 @@ Patcher *patcher_new(Target *target)
     return patcher;
 }
 
-/* For descendants that outlive the command. */
-static void take_all_out(Patcher *patcher)
-{
-    EACH_POINTER (Family, family, patcher->families)
-        g_clear_pointer(&family->doorbell, doorbell_free);
-    patcher->has_gates = false;
-    EACH_POINTER (Probe, probe, patcher->probes)
-        probe_want(probe, false);
-    target_survey_now(patcher->target);
-    for (int try = 0; try < FAREWELL_TRIES && !patcher_apply(patcher, NULL); try++)
-        g_usleep(BETWEEN_TRIES_US);
-}
-
 void patcher_free(Patcher *patcher)
 {
-    if (patcher->families->len > 0)
-        take_all_out(patcher);
     g_hash_table_unref(patcher->sites);
     g_ptr_array_unref(patcher->families);
     g_ptr_array_unref(patcher->probes);
@@ -122,14 +102,14 @@ void patcher_add_gate(Patcher *patcher, const Function *function, GateKind kind)
     if (probe) {
         probe->job.gate = kind;
         probe_want(probe, true);
-        patcher->has_gates = patcher->has_new_code = true;
+        patcher->has_new_code = true;
     }
 }
 
 static void inherit(const Patcher *patcher, Site *site)
 {
     const Process *parent = target_find_process(patcher->target, site->process->parent);
-    site->is_borrowed = parent && process_shares_memory(site->process, parent);
+    site->is_borrowed = parent && spare_code_is_shared(site->process, parent);
     const Site *parent_site = g_hash_table_lookup(patcher->sites, parent);
     EACH_POINTER (Family, family, patcher->families) {
         if (!site->is_borrowed && !site->family && family_includes(family, site->process)) {
@@ -180,7 +160,7 @@ static void take_in_family(Patcher *patcher, Family *family)
 {
     if (!g_ptr_array_find(patcher->families, family, NULL))
         g_ptr_array_add(patcher->families, family);
-    if (patcher->has_gates && !family->doorbell) {
+    if (!family->doorbell) {
         family->doorbell = doorbell_new(&family->region->gate, patcher->gate_fd);
         doorbell_open_gate(family->doorbell, patcher->are_gates_open);
     }
@@ -189,16 +169,16 @@ static void take_in_family(Patcher *patcher, Family *family)
 static bool hold_and_change(Patcher *patcher, Site *site, bool is_late, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    int64_t started_ns = clock_now_ns();
-    g_autoptr(Hold) hold = hold_begin(target_tracer(patcher->target), site->process, &cause);
+    g_autoptr(Hold) hold =
+        hold_begin(target_tracer(patcher->target), site->process, &patcher->pauses.longest_ns, &cause);
     /* On a crowded machine a thread that is slow to stop is waiting for a CPU anyway, and only keeps others waiting. */
-    if (site->process->threads->len == 1 && !target_leaves_cpu_idle(patcher->target))
-        started_ns = clock_now_ns();
+    bool waited_anyway = site->process->threads->len == 1 && !target_leaves_cpu_idle(patcher->target);
+    int64_t started_ns = hold && !waited_anyway ? hold->started_ns : clock_now_ns();
     bool changed = hold && site_change(site, patcher->probes, hold, is_late, &cause);
-    patcher->pauses.count++;
-    patcher->pauses.longest_ns = MAX(patcher->pauses.longest_ns, clock_now_ns() - started_ns);
     if (site->family)
         take_in_family(patcher, site->family);
+    patcher->pauses.count++;
+    patcher->pauses.longest_ns = MAX(patcher->pauses.longest_ns, clock_now_ns() - started_ns);
     if (error_is(cause, SONDE_ERROR_DECLINED) && !site->refusal)
         site->refusal = g_strconcat("its process can't be stopped: ", cause->message, NULL);
     if (changed || !process_check_alive(site->process))
@@ -295,13 +275,19 @@ const Doorbell *patcher_next_doorbell(Patcher *patcher)
 {
     eventfd_read(patcher->gate_fd, &(eventfd_t){0});
     EACH_POINTER (Family, family, patcher->families) {
-        if (!family->doorbell)
-            continue;
         patcher->have_gates_leaked |= !doorbell_gate_is_open(family->doorbell);
         if (doorbell_visitor(family->doorbell, &(pid_t){0}, &(GateKind){0}))
             return family->doorbell;
     }
     return NULL;
+}
+
+bool patcher_process_rings(const Patcher *patcher, const Process *process, const Doorbell *doorbell)
+{
+    EACH_POINTER (Family, family, patcher->families)
+        if (family->doorbell == doorbell)
+            return family_includes(family, process);
+    return false;
 }
 
 void patcher_open_gates(Patcher *patcher, bool open)
@@ -310,8 +296,7 @@ void patcher_open_gates(Patcher *patcher, bool open)
         return;
     patcher->are_gates_open = open;
     EACH_POINTER (Family, family, patcher->families)
-        if (family->doorbell)
-            doorbell_open_gate(family->doorbell, open);
+        doorbell_open_gate(family->doorbell, open);
 }
 
 void patcher_note_leak(Patcher *patcher)

@@ -1,5 +1,5 @@
-/* Keeps the wanted probes in every process of a target, and gathers what they see. It owns the probes, and takes them
- * all out when it is freed. Use it from the thread that owns the target. */
+/* Keeps the wanted probes in every process of a target, and gathers what they see. It owns the probes. Once it is
+ * freed they only count, and remains_remove() takes them out. Use it from the thread that owns the target. */
 #pragma once
 
 #include "probe/calibrator.h"
@@ -46,6 +46,9 @@ double patcher_collect(Patcher *patcher);
 int patcher_gate_fd(const Patcher *patcher);
 /* The doorbell of a gate at which a thread waits, or NULL. */
 const Doorbell *patcher_next_doorbell(Patcher *patcher);
+/* Whether its threads wait at that gate. */
+bool patcher_process_rings(const Patcher *patcher, const Process *process, const Doorbell *doorbell);
+
 /* Whoever shuts them has a leak to note too. */
 void patcher_open_gates(Patcher *patcher, bool open);
 /* Whether code may have got past a gate unseen. */

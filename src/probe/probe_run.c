@@ -10,6 +10,7 @@
 #define MOST_GATE_DEBT_NS (5.0 * MILLISECONDS)
 #define BALANCE_TO_REOPEN_NS (LEDGER_MAX_SAVINGS_NS / 2)
 #define LOAN_TERM_NS (200.0 * MILLISECONDS)
+#define BETWEEN_CHORES_NS (5 * MILLISECONDS)
 #define STOP_PATIENCE_NS (1 * SECONDS)
 
 enum {
@@ -46,13 +47,19 @@ static void note_leak(const ProbeRun *run, const char *reason)
     draft_add_skipped(run->session->draft, "some calls", reason);
 }
 
-/* The id is one that the target wrote, so it counts only if it is that of a thread of the target. */
-static Process *process_of_thread(Target *target, pid_t tid)
+/* The id is one that the target wrote, in its own PID namespace. It counts only if it is that of a thread of the
+ * target's, and becomes the id by which sonde knows that thread. */
+static Process *find_visitor(const ProbeRun *run, const Doorbell *doorbell, pid_t *tid)
 {
+    Target *target = run->session->target;
     for (int look = 0; look < 2; look++) {
-        EACH_POINTER (Process, process, target_processes(target))
-            if (process_find_thread(process, tid) && process_check_alive(process))
+        EACH_POINTER (Process, process, target_processes(target)) {
+            const Thread *thread = process_find_inner_thread(process, *tid);
+            if (thread && process_check_alive(process) && patcher_process_rings(run->patcher, process, doorbell)) {
+                *tid = thread->tid;
                 return process;
+            }
+        }
         target_survey_now(target);
     }
     return NULL;
@@ -88,7 +95,7 @@ static void answer_door(ProbeRun *run, const Doorbell *doorbell)
     int64_t started_ns = clock_now_ns();
     pid_t tid;
     GateKind kind;
-    Process *process = doorbell_visitor(doorbell, &tid, &kind) ? process_of_thread(run->session->target, tid) : NULL;
+    Process *process = doorbell_visitor(doorbell, &tid, &kind) ? find_visitor(run, doorbell, &tid) : NULL;
     if (process && kind == GATE_EXEC) {
         meter_charge_wait(run->meter, follow_exec(run, doorbell, process, tid));
         return;
@@ -97,7 +104,7 @@ static void answer_door(ProbeRun *run, const Doorbell *doorbell)
     if (process) {
         prepare_new_code(run, process, is_launch);
     } else {
-        note_leak(run, "a process could not be held while it loaded code: it may be in a PID namespace of its own");
+        note_leak(run, "a process could not be held while it loaded code: it is no longer a descendant");
         patcher_open_gates(run->patcher, false);
         run->keeps_gates_shut = true;
     }
@@ -143,12 +150,17 @@ static int64_t look_for_new_code(const ProbeRun *run)
     return session_now_ns(run->session) + 100 * MICROSECONDS;
 }
 
+/* With a loan, a short burst of calls at the start can be counted in full. */
+static double first_loan_ns(const Session *session)
+{
+    return fmin(session->budget * LOAN_TERM_NS, LEDGER_MAX_SAVINGS_NS);
+}
+
 static bool launch(ProbeRun *run, GError **error)
 {
     Session *session = run->session;
     Tracee *held;
-    /* With a loan, a short burst of calls at the start can be counted in full. */
-    session_begin(session, fmin(session->budget * LOAN_TERM_NS, LEDGER_MAX_SAVINGS_NS));
+    session_begin(session, first_loan_ns(session));
     if (!target_start_held(session->target, &held, error))
         return false;
     Process *process = held ? target_main_process(session->target) : NULL;
@@ -162,6 +174,37 @@ static bool launch(ProbeRun *run, GError **error)
     }
     if (held)
         tracee_release(held);
+    return true;
+}
+
+/* The run begins when the probes are in. What comes before keeps to the budget too, as the target is at work. */
+static bool attach(const ProbeRun *run, GError **error)
+{
+    Session *session = run->session;
+    session_begin(session, first_loan_ns(session));
+    patcher_read_stale_maps(run->patcher);
+    while (roster_is_behind(run->roster)) {
+        bool may_work = session_may_work(session);
+        if (may_work)
+            roster_catch_up(run->roster, clock_now_ns() + MILLISECONDS);
+        session_settle(session);
+        if (!session_wait(session, session_now_ns(session) + (may_work ? 0 : BETWEEN_CHORES_NS), -1))
+            break;
+        if (session_wants_progress(session))
+            session_show_progress(session, "reading its code");
+    }
+    session_begin(session, first_loan_ns(session));
+    if (!target_start(session->target, error))
+        return false;
+    session_stop_clock(session);
+    int64_t longest_ns = 0;
+    EACH_POINTER (Process, process, target_processes(session->target)) {
+        patcher_read_map(run->patcher, process);
+        int64_t pause_ns = meter_step_in_time(run->meter, process);
+        longest_ns = MAX(longest_ns, pause_ns);
+    }
+    session_resume_clock(session);
+    meter_charge_wait(run->meter, longest_ns);
     return true;
 }
 
@@ -188,11 +231,11 @@ bool probe_run(Session *session, const ProbeOptions *options, GError **error)
         return false;
     ProbeRun run = {session, meter, meter_patcher(meter),
                     .roster = roster_new(session, meter, options->patterns, options->timed)};
-    bool launched = launch(&run, error);
-    if (launched)
+    bool started = target_is_attached(session->target) ? attach(&run, error) : launch(&run, error);
+    if (started)
         watch_to_end(&run);
     meter_free(meter);
     roster_free(run.roster);
     g_clear_pointer(&run.launched, process_unref);
-    return launched;
+    return started;
 }

@@ -187,7 +187,7 @@ static Range span_of_module(const Mapping *mapping)
     return (Range){segments[0].addrs.start + mapping->bias, segments[count - 1].memory_end + mapping->bias};
 }
 
-static Fitting *make_fitting(const Site *site, const Hold *hold, const Insertion *insertion, GError **error)
+static Fitting *make_fitting(const Site *site, Hold *hold, const Insertion *insertion, GError **error)
 {
     Range span = span_of_module(&insertion->mapping);
     Fitting *fitting = NULL;
@@ -206,21 +206,21 @@ static Fitting *make_fitting(const Site *site, const Hold *hold, const Insertion
     return fitting;
 }
 
-static bool insert(Site *site, Surgery *surgery, const Insertion *insertion, GError **error)
+static bool insert(Site *site, Hold *hold, const Insertion *insertion, GError **error)
 {
     if (!insertion->mapping.is_patchable)
         return fail(error, SONDE_ERROR_DECLINED, "its code is writable or shared, so others may change it too");
-    Fitting *fitting = find_fitting(site, insertion->probe, insertion->mapping.bias)
-                           ?: make_fitting(site, surgery->hold, insertion, error);
+    Fitting *fitting =
+        find_fitting(site, insertion->probe, insertion->mapping.bias) ?: make_fitting(site, hold, insertion, error);
     if (!fitting)
         return false;
     const Trampoline *trampoline = fitting->trampoline;
     if (!g_hash_table_contains(site->written, fitting)) {
-        if (!process_write_bytes(site->process, trampoline->addrs.start, trampoline->code, error))
+        if (!fitting_write(fitting, site->process, error))
             return false;
         note_written(site, fitting);
     }
-    if (!surgery_insert(surgery, trampoline, error))
+    if (!surgery_insert(hold, trampoline, error))
         return false;
     note_inserted(site, fitting);
     return true;
@@ -237,7 +237,7 @@ static void keep_first(GError **first, GError **cause)
         *first = g_steal_pointer(cause);
 }
 
-static void insert_wanted(Site *site, Surgery *surgery, const GPtrArray *probes, bool is_late, GError **delay)
+static void insert_wanted(Site *site, Hold *hold, const GPtrArray *probes, bool is_late, GError **delay)
 {
     g_autoptr(GArray) insertions = list_insertions(site, probes);
     if (insertions->len == 0 || site->refusal)
@@ -249,7 +249,7 @@ static void insert_wanted(Site *site, Surgery *surgery, const GPtrArray *probes,
     }
 
     g_autoptr(GError) no_family = NULL;
-    Family *family = site->family ?: family_found(surgery->hold, &no_family);
+    Family *family = site->family ?: family_found(hold, &no_family);
     if (!family && is_passing(no_family))
         keep_first(delay, &no_family);
     else if (!family)
@@ -261,7 +261,7 @@ static void insert_wanted(Site *site, Surgery *surgery, const GPtrArray *probes,
         insertion->probe->has_missed |= is_late;
         if (site->refusal)
             refuse(site, insertion->probe, site->refusal);
-        else if (!family || insert(site, surgery, insertion, &cause))
+        else if (!family || insert(site, hold, insertion, &cause))
             continue;
         else if (is_passing(cause))
             keep_first(delay, &cause);
@@ -270,14 +270,14 @@ static void insert_wanted(Site *site, Surgery *surgery, const GPtrArray *probes,
     }
 }
 
-static void remove_unwanted(Site *site, Surgery *surgery, GError **delay)
+static void remove_unwanted(Site *site, Hold *hold, GError **delay)
 {
     g_autoptr(GPtrArray) inserted = list_inserted(site);
     EACH_POINTER (Fitting, fitting, inserted) {
         g_autoptr(GError) cause = NULL;
         if (fitting->probe->is_wanted)
             continue;
-        if (surgery_remove(surgery, fitting->trampoline, &cause)) {
+        if (surgery_remove(hold, fitting->trampoline, &cause)) {
             note_removed(site, fitting);
             fitting->probe->removed_ticks = probe_clock_ticks();
         } else {
@@ -286,12 +286,11 @@ static void remove_unwanted(Site *site, Surgery *surgery, GError **delay)
     }
 }
 
-bool site_change(Site *site, const GPtrArray *probes, const Hold *hold, bool is_late, GError **error)
+bool site_change(Site *site, const GPtrArray *probes, Hold *hold, bool is_late, GError **error)
 {
-    g_auto(Surgery) surgery = {.hold = hold};
     GError *delay = NULL;
-    remove_unwanted(site, &surgery, &delay);
-    insert_wanted(site, &surgery, probes, is_late, &delay);
+    remove_unwanted(site, hold, &delay);
+    insert_wanted(site, hold, probes, is_late, &delay);
     if (delay)
         g_propagate_error(error, delay);
     return !delay;

@@ -32,4 +32,4 @@ bool site_refresh_map(Site *site);
 bool site_needs_change(Site *site, const GPtrArray *probes);
 /* A probe that can't go in is marked as refused, which is no error. One that goes in when `is_late` has missed calls.
  */
-bool site_change(Site *site, const GPtrArray *probes, const Hold *hold, bool is_late, GError **error);
+bool site_change(Site *site, const GPtrArray *probes, Hold *hold, bool is_late, GError **error);

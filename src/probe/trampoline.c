@@ -245,7 +245,7 @@ void trampoline_free(Trampoline *trampoline)
     g_clear_pointer(&trampoline->code, g_bytes_unref);
     g_clear_pointer(&trampoline->marks, g_array_unref);
     g_array_unref(trampoline->patches);
-    g_array_unref(trampoline->moves_in);
+    g_clear_pointer(&trampoline->moves_in, g_array_unref);
     g_array_unref(trampoline->moves_out);
     g_free(trampoline);
 }

@@ -223,3 +223,8 @@ void draft_add_cost(Draft *draft, int64_t time_ns, double cost)
     CostRow row = {time_ns, cost};
     g_array_append_val(draft->costs, row);
 }
+
+void draft_drop_costs(Draft *draft)
+{
+    g_array_set_size(draft->costs, 0);
+}

@@ -121,3 +121,4 @@ void draft_add_refinement(Draft *draft, uint32_t parent, uint32_t child);
 
 /* The cost to the most burdened thread over the stretch that ends at `time_ns`, as a share of that stretch. */
 void draft_add_cost(Draft *draft, int64_t time_ns, double cost);
+void draft_drop_costs(Draft *draft);

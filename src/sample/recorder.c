@@ -188,7 +188,7 @@ void recorder_finish(Recorder *recorder)
     if (recorder->samples)
         draft_set_real(draft, "stacks_whole", (double)recorder->whole_stacks / (double)recorder->samples);
     if (sampler->misses_kernel)
-        draft_set_integer(draft, "unsampled_system_ns", target_usage(recorder->session->target).system_ns);
+        draft_set_integer(draft, "unsampled_system_ns", recorder->session->usage.system_ns);
 }
 
 bool record_run(Session *session, const RecordOptions *options, GError **error)

@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "target/access.h"
 
 #include <sys/resource.h>
 
@@ -19,10 +20,14 @@ enum {
     BYTES_PER_RSS_UNIT = 1024,
 };
 
-static char *quote_command(char **command)
+static char *quote_command(char **command, bool may_have_title)
 {
     GString *line = g_string_new(NULL);
-    for (char **word = command; *word; word++) {
+    /* A server that has given itself a title leaves empty arguments after it. */
+    char **end = command + g_strv_length(command);
+    while (may_have_title && end > command && !*end[-1])
+        end--;
+    for (char **word = command; word < end; word++) {
         bool is_plain = **word && !(*word)[strspn(*word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_")];
         g_autofree char *quoted = is_plain ? g_strdup(*word) : g_shell_quote(*word);
         g_string_append_printf(line, "%s%s", word == command ? "" : " ", quoted);
@@ -30,20 +35,26 @@ static char *quote_command(char **command)
     return g_string_free(line, FALSE);
 }
 
-Session *session_new(const char *mode, char **command, double budget, GError **error)
+Session *session_new(const char *mode, const Subject *subject, double budget, GError **error)
 {
-    Target *target = target_launch(command, error);
+    Target *target = subject->command ? target_launch(subject->command, error) : target_attach(subject->pid, error);
     if (!target)
         return NULL;
     Draft *draft = draft_new();
     Session *session = g_new(Session, 1);
-    *session = (Session){.target = target, .draft = draft, .catalog = catalog_new(draft), .budget = budget};
-
-    g_autofree char *line = quote_command(command);
-    g_autofree char *program = g_path_get_basename(command[0]);
+    *session = (Session){
+        .target = target,
+        .draft = draft,
+        .catalog = catalog_new(draft),
+        .program = g_path_get_basename(subject->command ? subject->command[0] : target_path(target)),
+        .budget = budget,
+        .duration_ns = subject->duration_ns,
+    };
+    g_auto(GStrv) arguments = subject->command ? NULL : procfs_read_list(target_pid(target), "cmdline");
+    g_autofree char *line = quote_command(subject->command ?: arguments ?: (char *[]){NULL}, !subject->command);
     draft_set_text(draft, "mode", mode);
     draft_set_text(draft, "command", line);
-    draft_set_text(draft, "program", program);
+    draft_set_text(draft, "program", session->program);
     draft_set_integer(draft, "pid", target_pid(target));
     if (budget != BUDGET_NONE)
         draft_set_real(draft, "budget", budget);
@@ -55,6 +66,7 @@ void session_free(Session *session)
     catalog_free(session->catalog);
     draft_free(session->draft);
     target_free(session->target);
+    g_free(session->program);
     g_free(session);
 }
 
@@ -63,18 +75,31 @@ void session_begin(Session *session, double loan_ns)
     session->ledger = ledger_open(session->budget, loan_ns);
     session_waive_own_time(session);
     session->next_progress_ns = FIRST_PROGRESS_NS;
+    session->stretch_start_ns = 0;
+    session->stretch_start_spent_ns = 0;
+    draft_drop_costs(session->draft);
     session->started_ns = clock_now_ns();
+}
+
+bool session_wait(Session *session, int64_t deadline_ns, int fd)
+{
+    if (!target_sleep(session->target, deadline_ns == NEVER ? NEVER : session->started_ns + deadline_ns, fd))
+        return false;
+    session->wakes++;
+    target_survey(session->target);
+    return true;
 }
 
 bool session_sleep(Session *session, int64_t deadline_ns, int fd)
 {
-    if (!target_sleep(session->target, deadline_ns == NEVER ? NEVER : session->started_ns + deadline_ns, fd)) {
-        session->wall_ns = session_now_ns(session);
-        return false;
-    }
-    session->wakes++;
-    target_survey(session->target);
-    return true;
+    if (session_wait(session, MIN(deadline_ns, session->duration_ns), fd) &&
+        session_now_ns(session) < session->duration_ns)
+        return true;
+    session->wall_ns = MAX(session_now_ns(session), 1);
+    if (target_is_attached(session->target))
+        target_survey_now(session->target);
+    session->usage = target_usage(session->target);
+    return false;
 }
 
 static void close_stretch(Session *session)
@@ -136,7 +161,14 @@ bool session_may_work(const Session *session)
 
 const StopCost *session_stop_cost(Session *session, GError **error)
 {
-    return session->stop_cost.wake_ns > 0 || stop_cost_measure(&session->stop_cost, error) ? &session->stop_cost : NULL;
+    Target *target = session->target;
+    if (session->stop_cost.wake_ns > 0)
+        return &session->stop_cost;
+    if ((target_is_attached(target) && !access_check_tracing(target_pid(target), error)) ||
+        !stop_cost_measure(&session->stop_cost, error))
+        return NULL;
+    target_prepare_stops(target);
+    return &session->stop_cost;
 }
 
 bool session_wants_progress(const Session *session)
@@ -179,15 +211,21 @@ void session_finish(Session *session)
 {
     Draft *draft = session->draft;
     session->exit_status = target_wait(session->target);
+    tracer_leave(target_tracer(session->target));
     session_settle(session);
     close_stretch(session);
     add_modules(session);
     catalog_add_sources(session->catalog);
 
     TargetUsage usage = target_usage(session->target);
-    draft_set_integer(draft, "exit_status", session->exit_status);
+    static const char *const ends[] = {
+        [TARGET_GOES_ON] = "duration", [TARGET_EXITED] = "exit", [TARGET_INTERRUPTED] = "signal"};
+    if (target_is_attached(session->target))
+        draft_set_text(draft, "detached_by", ends[target_end(session->target)]);
+    else
+        draft_set_integer(draft, "exit_status", session->exit_status);
     draft_set_integer(draft, "wall_ns", session->wall_ns);
-    draft_set_integer(draft, "cpu_ns", usage.user_ns + usage.system_ns);
+    draft_set_integer(draft, "cpu_ns", session->usage.user_ns + session->usage.system_ns);
     draft_set_integer(draft, "threads", MAX(usage.threads, 1));
     draft_set_integer(draft, "processes", MAX(usage.processes, 1));
     draft_set_real(draft, "cost_predicted", as_slowdown(session, session->ledger.predicted_ns));

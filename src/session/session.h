@@ -1,4 +1,4 @@
-/* One measured run of a command: the target, the account of what it has cost, and the profile being drafted.
+/* One measured run: the target, the account of what it has cost, and the profile being drafted.
  * Every way of measuring works through one. Times count from the target's start. Use it from one thread. */
 #pragma once
 
@@ -9,15 +9,25 @@
 
 typedef void ProgressListener(const char *line);
 
+/* What to measure. */
+typedef struct {
+    char **command; /* to launch; or NULL, to attach */
+    pid_t pid;
+    int64_t duration_ns; /* may be NEVER */
+} Subject;
+
 typedef struct {
     Target *target;
     Draft *draft;
     Catalog *catalog;
+    char *program; /* its base name */
     double budget;
+    int64_t duration_ns;
     Ledger ledger;
     int64_t started_ns;       /* on the monotonic clock */
     int64_t clock_stopped_ns; /* 0 while it runs */
-    int64_t wall_ns;          /* 0 until the target has ended */
+    int64_t wall_ns;          /* 0 until the run is over */
+    TargetUsage usage;        /* as it was then */
     int exit_status;
 
     ProgressListener *progress; /* may be NULL */
@@ -30,12 +40,12 @@ typedef struct {
     double stretch_start_spent_ns;
 } Session;
 
-/* Forks the target, which waits to be started. */
-Session *session_new(const char *mode, char **command, double budget, GError **error);
+/* A launched target is forked, and waits to be started. */
+Session *session_new(const char *mode, const Subject *subject, double budget, GError **error);
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
-/* Starts the clock and opens the ledger. Call it just before the target runs. */
+/* Starts the clock and opens the ledger. Call it just before the target runs. A second call starts afresh. */
 void session_begin(Session *session, double loan_ns);
 
 static inline int64_t session_now_ns(const Session *session)
@@ -43,8 +53,11 @@ static inline int64_t session_now_ns(const Session *session)
     return session->wall_ns ?: (session->clock_stopped_ns ?: clock_now_ns()) - session->started_ns;
 }
 
-/* Sleeps until the deadline or input on `fd` (-1 for none), and surveys the target. False once it has ended. */
+/* Sleeps until the deadline or input on `fd` (-1 for none), and surveys the target. False once the run is over. */
 bool session_sleep(Session *session, int64_t deadline_ns, int fd);
+
+/* The same for the time before the run, which no duration limits. */
+bool session_wait(Session *session, int64_t deadline_ns, int fd);
 /* Charges sonde's own CPU time since the last call, if the target went short of a CPU for it. */
 void session_charge_own_time(Session *session, CostKind kind);
 /* Drops that time instead, where it lay within a wait that is charged anyway. */
@@ -64,5 +77,5 @@ bool session_wants_progress(const Session *session);
 /* Shows the time, the cost so far, and this. */
 void session_show_progress(Session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Completes the draft once the target has ended and everything measured is in it. */
+/* Completes the draft once the run is over and everything measured is in it. */
 void session_finish(Session *session);

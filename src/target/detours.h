@@ -1,5 +1,5 @@
 /* Code that sonde has put into a process, and the place in the program that each of its instructions stands for.
- * Such code is never unmapped or reused, so an answer holds at any later time. Use it from one thread. */
+ * Such code stays until sonde leaves, so an answer holds at any later time. Use it from one thread. */
 #pragma once
 
 #include "arch/x86_64/emitter.h"

@@ -3,6 +3,7 @@
 #include "base/kernel.h"
 #include "base/scoped.h"
 #include "target/seccomp.h"
+#include "target/spare_code.h"
 
 #include <sys/ptrace.h>
 
@@ -36,12 +37,13 @@ static bool exchange_signal_mask(enum __ptrace_request request, const Tracee *tr
            fail_errno(error, "cannot reach the signal mask of thread %d", tracee->thread.tid);
 }
 
-static bool write_code(Injection *injection, const Syscall *calls, const char *text, uint64_t *entry, GError **error)
+static bool write_code(Injection *injection, const Syscall *calls, uint64_t *entry, GError **error)
 {
     const Process *process = injection->tracee->process;
     uint64_t addr = process->spare_code.start;
     g_autoptr(Emitter) code = emitter_new(addr);
-    *entry = emit_syscalls(code, calls, injection->calls_left, text, injection->signal_mask, &injection->cpu);
+    *entry = emit_syscalls(code, calls, injection->calls_left, SPARE_CODE_SIGNATURE, injection->signal_mask,
+                           &injection->cpu);
     g_autoptr(GBytes) bytes = emitter_finish(code);
     g_assert(bytes && g_bytes_get_size(bytes) <= sizeof injection->spare_bytes);
     if (!process_read(process, addr, injection->spare_bytes, sizeof injection->spare_bytes))
@@ -49,17 +51,17 @@ static bool write_code(Injection *injection, const Syscall *calls, const char *t
     return process_write_bytes(process, addr, bytes, error);
 }
 
-Injection *injection_begin(const Hold *hold, const Syscall *calls, size_t count, const char *text, GError **error)
+Injection *injection_begin(Hold *hold, const Syscall *calls, size_t count, GError **error)
 {
     Tracee *tracee = choose_thread(hold, error);
-    if (!tracee || !seccomp_allows(hold->process->pid, tracee->thread.tid, calls, count, text, error) ||
-        !process_find_spare_code(hold->process, error))
+    if (!tracee || !seccomp_allows(tracee, calls, count, error) || !spare_code_find(hold->process, error) ||
+        !spare_code_check_vacant(hold, error))
         return NULL;
     g_autofree Injection *injection = g_new(Injection, 1);
     *injection = (Injection){.tracee = tracee, .cpu = tracee->cpu, .calls_left = count};
     uint64_t entry;
     if (!exchange_signal_mask(PTRACE_GETSIGMASK, tracee, &injection->signal_mask, error) ||
-        !write_code(injection, calls, text, &entry, error))
+        !write_code(injection, calls, &entry, error))
         return NULL;
     /* Signals are blocked only once the thread is bound for the code that unblocks them. */
     CpuState diverted = tracee->cpu;

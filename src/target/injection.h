@@ -7,8 +7,9 @@
 
 typedef struct Injection Injection;
 
-/* Declines if a seccomp filter might answer one of the calls by killing the process. */
-Injection *injection_begin(const Hold *hold, const Syscall *calls, size_t count, const char *text, GError **error);
+/* Declines if a seccomp filter might answer one of the calls by killing the process.
+ * SYSCALL_ARG_TEXT stands for SPARE_CODE_SIGNATURE. */
+Injection *injection_begin(Hold *hold, const Syscall *calls, size_t count, GError **error);
 /* Makes the next call. A call that the kernel refuses is an error. */
 bool injection_step(Injection *injection, uint64_t *result, GError **error);
 /* Makes the remaining calls and puts the thread back. */

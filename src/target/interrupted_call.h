@@ -16,6 +16,9 @@ typedef struct {
     uint64_t sp;
 } TimedWait;
 
+/* Whether it is a wait of the first kind. */
+bool call_fails_after_stop(long number);
+
 bool timed_wait_is_at(const TimedWait *wait, const CpuState *cpu);
 
 /* If the stop made a wait fail, has it restart, or time out if its time has come. Returns whether `cpu` changed. */

@@ -2,6 +2,7 @@
 
 #include "arch/x86_64/syscall_code.h"
 #include "base/scoped.h"
+#include "target/spare_code.h"
 
 #include <fcntl.h>
 #include <linux/major.h>
@@ -118,15 +119,10 @@ static bool write_vector(const Process *process, const CpuState *cpu, Remainder 
 
 static bool open_frame(Process *process, CpuState *cpu, size_t extra_bytes)
 {
-    if (!process_find_spare_code(process, NULL))
+    if (!spare_code_write_finish(process))
         return false;
-    g_autoptr(Emitter) code = emitter_new(finish_code_addr(process));
-    emit_finish_transfer(code);
-    g_autoptr(GBytes) bytes = emitter_finish(code);
-    g_assert(bytes && g_bytes_get_size(bytes) <= FINISH_CODE_BYTES);
     TransferFrame frame = cpu_open_transfer_frame(cpu, extra_bytes);
-    return process_write_bytes(process, finish_code_addr(process), bytes, NULL) &&
-           process_write(process, cpu_sp(cpu), &frame, sizeof frame, NULL);
+    return process_write(process, cpu_sp(cpu), &frame, sizeof frame, NULL);
 }
 
 bool call_resume_transfer(Process *process, pid_t tid, CpuState *cpu)

@@ -56,6 +56,11 @@ static const WaitCall *find_wait_call(long number)
     return NULL;
 }
 
+bool call_fails_after_stop(long number)
+{
+    return find_wait_call(number) != NULL;
+}
+
 static struct timespec socket_timeout(const Process *process, int fd, int option)
 {
     scoped_fd socket = process_copy_descriptor(process, fd);

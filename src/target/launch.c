@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -47,14 +46,6 @@ static G_NORETURN void become_command(const char *path, char **argv, const Inher
     _exit(EXIT_NEVER_STARTED);
 }
 
-/* Sonde keeps a descriptor for each process, and some for each CPU. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 bool launch_fork(Launch *launch, char **argv, GError **error)
 {
     *launch =
@@ -76,7 +67,6 @@ bool launch_fork(Launch *launch, char **argv, GError **error)
         close(launch->channel_fd);
         become_command(launch->path, argv, &inheritance, theirs);
     }
-    raise_descriptor_limit();
     return launch->pid > 0 || fail_errno(error, "cannot start %s", argv[0]);
 }
 

@@ -11,12 +11,13 @@ Process *process_open(pid_t pid, ModuleCache *modules)
 {
     /* In this order: a child of vfork has its parent's memory until it has executed. */
     TaskStat stat;
-    if (!procfs_stat(pid, pid, &stat) || task_has_ended(&stat))
+    if (!procfs_stat(pid, pid, &stat) || (task_has_ended(&stat) && procfs_count_threads(pid) <= 1))
         return NULL;
     Process *process = g_rc_box_new(Process);
     *process = (Process){
         .pid = pid,
         .parent = stat.parent,
+        .started_ns = stat.started_ns,
         .is_unexecuted_fork = stat.is_unexecuted_fork,
         .threads = g_array_new(FALSE, FALSE, sizeof(Thread)),
         .space = address_space_new(),
@@ -24,7 +25,15 @@ Process *process_open(pid_t pid, ModuleCache *modules)
         .modules = modules,
         .memory_fd = procfs_open(pid, pid, "mem", O_RDWR),
     };
+    /* A main thread that has left by pthread_exit has no memory of its own any more. */
     process_refresh_threads(process);
+    EACH_ITEM (Thread, thread, process->threads) {
+        if (!task_has_ended(&stat) || thread->tid == pid)
+            continue;
+        fd_close(&process->memory_fd);
+        process->memory_fd = procfs_open(pid, thread->tid, "mem", O_RDWR);
+        break;
+    }
     /* An exec doesn't reset the clock. */
     process_take_cpu_ns(process);
     return process;
@@ -77,6 +86,22 @@ Thread *process_find_thread(const Process *process, pid_t tid)
 {
     GArray *threads = process->threads;
     return threads->len ? bsearch(&tid, threads->data, threads->len, sizeof(Thread), compare_tids) : NULL;
+}
+
+static pid_t inner_tid_of(const Process *process, Thread *thread)
+{
+    return thread->inner_tid = thread->inner_tid ?: procfs_inner_id(process->pid, thread->tid);
+}
+
+Thread *process_find_inner_thread(const Process *process, pid_t inner_tid)
+{
+    Thread *first = (Thread *)process->threads->data;
+    if (process->threads->len > 0 && inner_tid_of(process, first) == first->tid)
+        return process_find_thread(process, inner_tid);
+    EACH_ITEM (Thread, thread, process->threads)
+        if (inner_tid_of(process, thread) == inner_tid)
+            return thread;
+    return NULL;
 }
 
 void process_refresh_threads(Process *process)
@@ -167,47 +192,6 @@ bool process_holds_bytes(const Process *process, uint64_t addr, const void *byte
 {
     g_autofree uint8_t *found = g_malloc(size);
     return process_read(process, addr, found, size) && memcmp(found, bytes, size) == 0;
-}
-
-static bool is_unused_by_module(const Mapping *mapping, Range addrs)
-{
-    size_t count;
-    const Segment *segments = module_segments(mapping->module, &count);
-    for (size_t i = 0; i < count; i++)
-        if (range_overlaps(addrs,
-                           (Range){segments[i].addrs.start + mapping->bias, segments[i].memory_end + mapping->bias}))
-            return false;
-    return true;
-}
-
-bool process_find_spare_code(Process *process, GError **error)
-{
-    if (process->spare_code.end)
-        return true;
-    process_refresh_map(process);
-    /* From the top, where the vdso, the loader and libc lie, which are never unloaded. */
-    for (guint i = process->space->mappings->len; i-- > 0;) {
-        const Mapping *mapping = &g_array_index(process->space->mappings, Mapping, i);
-        Range tail = {mapping->addrs.end - SPARE_CODE_BYTES, mapping->addrs.end};
-        if (mapping->module && mapping->is_patchable && is_unused_by_module(mapping, tail)) {
-            process->spare_code = tail;
-            return true;
-        }
-    }
-    return fail(error, SONDE_ERROR_DECLINED, "its code has no spare bytes from which to make a system call");
-}
-
-/* By changing a spare byte in one and looking at the other, since containers forbid kcmp. Doubt counts as yes. */
-bool process_shares_memory(Process *child, const Process *parent)
-{
-    uint8_t spare;
-    if (!process_find_spare_code(child, NULL) || !process_read(child, child->spare_code.start, &spare, 1))
-        return true;
-    uint64_t addr = child->spare_code.start;
-    uint8_t changed = ~spare;
-    bool shares = !process_write(child, addr, &changed, 1, NULL) || process_holds_bytes(parent, addr, &changed, 1);
-    process_write(child, addr, &spare, 1, NULL);
-    return shares;
 }
 
 const Function *process_function_named(Process *process, const char *symbol)

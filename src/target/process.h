@@ -14,13 +14,16 @@ typedef struct {
 
 typedef struct {
     pid_t tid;
+    pid_t inner_tid; /* 0 until it is asked for */
     Sleep sleep;
 } Thread;
 
 typedef struct {
     pid_t pid;
     pid_t parent;
+    int64_t started_ns; /* on CLOCK_BOOTTIME; with the pid, it tells one process from a later one */
     bool is_unexecuted_fork;
+    bool trusts_seccomp; /* the user vouches that its filter allows what probes need */
     bool is_gone;
     GArray *threads; /* sorted by id */
     AddressSpace *space;
@@ -28,6 +31,7 @@ typedef struct {
     ModuleCache *modules;
     int memory_fd; /* bound to the image: it reads nothing after an exec */
     Range spare_code;
+    bool has_used_spare_code;
     int64_t cpu_ns; /* as last taken */
 } Process;
 
@@ -41,6 +45,9 @@ bool process_check_alive(Process *process);
 void process_refresh_threads(Process *process);
 void process_refresh_map(Process *process);
 Thread *process_find_thread(const Process *process, pid_t tid);
+
+/* By the id that it has in its own PID namespace, as locks and gates hold it. */
+Thread *process_find_inner_thread(const Process *process, pid_t inner_tid);
 /* Returns how often the thread has been put on a CPU since the last call. */
 uint64_t process_note_sleep(const Process *process, Thread *thread);
 
@@ -57,17 +64,6 @@ bool process_read(const Process *process, uint64_t addr, void *bytes, size_t siz
 bool process_write(const Process *process, uint64_t addr, const void *bytes, size_t size, GError **error);
 bool process_write_bytes(const Process *process, uint64_t addr, GBytes *bytes, GError **error);
 bool process_holds_bytes(const Process *process, uint64_t addr, const void *bytes, size_t size);
-
-/* Executable bytes that the program never uses: the rest of the last page of some module's code.
- * The code that finishes transfers keeps their end; injected system calls borrow their start. */
-enum {
-    SPARE_CODE_BYTES = 384,
-    FINISH_CODE_BYTES = 32
-};
-bool process_find_spare_code(Process *process, GError **error);
-
-/* Whether a child runs in its parent's very memory, as after vfork. */
-bool process_shares_memory(Process *child, const Process *parent);
 
 /* The first function with this symbol in any module now mapped. */
 const Function *process_function_named(Process *process, const char *symbol);

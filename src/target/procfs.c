@@ -5,15 +5,23 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 /* Fields of a stat file, numbered as in proc(5). */
 enum {
     STAT_STATE = 3,
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
+    STAT_USER_TICKS = 14,
     STAT_SYSTEM_TICKS = 15,
+    STAT_CHILDREN_USER_TICKS = 16,
+    STAT_CHILDREN_SYSTEM_TICKS = 17,
+    STAT_START_TICKS = 22,
     STAT_PROCESSOR = 39,
-    PF_FORKNOEXEC = 0x40
+    PF_FORKNOEXEC = 0x40,
+    PF_KTHREAD = 0x200000,
 };
 
 typedef struct {
@@ -37,6 +45,14 @@ char *procfs_read(pid_t pid, pid_t tid, const char *name)
     char *text = NULL;
     g_file_get_contents(task_path(pid, tid, name).text, &text, NULL, NULL);
     return text;
+}
+
+/* A folder has two links, and one more for each folder in it. */
+unsigned procfs_count_threads(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    struct stat folder;
+    return stat(path, &folder) == 0 ? (unsigned)folder.st_nlink - 2 : 0;
 }
 
 void procfs_list_threads(pid_t pid, GArray *tids)
@@ -69,21 +85,37 @@ bool procfs_stat_from(int fd, TaskStat *stat)
     char line[1024];
     /* The command's name comes in parentheses, and may hold any character. */
     char *at = read_line(fd, line, sizeof line) ? strrchr(line, ')') : NULL;
-    for (int field = STAT_STATE; at && (at = strchr(at + 1, ' ')); field++) {
-        if (field == STAT_STATE) {
-            stat->state = at[1];
-        } else if (field == STAT_PARENT) {
-            stat->parent = (pid_t)strtol(at, NULL, 10);
-        } else if (field == STAT_FLAGS) {
-            stat->is_unexecuted_fork = strtoul(at, NULL, 10) & PF_FORKNOEXEC;
-        } else if (field == STAT_SYSTEM_TICKS) {
-            stat->system_ns = strtoll(at, NULL, 10) * (SECONDS / sysconf(_SC_CLK_TCK));
-        } else if (field == STAT_PROCESSOR) {
-            stat->cpu = (int)strtol(at, NULL, 10);
-            return true;
-        }
-    }
-    return false;
+    if (!at)
+        return false;
+    *at = '\0';
+    char state = at[2];
+    int64_t field[STAT_PROCESSOR + 1];
+    at += strlen(") S");
+    for (int number = STAT_STATE + 1; number <= STAT_PROCESSOR; number++)
+        field[number] = strtoll(at, &at, 10);
+    int64_t tick_ns = SECONDS / sysconf(_SC_CLK_TCK);
+    *stat = (TaskStat){
+        .state = state,
+        .parent = (pid_t)field[STAT_PARENT],
+        .is_unexecuted_fork = field[STAT_FLAGS] & PF_FORKNOEXEC,
+        .is_kernel_thread = field[STAT_FLAGS] & PF_KTHREAD,
+        .faults = (uint64_t)(field[STAT_MINOR_FAULTS] + field[STAT_MAJOR_FAULTS]),
+        .user_ns = field[STAT_USER_TICKS] * tick_ns,
+        .system_ns = field[STAT_SYSTEM_TICKS] * tick_ns,
+        .children_user_ns = field[STAT_CHILDREN_USER_TICKS] * tick_ns,
+        .children_system_ns = field[STAT_CHILDREN_SYSTEM_TICKS] * tick_ns,
+        .started_ns = field[STAT_START_TICKS] * tick_ns,
+        .cpu = (int)field[STAT_PROCESSOR],
+    };
+    g_strlcpy(stat->name, strchr(line, '(') + 1, sizeof stat->name);
+    return true;
+}
+
+bool procfs_process_stat(pid_t pid, TaskStat *stat)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
+    return procfs_stat_from(fd, stat);
 }
 
 bool procfs_stat(pid_t pid, pid_t tid, TaskStat *stat)
@@ -108,6 +140,48 @@ bool procfs_times(pid_t pid, pid_t tid, TaskTimes *times)
 {
     scoped_fd fd = procfs_open(pid, tid, "schedstat", O_RDONLY);
     return procfs_times_from(fd, times);
+}
+
+bool procfs_call_from(int fd, TaskCall *call)
+{
+    /* "running", or "-1 SP PC", or "NUMBER ARG... SP PC" */
+    char line[256];
+    if (!read_line(fd, line, sizeof line) || line[0] == 'r')
+        return false;
+    char *at = line;
+    *call = (TaskCall){.number = strtol(at, &at, 10)};
+    for (size_t i = 0; call->number >= 0 && i < SYSCALL_ARG_COUNT; i++)
+        call->args[i] = strtoull(at, &at, 16);
+    call->sp = strtoull(at, &at, 16);
+    call->pc = strtoull(at, &at, 16);
+    return true;
+}
+
+pid_t procfs_inner_id(pid_t pid, pid_t tid)
+{
+    g_autofree char *status = procfs_read(pid, tid, "status");
+    char *at = status ? strstr(status, "\nNSpid:") : NULL;
+    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+        tid = (pid_t)strtol(at, &at, 10);
+    return tid;
+}
+
+char **procfs_read_list(pid_t pid, const char *name)
+{
+    g_autofree char *text = NULL;
+    gsize size;
+    if (!g_file_get_contents(task_path(pid, pid, name).text, &text, &size, NULL))
+        return NULL;
+    g_autoptr(GStrvBuilder) list = g_strv_builder_new();
+    for (const char *at = text; at < text + size; at += strlen(at) + 1)
+        g_strv_builder_add(list, at);
+    return g_strv_builder_end(list);
+}
+
+size_t procfs_path_length(const char *path)
+{
+    static const char remark[] = " (deleted)";
+    return strlen(path) - (g_str_has_suffix(path, remark) ? strlen(remark) : 0);
 }
 
 uint64_t procfs_status_number(const char *status, const char *field, unsigned base)

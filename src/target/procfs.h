@@ -1,6 +1,8 @@
 /* What /proc says about processes and threads. Any of them may end at any time, so every read can fail. */
 #pragma once
 
+#include "arch/x86_64/cpu_state.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -9,18 +11,35 @@
 int procfs_open(pid_t pid, pid_t tid, const char *name, int flags);
 char *procfs_read(pid_t pid, pid_t tid, const char *name);
 
+/* Ended ones that nobody has collected included. 0 if the process has gone. */
+unsigned procfs_count_threads(pid_t pid);
+
 /* Each appends pid_t values. */
 void procfs_list_threads(pid_t pid, GArray *tids);
 void procfs_list_children(pid_t pid, pid_t tid, GArray *pids);
 
+enum {
+    TASK_NAME_BYTES = 16
+};
+
+/* Times move in steps of 10 ms. */
 typedef struct {
+    char name[TASK_NAME_BYTES];
     char state;
     pid_t parent;
     bool is_unexecuted_fork;
-    int64_t system_ns; /* in steps of 10 ms */
+    bool is_kernel_thread;
+    uint64_t faults;
+    int64_t user_ns;
+    int64_t system_ns;
+    int64_t children_user_ns; /* of those that have been waited for */
+    int64_t children_system_ns;
+    int64_t started_ns; /* on CLOCK_BOOTTIME */
     int cpu;
 } TaskStat;
 
+/* With the times and faults of all its threads. */
+bool procfs_process_stat(pid_t pid, TaskStat *stat);
 bool procfs_stat(pid_t pid, pid_t tid, TaskStat *stat);
 bool procfs_stat_from(int fd, TaskStat *stat);
 
@@ -37,6 +56,26 @@ typedef struct {
 
 bool procfs_times(pid_t pid, pid_t tid, TaskTimes *times);
 bool procfs_times_from(int fd, TaskTimes *times);
+
+/* Where a thread is blocked. Reading it doesn't wake the thread, but needs leave to trace it. */
+typedef struct {
+    long number; /* NO_SYSCALL in a page fault, or where a signal stopped it */
+    uint64_t args[SYSCALL_ARG_COUNT];
+    uint64_t sp;
+    uint64_t pc;
+} TaskCall;
+
+/* False while it runs, or is ready to. */
+bool procfs_call_from(int fd, TaskCall *call);
+
+/* Its id in the innermost PID namespace, which is the one that it knows itself by. */
+pid_t procfs_inner_id(pid_t pid, pid_t tid);
+
+/* Its arguments, which the caller frees with g_strfreev(); or its environment. NULL if it has gone. */
+char **procfs_read_list(pid_t pid, const char *name);
+
+/* The length of a path that /proc shows, without the remark that its file was deleted. */
+size_t procfs_path_length(const char *path);
 
 /* The number after "FIELD:" in the text of a status file, or 0. */
 uint64_t procfs_status_number(const char *status, const char *field, unsigned base);

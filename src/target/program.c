@@ -20,8 +20,7 @@ static bool check_runnable(const char *path, GError **error)
            fail(error, SONDE_ERROR_NOT_EXECUTABLE, "cannot run %s: it is not executable; try chmod +x", path);
 }
 
-/* Scripts and files that we may not read are left to the kernel. */
-static bool check_format(const char *path, GError **error)
+bool program_check_format(const char *path, GError **error)
 {
     scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
     Elf64_Ehdr header = {0};
@@ -51,7 +50,7 @@ static char *search_path(const char *command, GError **error)
 char *program_find(const char *command, GError **error)
 {
     g_autofree char *path = strchr(command, '/') ? g_strdup(command) : search_path(command, error);
-    return path && check_runnable(path, error) && check_format(path, error) ? g_steal_pointer(&path) : NULL;
+    return path && check_runnable(path, error) && program_check_format(path, error) ? g_steal_pointer(&path) : NULL;
 }
 
 bool program_is_privileged(const char *path)

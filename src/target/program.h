@@ -7,5 +7,8 @@
  * give 127 and 126. */
 char *program_find(const char *command, GError **error);
 
+/* Fails for an ELF file that is no 64-bit program for this CPU. Scripts and unreadable files are left to the kernel. */
+bool program_check_format(const char *path, GError **error);
+
 /* Whether executing the file raises privileges, which the kernel withholds from a traced process. */
 bool program_is_privileged(const char *path);

@@ -1,11 +1,10 @@
-/* Finds out whether a thread can make some system calls and live. */
+/* Finds out whether a stopped thread can make some system calls and live, by trying them under its filters in a child.
+ *
+ * Reading a filter needs privilege. Without it, only one that sonde runs under too can be tried, as in a container, and
+ * any other is taken to kill. */
 #pragma once
 
 #include "arch/x86_64/syscall_code.h"
-#include "base/error.h"
+#include "target/tracer.h"
 
-#include <sys/types.h>
-
-/* A filter can't be read without privilege. One that the thread inherited from sonde, as in a container, is tried in a
- * child; any other is taken to kill. */
-bool seccomp_allows(pid_t pid, pid_t tid, const Syscall *calls, size_t count, const char *text, GError **error);
+bool seccomp_allows(const Tracee *tracee, const Syscall *calls, size_t count, GError **error);

@@ -1,5 +1,7 @@
 #include "target/stack_walk.h"
 
+#include "base/kernel.h"
+
 #include <sys/uio.h>
 
 /* The loader's and musl's first instructions have no unwind rules, and lie this close after the module's entry. */
@@ -37,6 +39,25 @@ StackCopy stack_copy_take(pid_t tid, uint64_t start_addr, void *bytes, size_t ca
     struct iovec from = {(void *)start_addr, capacity};
     ssize_t size = process_vm_readv(tid, &to, 1, &from, 1, 0);
     return stack_copy_of(start_addr, bytes, (size_t)MAX(size, 0));
+}
+
+static bool live_stack_read_word(StackReader *reader, uint64_t addr, uint64_t *word)
+{
+    LiveStack *live = (LiveStack *)reader;
+    if (stack_copy_read_word(&live->copy.reader, addr, word))
+        return true;
+    /* A frame's saved registers lie just below its return address, which is read first. */
+    uint64_t start_addr = addr - MIN(addr % KERNEL_PAGE_BYTES, REGISTER_COUNT * sizeof *word);
+    live->copy = stack_copy_take(live->tid, start_addr, live->bytes, sizeof live->bytes);
+    return stack_copy_read_word(&live->copy.reader, addr, word);
+}
+
+StackReader *live_stack_start(LiveStack *live, pid_t tid)
+{
+    live->reader.read_word = live_stack_read_word;
+    live->copy = stack_copy_of(0, NULL, 0);
+    live->tid = tid;
+    return &live->reader;
 }
 
 /* A frame pointer is believed only if it points up the stack, at a pair whose second word is an address in code. */
@@ -107,7 +128,7 @@ void stack_walk(Stack *stack, const AddressSpace *space, const Detours *detours,
         if (!has_rules)
             step = step_by_frame_pointer(space, &registers, memory, by_frame_pointer);
         by_frame_pointer = !has_rules;
-        stack->used_frame_pointers |= by_frame_pointer;
+        stack->has_guesses |= by_frame_pointer;
         if (step == UNWIND_CALLER && registers.value[REGISTER_PC] == 0)
             step = UNWIND_ROOT;
         else if (step == UNWIND_CALLER && registers.value[REGISTER_SP] == sp && registers.value[REGISTER_PC] == pc)

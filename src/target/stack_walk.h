@@ -18,9 +18,9 @@ typedef struct {
 } Frame;
 
 typedef struct {
-    GArray *frames; /* innermost first */
-    bool is_whole;  /* it reaches the thread's first function */
-    bool used_frame_pointers;
+    GArray *frames;         /* innermost first */
+    bool is_whole;          /* it reaches the thread's first function */
+    bool has_guesses;       /* some caller was found by other means than unwind rules */
     bool met_unmapped_code; /* so the map may be out of date */
     bool is_in_overhead;    /* the thread was doing a probe's work, not the program's */
     uint64_t root_sp;       /* of the last frame */
@@ -44,3 +44,17 @@ typedef struct {
 StackCopy stack_copy_of(uint64_t start_addr, const void *bytes, size_t size);
 /* Copies as much as is mapped, up to `capacity`. */
 StackCopy stack_copy_take(pid_t tid, uint64_t start_addr, void *bytes, size_t capacity);
+
+enum {
+    LIVE_STACK_PIECE_BYTES = 8192
+};
+
+/* Reads the stacks of a thread that stands still, piece by piece, wherever its frames lead. */
+typedef struct {
+    StackReader reader;
+    StackCopy copy;
+    pid_t tid;
+    uint8_t bytes[LIVE_STACK_PIECE_BYTES];
+} LiveStack;
+
+StackReader *live_stack_start(LiveStack *live, pid_t tid);

@@ -1,4 +1,5 @@
-/* A launched command and all its descendants. There is one at a time, and it belongs to the thread that launched it. */
+/* A launched command or a running process, and all its descendants. There is one at a time, and it belongs to the
+ * thread that made it. */
 #pragma once
 
 #include "target/tracer.h"
@@ -8,15 +9,28 @@ typedef struct Target Target;
 /* Forks, but the command doesn't run until it is started; freeing the target before then ends the child.
  * From here on SIGCHLD and the signals that ask a program to end are blocked, in threads started later too. */
 Target *target_launch(char **argv, GError **error);
+
+/* Changes nothing in the process, and blocks the same signals. Fails if a debugger or another sonde has it. */
+Target *target_attach(pid_t id, GError **error);
+
 void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 
+/* Takes the user's word that seccomp filters which sonde can't read allow what probes need. */
+void target_trust_seccomp(Target *target);
+
+/* Call it once before any thread is stopped. */
+void target_prepare_stops(const Target *target);
+
+/* Lets a launched command run. Usage counts from here. */
 bool target_start(Target *target, GError **error);
-/* The same, but holds it before its first instruction. `held` is NULL for a program that can't be traced unharmed. */
+/* Starts a launched command, and holds it before its first instruction. `held` is NULL for a program that can't be
+ * traced unharmed. */
 bool target_start_held(Target *target, Tracee **held, GError **error);
 /* Runs a held thread that is about to call exec through that call. True if it is now held in a new image. */
 bool target_follow_exec(Target *target, Tracee *tracee);
 
+bool target_is_attached(const Target *target);
 pid_t target_pid(const Target *target);
 const char *target_path(const Target *target);
 Tracer *target_tracer(const Target *target);
@@ -38,9 +52,17 @@ unsigned target_cpu_count(const Target *target);
 double target_switches_per_ns(const Target *target);
 
 /* Sleeps until the deadline, a stop of a thread, or input on `fd` (-1 for none). Passes on signals meant for the
- * command. False once the command has ended. */
+ * command. False once the target is over. */
 bool target_sleep(Target *target, int64_t deadline_ns, int fd);
-/* Waits for the command's end and returns its status as a shell gives it. */
+typedef enum {
+    TARGET_GOES_ON,
+    TARGET_EXITED,      /* the launched command itself; or, when attached, every process */
+    TARGET_INTERRUPTED, /* a signal has asked sonde to detach */
+} TargetEnd;
+
+TargetEnd target_end(const Target *target);
+
+/* Waits for a launched command's end and returns its status as a shell gives it. 0 at once when attached. */
 int target_wait(Target *target);
 
 typedef struct {
@@ -52,5 +74,5 @@ typedef struct {
 
 /* For a thread that came and went between surveys. */
 void target_note_thread(Target *target, pid_t pid, pid_t tid);
-/* Time is that of the processes that have ended; processes and threads are those that were seen. */
+/* For a launch, time is that of the processes that have ended; processes and threads are those that were seen. */
 TargetUsage target_usage(const Target *target);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/kernel.h"
 #include "base/scoped.h"
+#include "target/minder.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -157,6 +158,9 @@ bool tracee_poll(Tracee *tracee)
 static bool seize(Tracee *tracee, GError **error)
 {
     pid_t tid = tracee->thread.tid;
+    /* The id may have passed to a stranger since it was listed. */
+    if (tgkill(tracee->process->pid, tid, 0) != 0 && errno == ESRCH)
+        return fail(error, SONDE_ERROR_GONE, "thread %d has ended", tid);
     if (trace(PTRACE_SEIZE, tracee, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT) == 0)
         return true;
     int cause = errno;
@@ -234,22 +238,32 @@ int64_t tracer_service(Tracer *tracer)
     return next_ns;
 }
 
-/* A restarted wait then runs for its whole timeout once more. */
-static void say_farewell(Tracee *tracee)
+static void say_farewell(Tracee *tracee, GArray *waiting)
 {
     tracee->claims = 1;
     if (tracee->state == TRACEE_RUNNING)
         interrupt(tracee);
-    if (tracee_await(tracee, clock_now_ns() + FAREWELL_PATIENCE_NS, false) && tracee->state == TRACEE_STOPPED)
-        tracee_detach(tracee);
+    if (!tracee_await(tracee, clock_now_ns() + FAREWELL_PATIENCE_NS, false) || tracee->state != TRACEE_STOPPED)
+        return;
+    tracee_detach(tracee);
+    if (timed_wait_is_at(&tracee->wait, &tracee->cpu) && !tracee->is_group_stopped)
+        g_array_append_vals(waiting, tracee, 1);
+}
+
+void tracer_leave(Tracer *tracer)
+{
+    g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(Tracee));
+    GHashTableIter tracees;
+    g_hash_table_iter_init(&tracees, tracer->tracees);
+    for (Tracee *tracee; g_hash_table_iter_next(&tracees, NULL, (void **)&tracee);)
+        say_farewell(tracee, waiting);
+    minder_start(waiting);
+    g_hash_table_remove_all(tracer->tracees);
 }
 
 void tracer_free(Tracer *tracer)
 {
-    GHashTableIter tracees;
-    g_hash_table_iter_init(&tracees, tracer->tracees);
-    for (Tracee *tracee; g_hash_table_iter_next(&tracees, NULL, (void **)&tracee);)
-        say_farewell(tracee);
+    tracer_leave(tracer);
     g_hash_table_unref(tracer->tracees);
     g_free(tracer);
 }

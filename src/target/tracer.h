@@ -28,8 +28,10 @@ typedef struct {
 } Tracee;
 
 Tracer *tracer_new(void);
-/* Lets go of every thread that is still attached. */
 void tracer_free(Tracer *tracer);
+
+/* Lets go of every thread that is still attached, as freeing does too. */
+void tracer_leave(Tracer *tracer);
 
 /* Asks the thread to stop, and returns at once. Each request needs one release, whether or not the stop came. */
 Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError **error);

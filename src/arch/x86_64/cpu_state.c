@@ -24,6 +24,12 @@ uint64_t cpu_syscall_arg(const CpuState *cpu, size_t index)
     return args[index];
 }
 
+/* In struct sigcontext the flags come next, and then the code segment. */
+bool cpu_is_pc_in_signal_frame(const uint64_t *words, size_t count)
+{
+    return count > 2 && words[1] <= UINT32_MAX && (uint16_t)words[2] == CODE_SEGMENT_64_BIT;
+}
+
 Registers cpu_registers_from_perf(const uint64_t values[CPU_PERF_REGISTER_COUNT])
 {
     /* perf's order is ax, bx, cx, dx, si, di, bp, sp, ip, r8 to r15. */

@@ -73,6 +73,9 @@ static inline void cpu_set_thread_pointer(CpuState *cpu, uint64_t addr)
     cpu->fs_base = addr;
 }
 
+/* Whether these words of a stack could be the PC that the kernel saved for a signal handler, and what follows that. */
+bool cpu_is_pc_in_signal_frame(const uint64_t *words, size_t count);
+
 /* The registers to ask of a perf sample, and their meaning once they come. */
 enum {
     CPU_PERF_REGISTER_MASK = 0xff01ff,

@@ -1,0 +1,59 @@
+/* The scheduler shows when a thread last ran, by a clock that each CPU has for itself and that stands still during
+ * interrupts. Sonde visits the CPU to see what that clock shows now. */
+#include "target/sleep_start.h"
+
+#include "base/clock.h"
+#include "base/scoped.h"
+#include "target/interrupted_call.h"
+
+#include <fcntl.h>
+#include <sched.h>
+
+/* 0 where the kernel doesn't tell. */
+static int64_t last_run_ns(pid_t pid, pid_t tid)
+{
+    g_autofree char *text = procfs_read(pid, tid, "sched");
+    const char *label = text ? strstr(text, "\nse.exec_start") : NULL;
+    const char *colon = label ? strchr(label, ':') : NULL;
+    return colon ? (int64_t)(g_ascii_strtod(colon + 1, NULL) * MILLISECONDS) : 0;
+}
+
+/* How far the monotonic clock is ahead of that CPU's, at most; or NEVER. */
+static int64_t measure_lead_ns(int cpu)
+{
+    cpu_set_t usual;
+    cpu_set_t there;
+    CPU_ZERO(&there);
+    CPU_SET(cpu, &there);
+    if (sched_getaffinity(0, sizeof usual, &usual) != 0 || sched_setaffinity(0, sizeof there, &there) != 0)
+        return NEVER;
+    clock_read_ns(CLOCK_THREAD_CPUTIME_ID); /* brings the scheduler's record of us up to date */
+    int64_t its_ns = last_run_ns(getpid(), gettid());
+    int64_t now_ns = clock_now_ns();
+    sched_setaffinity(0, sizeof usual, &usual);
+    return its_ns ? now_ns - its_ns : NEVER;
+}
+
+static void find_start(const Process *process, Thread *thread, int64_t leads_ns[CPU_SETSIZE])
+{
+    scoped_fd call_fd = procfs_open(process->pid, thread->tid, "syscall", O_RDONLY);
+    TaskCall call;
+    TaskStat stat;
+    if (!procfs_call_from(call_fd, &call) || !call_fails_after_stop(call.number))
+        return;
+    process_note_sleep(process, thread);
+    if (!thread->sleep.since_ns || !procfs_stat(process->pid, thread->tid, &stat) || stat.cpu >= CPU_SETSIZE)
+        return;
+    int64_t ran_ns = last_run_ns(process->pid, thread->tid);
+    leads_ns[stat.cpu] = leads_ns[stat.cpu] ?: measure_lead_ns(stat.cpu);
+    if (ran_ns && leads_ns[stat.cpu] != NEVER)
+        thread->sleep.since_ns = CLAMP(ran_ns + leads_ns[stat.cpu], 1, thread->sleep.since_ns);
+}
+
+void sleep_starts_find(const GPtrArray *processes)
+{
+    int64_t leads_ns[CPU_SETSIZE] = {0};
+    EACH_POINTER (Process, process, processes)
+        EACH_ITEM (Thread, thread, process->threads)
+            find_start(process, thread, leads_ns);
+}

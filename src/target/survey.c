@@ -1,0 +1,214 @@
+/* Keeps up with the processes and threads of a target, and with the load on the machine. */
+#include "base/clock.h"
+#include "base/scoped.h"
+#include "budget/ledger.h"
+#include "target/claim.h"
+#include "target/target_private.h"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+enum {
+    STATUS_SIGNAL_BASE = 128,
+    /* Listings take at most this fraction of the time, and less of it when the target pays. */
+    SURVEY_DUTY_DIVISOR = 50,
+    CROWDED_SURVEY_DUTY_DIVISOR = 1000,
+};
+
+#define SLEEP_CHECK_PERIOD_NS (20 * MILLISECONDS)
+#define LIMIT_CHECK_PERIOD_NS (200 * MILLISECONDS)
+
+void survey_reap(Target *target, pid_t pid)
+{
+    /* Look first: a wait would also consume a ptrace stop. */
+    siginfo_t info = {0};
+    waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT);
+    int status;
+    struct rusage usage;
+    if (!info.si_pid || info.si_code == CLD_TRAPPED || wait4(pid, &status, WNOHANG, &usage) != pid)
+        return;
+    target->usage.user_ns += timeval_to_ns(usage.ru_utime);
+    target->usage.system_ns += timeval_to_ns(usage.ru_stime);
+    if (pid != target->pid)
+        return;
+    target->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    target->end = TARGET_EXITED;
+}
+
+/* Sonde is itself a descendant of a shell that it is attached to. */
+void survey_add_process(Target *target, pid_t pid)
+{
+    Process *process = pid == getpid() || target_find_process(target, pid) ? NULL : process_open(pid, target->modules);
+    if (!process)
+        return;
+    process->trusts_seccomp = target->trusts_seccomp;
+    claim_take(process);
+    g_ptr_array_add(target->processes, process);
+    target_note_thread(target, pid, pid);
+    target->changes++;
+}
+
+bool survey_drop_gone_processes(Target *target)
+{
+    guint before = target->processes->len;
+    for (guint i = before; i-- > 0;)
+        if (!process_check_alive(g_ptr_array_index(target->processes, i)))
+            g_ptr_array_add(target->dropped, g_ptr_array_steal_index(target->processes, i));
+    target->changes += before - target->processes->len;
+    return target->processes->len < before;
+}
+
+/* The orphans of a launched command are sonde's own children. */
+static void add_own_children(Target *target)
+{
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_array_append_val(pids, target->pid);
+    procfs_list_children(getpid(), getpid(), pids);
+    EACH_ITEM (pid_t, pid, pids) {
+        if (*pid == target->launch->bystander.pid)
+            continue;
+        if (*pid != target->pid)
+            survey_reap(target, *pid);
+        if (*pid != target->pid || target->end == TARGET_GOES_ON)
+            survey_add_process(target, *pid);
+    }
+    g_ptr_array_set_size(target->dropped, 0);
+}
+
+static void add_new_images(Target *target)
+{
+    for (guint i = target->dropped->len; i-- > 0;) {
+        const Process *old = g_ptr_array_index(target->dropped, i);
+        TaskStat stat;
+        bool lives_on =
+            procfs_stat(old->pid, old->pid, &stat) && stat.started_ns == old->started_ns && !task_has_ended(&stat);
+        if (lives_on)
+            survey_add_process(target, old->pid);
+        if (!lives_on || target_find_process(target, old->pid))
+            g_ptr_array_remove_index_fast(target->dropped, i);
+    }
+    if (target->processes->len == 0 && target->dropped->len == 0)
+        target->end = target->end ?: TARGET_EXITED;
+}
+
+static void list_processes(Target *target)
+{
+    if (target->launch)
+        add_own_children(target);
+    else
+        add_new_images(target);
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    for (guint i = 0; i < target->processes->len; i++) {
+        Process *process = g_ptr_array_index(target->processes, i);
+        process_refresh_threads(process);
+        g_array_set_size(pids, 0);
+        EACH_ITEM (Thread, thread, process->threads) {
+            target_note_thread(target, process->pid, thread->tid);
+            procfs_list_children(process->pid, thread->tid, pids);
+        }
+        EACH_ITEM (pid_t, pid, pids)
+            survey_add_process(target, *pid);
+    }
+}
+
+static void check_own_limit(Load *load)
+{
+    if (!load->own_limit || clock_now_ns() < load->next_limit_check_ns)
+        return;
+    int64_t throttled_ns = cpu_limit_throttled_ns(load->own_limit);
+    load->is_throttled = throttled_ns > load->throttled_ns;
+    load->throttled_ns = throttled_ns;
+    load->next_limit_check_ns = clock_now_ns() + LIMIT_CHECK_PERIOD_NS;
+}
+
+/* Returns the newest pid on the machine. While that stays the same, nothing has started. */
+static long read_load(Target *target)
+{
+    check_own_limit(&target->load);
+    /* 0.10 0.20 0.30 RUNNABLE/ALL NEWEST */
+    char line[128] = "";
+    char *slash = pread(target->load.load_fd, line, sizeof line - 1, 0) > 0 ? strchr(line, '/') : NULL;
+    if (!slash)
+        return target->newest_pid + 1;
+    long newest_pid = strtol(strrchr(line, ' '), NULL, 10);
+    *slash = '\0';
+    target->load.runnable = strtol(strrchr(line, ' '), NULL, 10);
+    return newest_pid;
+}
+
+TargetUsage survey_add_up_usage(const Target *target)
+{
+    TargetUsage usage = {0};
+    EACH_POINTER (Process, process, target->processes) {
+        TaskStat stat = {0};
+        procfs_process_stat(process->pid, &stat);
+        usage.user_ns += stat.user_ns + stat.children_user_ns;
+        usage.system_ns += stat.system_ns + stat.children_system_ns;
+    }
+    return usage;
+}
+
+/* Nobody tells sonde what an attached process had used when it ended, so the last reading stands. */
+static void note_usage(Target *target)
+{
+    if (target->launch)
+        return;
+    TargetUsage usage = survey_add_up_usage(target);
+    target->usage.user_ns = MAX(target->usage.user_ns, usage.user_ns - target->earlier_usage.user_ns);
+    target->usage.system_ns = MAX(target->usage.system_ns, usage.system_ns - target->earlier_usage.system_ns);
+}
+
+void target_survey_now(Target *target)
+{
+    survey_drop_gone_processes(target);
+    list_processes(target);
+    note_usage(target);
+}
+
+/* A wait that a stop interrupts can keep its deadline only if we know when it began. */
+static void note_sleepers(Target *target)
+{
+    Burden slices = {0};
+    EACH_POINTER (Process, process, target->processes)
+        EACH_ITEM (Thread, thread, process->threads)
+            burden_add_thread(&slices, (double)process_note_sleep(process, thread));
+    /* Threads that hand work back and forth also wait for each other's switches. */
+    double switches = fmin(slices.total, 2 * burden_worst(slices, target->load.cpu_count));
+    int64_t now_ns = clock_now_ns();
+    target->switches_per_ns = switches / (double)(now_ns - target->slices_read_ns);
+    target->slices_read_ns = now_ns;
+}
+
+double target_switches_per_ns(const Target *target)
+{
+    return target->switches_per_ns;
+}
+
+static int64_t next_turn_ns(const Target *target, int64_t started_cpu_ns, int64_t least_gap_ns)
+{
+    int64_t now_ns = clock_now_ns();
+    int divisor = target_leaves_cpu_idle(target) ? SURVEY_DUTY_DIVISOR : CROWDED_SURVEY_DUTY_DIVISOR;
+    return now_ns + MAX(least_gap_ns, (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns) * divisor);
+}
+
+void target_survey(Target *target)
+{
+    long newest_pid = read_load(target);
+    int64_t now_ns = clock_now_ns();
+    /* A pid is given out before its task shows, and an exec hides a process for a moment. So list twice. */
+    if (survey_drop_gone_processes(target) || newest_pid != target->newest_pid || target->processes->len == 0)
+        target->listings_due = 2;
+    target->newest_pid = newest_pid;
+    if (target->listings_due > 0 && now_ns >= target->next_listing_ns) {
+        int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        list_processes(target);
+        target->listings_due--;
+        target->next_listing_ns = next_turn_ns(target, cpu_ns, 0);
+    }
+    if (now_ns >= target->next_sleep_check_ns) {
+        int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        note_sleepers(target);
+        note_usage(target);
+        target->next_sleep_check_ns = next_turn_ns(target, cpu_ns, SLEEP_CHECK_PERIOD_NS);
+    }
+}
