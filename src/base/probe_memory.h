@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     uint64_t start_ticks;
     uint64_t end_ticks;
+    uint64_t sp; /* at the entry, which tells whose call it was */
     uint32_t untimed;
     uint32_t probe_number; /* the index plus one; written last, and cleared by sonde */
 } Timing;

@@ -23,3 +23,11 @@ static inline uint64_t range_size(Range range)
 {
     return range.end - range.start;
 }
+
+/* For a GTree of ranges that don't overlap, so that any part of one finds it. */
+static inline int range_compare(const void *a, const void *b, __attribute__((unused)) void *data)
+{
+    const Range *left = a;
+    const Range *right = b;
+    return range_overlaps(*left, *right) ? 0 : left->start < right->start ? -1 : 1;
+}

@@ -26,11 +26,12 @@ static uint32_t crc32_of(Reader contents)
     return ~crc;
 }
 
-static ElfFile *find_by_build_id(const ElfFile *file)
+static ElfFile *find_by_build_id(const ElfFile *file, const char *root)
 {
     if (!file->build_id)
         return NULL;
-    g_autofree char *path = g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", file->build_id, file->build_id + 2);
+    g_autofree char *path =
+        g_strdup_printf("%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, file->build_id, file->build_id + 2);
     g_autoptr(ElfFile) candidate = open_candidate(path);
     return candidate && g_strcmp0(candidate->build_id, file->build_id) == 0 ? g_steal_pointer(&candidate) : NULL;
 }
@@ -43,7 +44,7 @@ static bool is_same_build(const ElfFile *file, const ElfFile *candidate, uint32_
     return crc32_of(candidate->contents) == crc;
 }
 
-static ElfFile *find_by_link(const ElfFile *file, const char *path)
+static ElfFile *find_by_link(const ElfFile *file, const char *root, const char *path)
 {
     const Section *section = elf_file_section(file, ".gnu_debuglink");
     if (!section)
@@ -61,7 +62,7 @@ static ElfFile *find_by_link(const ElfFile *file, const char *path)
     } places[] = {{"", ""}, {"", ".debug"}, {DEBUG_ROOT, ""}};
     g_autofree char *folder = g_path_get_dirname(path);
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *place = g_build_filename(places[i].root, folder, places[i].subfolder, name, NULL);
+        g_autofree char *place = g_build_filename(root, places[i].root, folder, places[i].subfolder, name, NULL);
         g_autoptr(ElfFile) candidate = open_candidate(place);
         /* A link may bear the module's own name, and then the first place holds the module itself. */
         if (candidate && !elf_file_section(candidate, ".gnu_debuglink") && is_same_build(file, candidate, crc))
@@ -70,7 +71,7 @@ static ElfFile *find_by_link(const ElfFile *file, const char *path)
     return NULL;
 }
 
-ElfFile *debug_file_find(const ElfFile *file, const char *path)
+ElfFile *debug_file_find(const ElfFile *file, const char *root, const char *path)
 {
-    return find_by_build_id(file) ?: find_by_link(file, path);
+    return find_by_build_id(file, root) ?: find_by_link(file, root, path);
 }

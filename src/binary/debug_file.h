@@ -3,5 +3,5 @@
 
 #include "binary/elf_file.h"
 
-/* NULL if there is none from the same build. The caller owns the result. */
-ElfFile *debug_file_find(const ElfFile *file, const char *path);
+/* NULL if there is none from the same build. `root` goes before each path. The caller owns the result. */
+ElfFile *debug_file_find(const ElfFile *file, const char *root, const char *path);

@@ -1,3 +1,4 @@
+#include "base/scoped.h"
 #include "binary/debug_file.h"
 #include "binary/module_private.h"
 
@@ -31,6 +32,7 @@ static Module *module_new(ElfFile *file, const char *path, GError **error)
         return NULL;
     g_autoptr(Module) module = g_new0(Module, 1);
     module->file = file;
+    module->root_fd = -1;
     module->path = g_strdup(path);
     module->name = g_path_get_basename(path);
     module->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
@@ -59,12 +61,20 @@ void module_free(Module *module)
     g_clear_pointer(&module->source, source_index_free);
     g_clear_pointer(&module->rules, rule_cache_free);
     g_clear_pointer(&module->functions, function_table_free);
+    g_clear_pointer(&module->ways_out, g_hash_table_unref);
+    g_clear_pointer(&module->variables, g_array_unref);
+    fd_close(&module->root_fd);
     elf_file_free(module->debug_file);
     elf_file_free(module->file);
     g_array_unref(module->segments);
     g_free(module->name);
     g_free(module->path);
     g_free(module);
+}
+
+void module_set_root(Module *module, int root_fd)
+{
+    module->root_fd = root_fd;
 }
 
 const char *module_path(const Module *module)
@@ -90,6 +100,14 @@ uint64_t module_entry_addr(const Module *module)
 bool module_is_fixed(const Module *module)
 {
     return module->file->header.e_type == ET_EXEC;
+}
+
+bool module_is_libc(Module *module)
+{
+    if (!module->libc_sought)
+        module->is_libc = module_function_named(module, "__libc_start_main") != NULL;
+    module->libc_sought = true;
+    return module->is_libc;
 }
 
 bool module_has_section(Module *module, const char *name)
@@ -167,7 +185,9 @@ const ElfFile *module_file_with(Module *module, const char *section_name)
         return module->file;
     if (!module->debug_file_sought) {
         module->debug_file_sought = true;
-        module->debug_file = debug_file_find(module->file, module->path);
+        g_autofree char *root = g_strdup_printf("/proc/self/fd/%d", module->root_fd);
+        module->debug_file = module->root_fd >= 0 ? debug_file_find(module->file, root, module->path) : NULL;
+        module->debug_file = module->debug_file ?: debug_file_find(module->file, "", module->path);
     }
     return holds_section(module->debug_file, section_name) ? module->debug_file : NULL;
 }

@@ -37,11 +37,15 @@ Module *module_open_image(const void *image, size_t size, const char *name, GErr
 void module_free(Module *module);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
 
+/* Takes over a descriptor of the root folder that the path counts from, to look for a debug file there first. */
+void module_set_root(Module *module, int root_fd);
+
 const char *module_path(const Module *module);
 const char *module_name(const Module *module);     /* the path's last part */
 const char *module_build_id(const Module *module); /* in hex, or NULL */
 uint64_t module_entry_addr(const Module *module);
 bool module_is_fixed(const Module *module); /* linked to run at one address, so its code may hold absolute ones */
+bool module_is_libc(Module *module);        /* or has one linked into it */
 bool module_has_section(Module *module, const char *name);
 bool module_has_text_relocations(Module *module);
 
@@ -62,8 +66,14 @@ const Function *module_functions(Module *module, size_t *count);
 /* The first function with exactly this symbol, as the file spells it, or NULL. */
 const Function *module_function_named(Module *module, const char *symbol);
 
+/* The name of the variable that holds an address, with the offset into a large one; or NULL. The caller frees it. */
+char *module_variable_name(Module *module, uint64_t addr);
+
 /* Demangled; or "MODULE+0xSTART" without a symbol. Of several aliases, the one that a programmer would write. */
 const char *function_name(const Function *function);
+
+/* The same by the symbols alone, for a debug file, which has no code; or NULL. The caller frees it. */
+char *module_name_at_entry(Module *module, uint64_t entry_addr);
 
 /* Visits each demangled name, aliases and "MODULE+0xSTART" included. C++ names come with their
  * parameters, and `bare_name` is the same without them. Both last only for the visit. */

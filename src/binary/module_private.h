@@ -15,9 +15,14 @@ struct Module {
     GArray *segments; /* of Segment */
     ElfFile *debug_file;
     bool debug_file_sought;
+    bool libc_sought;
+    bool is_libc;
     FunctionTable *functions;
     RuleCache *rules;
     SourceIndex *source;
+    GHashTable *ways_out;
+    GArray *variables; /* of Symbol */
+    int root_fd;       /* of the process that it was found in, or -1 */
 };
 
 void function_table_free(FunctionTable *table);

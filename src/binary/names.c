@@ -1,4 +1,5 @@
 /* What a function is called. Names are chosen and demangled only when asked for. */
+#include "binary/by_addr.h"
 #include "binary/demangle.h"
 #include "binary/functions.h"
 
@@ -32,10 +33,8 @@ static char *name_without_symbol(const Function *function)
     return g_strdup_printf("%s+0x%" PRIx64, function->module->name, function_entry(function));
 }
 
-static char *best_name(const Function *function)
+static char *best_name(const Symbol *aliases, size_t count)
 {
-    size_t count;
-    const Symbol *aliases = function_symbols(function, &count);
     const Symbol *best = aliases;
     for (size_t i = 1; i < count; i++)
         if (compare_aliases(&aliases[i], best) < 0)
@@ -48,9 +47,20 @@ const char *function_name(const Function *function)
 {
     FunctionTable *table = function->module->functions;
     char **name = &table->names[function - table->functions];
-    if (!*name)
-        *name = function->has_symbol ? best_name(function) : name_without_symbol(function);
+    if (!*name) {
+        size_t count;
+        const Symbol *aliases = function_symbols(function, &count);
+        *name = function->has_symbol ? best_name(aliases, count) : name_without_symbol(function);
+    }
     return *name;
+}
+
+char *module_name_at_entry(Module *module, uint64_t entry_addr)
+{
+    GArray *symbols = module_function_table(module)->symbols;
+    size_t first = by_addr_count_up_to(symbols, entry_addr - 1);
+    size_t count = by_addr_count_up_to(symbols, entry_addr) - first;
+    return entry_addr && count ? best_name(&g_array_index(symbols, Symbol, first), count) : NULL;
 }
 
 /* A name can come from two tables, in two versions, or from two symbols that demangle alike. */

@@ -1,8 +1,10 @@
 /* Cuts code into pieces in one sweep up the addresses, over the symbols and the unwind entries together.
  *
  * A symbol's size is the best evidence of where a piece ends, then an unwind entry that starts at the same address.
- * With neither, the piece runs to the next one or to the end of its section. Whatever starts inside a bounded piece is
- * only a label, unless it has a size of its own that reaches at least as far: then the first piece runs on into it. */
+ * With neither, the piece runs to the next one or to the end of its section; but in a stripped file, where nameless
+ * code may follow, only as far as its instructions lead. Whatever starts inside a bounded piece is only a label, unless
+ * it has a size of its own that reaches at least as far: then the first piece runs on into it. */
+#include "arch/x86_64/instruction.h"
 #include "binary/by_addr.h"
 #include "binary/functions.h"
 
@@ -12,6 +14,8 @@ typedef struct {
 } CodeArea;
 
 typedef struct {
+    const Module *module;
+    bool has_all_symbols;
     const FunctionTable *table;
     GArray *pieces;
     uint32_t next_symbol;
@@ -107,6 +111,21 @@ static bool last_piece_has_size(const Sweep *sweep)
     return false;
 }
 
+/* Just past the first instruction that doesn't go on, and that no branch before it leads beyond. */
+static uint64_t end_of_flow(const Module *module, uint64_t addr, uint64_t area_end)
+{
+    Instruction instruction;
+    for (uint64_t reach = addr; addr <= reach && addr < area_end; addr = instruction_end(&instruction)) {
+        size_t available;
+        const uint8_t *bytes = module_bytes(module, addr, &available);
+        if (!bytes || !instruction_decode(bytes, available, addr, &instruction))
+            return area_end;
+        reach = MAX(reach, instruction_falls_through(&instruction) ? instruction_end(&instruction) : 0);
+        reach = MAX(reach, instruction.flow == FLOW_BRANCH ? instruction.target : 0);
+    }
+    return MIN(addr, area_end);
+}
+
 static void place_piece(Sweep *sweep, Piece piece, uint64_t area_end)
 {
     bool has_size = range_size(piece.addrs) > 0;
@@ -122,7 +141,7 @@ static void place_piece(Sweep *sweep, Piece piece, uint64_t area_end)
     if (has_size || has_entry)
         sweep->bounded_end = piece.addrs.end = MIN(piece.addrs.end, area_end);
     else
-        piece.addrs.end = area_end;
+        piece.addrs.end = sweep->has_all_symbols ? area_end : end_of_flow(sweep->module, piece.addrs.start, area_end);
     add_piece(sweep, piece);
 }
 
@@ -145,7 +164,7 @@ static void sweep_area(Sweep *sweep, const CodeArea *area)
 GArray *pieces_find(const Module *module, const FunctionTable *table)
 {
     g_autoptr(GArray) areas = find_code_areas(module);
-    Sweep sweep = {.table = table};
+    Sweep sweep = {module, elf_file_section(module->file, ".symtab") || module->debug_file, .table = table};
     sweep.pieces = g_array_sized_new(FALSE, FALSE, sizeof(Piece), table->unwind_entries->len + areas->len);
     uint64_t swept_end = 0;
     for (size_t i = 0; i < areas->len; i++) {

@@ -1,7 +1,13 @@
 #include "binary/symbols.h"
 
 #include "binary/by_addr.h"
+#include "binary/demangle.h"
 #include "binary/module_private.h"
+
+/* Up to this size it is one lock or condition variable, whichever of its words is waited on. */
+enum {
+    SMALL_VARIABLE_BYTES = 64
+};
 
 typedef struct {
     Reader entries;
@@ -61,15 +67,16 @@ static SymbolTable dynamic_table(const Module *module)
                          reader_take(&names, names_size)};
 }
 
-static bool may_name_code(const Elf64_Sym *entry)
+static bool is_wanted(const Elf64_Sym *entry, bool wants_variables)
 {
     unsigned type = ELF64_ST_TYPE(entry->st_info);
-    return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) && entry->st_name != 0 &&
+    bool may_name_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
+    return (wants_variables ? type == STT_OBJECT : may_name_code) && entry->st_name != 0 &&
            entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS && entry->st_size <= UINT32_MAX;
 }
 
 /* Writes the symbols from `next` on, and returns where they end. It reads no name: most are never wanted. */
-static Symbol *read_table(SymbolTable table, Symbol *next)
+static Symbol *read_table(SymbolTable table, bool wants_variables, Symbol *next)
 {
     Reader last_byte = reader_from(table.names, table.names.left - 1);
     if (reader_unsigned(&last_byte, 1) != '\0')
@@ -78,7 +85,7 @@ static Symbol *read_table(SymbolTable table, Symbol *next)
     Elf64_Sym entry;
     while (reader_copy(&table.entries, &entry, sizeof entry)) {
         source_file += ELF64_ST_TYPE(entry.st_info) == STT_FILE;
-        if (!may_name_code(&entry) || entry.st_name >= table.names.left)
+        if (!is_wanted(&entry, wants_variables) || entry.st_name >= table.names.left)
             continue;
         *next++ = (Symbol){
             .addr = entry.st_value,
@@ -92,14 +99,36 @@ static Symbol *read_table(SymbolTable table, Symbol *next)
     return next;
 }
 
-GArray *symbols_load(Module *module)
+static GArray *read_tables(Module *module, bool wants_variables)
 {
     SymbolTable full = table_in_section(module_file_with(module, ".symtab"), SHT_SYMTAB);
     SymbolTable dynamic = dynamic_table(module);
     GArray *symbols = g_array_sized_new(FALSE, FALSE, sizeof(Symbol), 1);
     g_array_set_size(symbols, (guint)((full.entries.left + dynamic.entries.left) / sizeof(Elf64_Sym)));
     Symbol *first = (Symbol *)symbols->data;
-    g_array_set_size(symbols, (guint)(read_table(dynamic, read_table(full, first)) - first));
+    g_array_set_size(symbols,
+                     (guint)(read_table(dynamic, wants_variables, read_table(full, wants_variables, first)) - first));
+    if (!wants_variables && !reader_has_more(&full.entries))
+        go_symbols_append(module, symbols);
     by_addr_sort(symbols);
     return symbols;
+}
+
+GArray *symbols_load(Module *module)
+{
+    return read_tables(module, false);
+}
+
+char *module_variable_name(Module *module, uint64_t addr)
+{
+    module->variables = module->variables ?: read_tables(module, true);
+    size_t count = by_addr_count_up_to(module->variables, addr);
+    const Symbol *variable = count ? &g_array_index(module->variables, Symbol, count - 1) : NULL;
+    if (!variable || addr - variable->addr >= variable->size)
+        return NULL;
+    g_autofree char *symbol = g_strndup(variable->name, symbol_name_length(variable));
+    g_autofree char *name = demangle_bare(symbol);
+    if (variable->size <= SMALL_VARIABLE_BYTES || addr == variable->addr)
+        return g_steal_pointer(&name);
+    return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", name, addr - variable->addr);
 }

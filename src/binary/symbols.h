@@ -15,6 +15,9 @@ typedef struct {
 /* Of Symbol, by address. The caller owns the array, and the module the names. */
 GArray *symbols_load(Module *module);
 
+/* Adds the functions of a Go program from its runtime's own table, which stripping leaves. */
+void go_symbols_append(const Module *module, GArray *symbols);
+
 /* Without the version. */
 static inline size_t symbol_name_length(const Symbol *symbol)
 {

@@ -15,6 +15,8 @@ int command_record(int argc, char **argv);
 int command_probe(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_sql(int argc, char **argv);
+int command_merge(int argc, char **argv);
+int command_symbolize(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 
 /* Prints the error as one line on standard error and returns the status. */

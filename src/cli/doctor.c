@@ -4,6 +4,7 @@
 #include "probe/calibrator.h"
 #include "sample/perf_event.h"
 #include "session/stop_cost.h"
+#include "target/access.h"
 
 static const ReadingCommand doctor_command = {
     .name = "doctor",
@@ -64,6 +65,17 @@ static bool check_ptrace(GString *out)
     return true;
 }
 
+static void check_attaching(GString *out, bool has_perf, bool has_ptrace)
+{
+    g_autoptr(GError) error = NULL;
+    if (has_ptrace && access_check_yama(&error))
+        add_verdict(out, true, "attaching", "%s",
+                    access_has_capability() ? "to any process" : "to this user's processes; for others, use sudo");
+    else
+        add_verdict(out, false, "attaching", "%s%s", error ? error->message : "it needs ptrace too",
+                    has_perf ? ". Until then, -p gives the stacks of running threads only" : "");
+}
+
 int command_doctor(G_GNUC_UNUSED int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
@@ -73,6 +85,7 @@ int command_doctor(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(GString) out = g_string_new(NULL);
     bool has_perf = check_perf(out);
     bool has_ptrace = check_ptrace(out);
+    check_attaching(out, has_perf, has_ptrace);
     if (has_perf || has_ptrace)
         g_string_append_printf(out, "\nSonde will sample with %s.\n", has_perf ? "perf" : "ptrace");
     else

@@ -16,6 +16,8 @@ static const Command commands[] = {
     {"probe", command_probe, "Count and time the calls of named functions"},
     {"report", command_report, "Show a profile"},
     {"sql", command_sql, "Ask a profile anything else"},
+    {"merge", command_merge, "Join the profiles of runs that went side by side"},
+    {"symbolize", command_symbolize, "Add names and lines to a profile, from debug files"},
     {"doctor", command_doctor, "Say what works on this machine, why not, and the fix"},
 };
 
@@ -31,11 +33,12 @@ static void print_usage(FILE *stream)
     fputs("Sonde tells why an unmodified program is slow, and never slows it more than you allow.\n\n"
           "Usage:\n"
           "  sonde -- PROGRAM [ARGUMENT...]    short for: sonde diagnose -- PROGRAM [ARGUMENT...]\n"
+          "  sonde -p PID [--duration 10s]     the same for a running process\n"
           "  sonde COMMAND [--help]\n\n"
           "Commands:\n",
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].job);
+        fprintf(stream, "  %-11s%s\n", commands[i].name, commands[i].job);
 }
 
 static bool is_one_of(const char *word, const char *const *words)

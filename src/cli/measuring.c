@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/quantity.h"
-#include "probe/remains.h"
+#include "probe/visit.h"
 #include "profile/output.h"
 #include "report/summary.h"
 
@@ -147,37 +147,6 @@ static bool save_and_report(ProfileOutput *output, const char *path, const Draft
     return summary != NULL;
 }
 
-static void note_own_remains(const Process *process, const char *failure, void *draft)
-{
-    g_autofree char *what = g_strdup_printf("cleaning process %d", process->pid);
-    if (failure)
-        draft_add_skipped(draft, what, failure);
-}
-
-static void note_old_remains(const Process *process, const char *failure, void *draft)
-{
-    note_own_remains(process, failure, draft);
-    if (!failure)
-        draft_set_integer(draft, "cleaned_up", true);
-}
-
-/* The processes that live on are left as they were found. */
-static bool measure_and_leave(const MeasuringCommand *command, void *own_options, Session *session,
-                              const RecordOptions *sampling, GError **error)
-{
-    if (target_is_attached(session->target)) {
-        if (!remains_check_abandoned(session->target, error))
-            return false;
-        remains_remove(session->target, note_old_remains, session->draft);
-    }
-    session->progress = progress_is_possible() ? progress_show : NULL;
-    bool measured = command->measure(session, sampling, own_options, error);
-    if (measured)
-        remains_remove(session->target, note_own_remains, session->draft);
-    progress_hide();
-    return measured;
-}
-
 static bool measure(const MeasuringCommand *command, void *own_options, Arguments *arguments, int *status,
                     GError **error)
 {
@@ -196,7 +165,10 @@ static bool measure(const MeasuringCommand *command, void *own_options, Argument
         return false;
 
     let_go_of_inherited_descriptors();
-    if (!measure_and_leave(command, own_options, session, &settings.sampling, error))
+    session->progress = progress_is_possible() ? progress_show : NULL;
+    bool measured = visit_begin(session, error) && command->measure(session, &settings.sampling, own_options, error);
+    progress_hide();
+    if (!measured)
         return false;
     session_finish(session);
     *status = session->exit_status;

@@ -12,7 +12,7 @@ typedef struct {
     bool samples;         /* takes --rate and --sampler */
     /* Checks the command's own options before anything is started. May be NULL. */
     bool (*check)(void *own_options, GError **error);
-    /* Runs the target to its end. */
+    /* Measures until the run is over, and then ends the visit. */
     bool (*measure)(Session *session, const RecordOptions *sampling, void *own_options, GError **error);
 } MeasuringCommand;
 

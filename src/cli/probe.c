@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/measuring.h"
+#include "cli/quantity.h"
 #include "probe/probe_run.h"
 
 typedef struct {
@@ -12,11 +13,7 @@ static bool check(void *own_options, GError **error)
     const OwnOptions *own = own_options;
     if (!own->patterns)
         return fail(error, SONDE_ERROR_USAGE, "no function to probe; name one with -f, as in: -f 'parse_*'");
-    for (char **pattern = own->patterns; *pattern; pattern++)
-        if (!**pattern || !g_utf8_validate(*pattern, -1, NULL))
-            return fail(error, SONDE_ERROR_USAGE, "-f '%s' is no pattern; give a name, in which * and ? may stand",
-                        *pattern);
-    return true;
+    return patterns_check("-f", own->patterns, error);
 }
 
 static bool measure(Session *session, G_GNUC_UNUSED const RecordOptions *sampling, void *own_options, GError **error)

@@ -120,3 +120,12 @@ bool pid_parse(const char *text, pid_t *pid, GError **error)
             "-p takes one process, and measures its descendants too; give the parent's id, as pgrep -o finds it");
     return fail(error, SONDE_ERROR_USAGE, "-p '%s' is no process id; give a number, as pgrep -o NAME prints it", text);
 }
+
+bool patterns_check(const char *option, char *const *patterns, GError **error)
+{
+    for (char *const *pattern = patterns; pattern && *pattern; pattern++)
+        if (!**pattern || !g_utf8_validate(*pattern, -1, NULL))
+            return fail(error, SONDE_ERROR_USAGE, "%s '%s' is no pattern; give a name, in which * and ? may stand",
+                        option, *pattern);
+    return true;
+}

@@ -19,3 +19,6 @@ bool choice_parse(const char *option, const char *text, const char *const *choic
 bool duration_parse(const char *option, const char *text, int64_t bare_unit_ns, int64_t *ns, GError **error);
 
 bool pid_parse(const char *text, pid_t *pid, GError **error);
+
+/* `patterns` may be NULL. */
+bool patterns_check(const char *option, char *const *patterns, GError **error);

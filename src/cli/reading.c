@@ -46,7 +46,8 @@ char **reading_parse(const ReadingCommand *command, const GOptionEntry *options,
     if (!operands)
         return NULL;
     g_auto(GStrv) expected = g_strsplit(command->operands, " ", -1);
-    if (g_strv_length(operands) != g_strv_length(expected)) {
+    bool takes_more = g_str_has_suffix(command->operands, "...");
+    if (takes_more ? !*operands : g_strv_length(operands) != g_strv_length(expected)) {
         fail(error, SONDE_ERROR_USAGE, "too %s arguments; use: %s %s (--help shows an example)",
              g_strv_length(operands) < g_strv_length(expected) ? "few" : "many", program, command->operands);
         return NULL;
@@ -63,4 +64,11 @@ int reading_finish(const char *text, const GError *error)
     g_autoptr(GError) write_error = NULL;
     fail_errno(&write_error, "cannot write to standard output");
     return command_fail(write_error, EXIT_READ_ERROR);
+}
+
+int reading_run(char *(*command)(char **argv, GError **error), char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *text = command(argv, &error);
+    return reading_finish(text, error);
 }

@@ -10,8 +10,11 @@ typedef struct {
     const char *details;  /* and below them */
 } ReadingCommand;
 
-/* Parses the options and returns the operands, exactly as many as the command names. Free them with g_strfreev(). */
+/* Parses the options and returns the operands, as many as the command names. Free them with g_strfreev(). */
 char **reading_parse(const ReadingCommand *command, const GOptionEntry *options, char **argv, GError **error);
 
 /* Prints the text on standard output, or the error if there is no text, and returns the exit status. */
 int reading_finish(const char *text, const GError *error);
+
+/* Runs a command that returns its text or an error, and finishes with that. */
+int reading_run(char *(*command)(char **argv, GError **error), char **argv);

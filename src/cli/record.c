@@ -1,9 +1,13 @@
 #include "cli/commands.h"
 #include "cli/measuring.h"
+#include "probe/visit.h"
 
 static bool measure(Session *session, const RecordOptions *sampling, G_GNUC_UNUSED void *own_options, GError **error)
 {
-    return record_run(session, sampling, error);
+    if (!record_run(session, sampling, error))
+        return false;
+    visit_end(session);
+    return true;
 }
 
 static const MeasuringCommand record_command = {

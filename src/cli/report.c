@@ -12,6 +12,8 @@ static const ReadingCommand report_command = {
                "  flat        Time and calls by function\n"
                "  top-down    Time by call path, from main to its callees\n"
                "  bottom-up   The hottest functions, and who called them\n"
+               "  waits       Where threads wait, and for what\n"
+               "  threads     Each thread's time: running, runnable and blocked\n"
                "  search      The experiments that led to the findings\n"
                "\n"
                "Example:\n"
@@ -20,7 +22,7 @@ static const ReadingCommand report_command = {
 };
 
 /* The views that have an option of their own. */
-static const char *const shorthands[] = {"findings", "flat", "top-down", "bottom-up"};
+static const char *const shorthands[] = {"findings", "flat", "top-down", "bottom-up", "waits", "threads"};
 
 typedef struct {
     char **views;
@@ -45,6 +47,8 @@ static char **options_parse(Options *options, char **argv, GError **error)
         {shorthands[1], 0, 0, G_OPTION_ARG_NONE, &given[1], "Short for --view flat", NULL},
         {shorthands[2], 0, 0, G_OPTION_ARG_NONE, &given[2], "Short for --view top-down", NULL},
         {shorthands[3], 0, 0, G_OPTION_ARG_NONE, &given[3], "Short for --view bottom-up", NULL},
+        {shorthands[4], 0, 0, G_OPTION_ARG_NONE, &given[4], "Short for --view waits", NULL},
+        {shorthands[5], 0, 0, G_OPTION_ARG_NONE, &given[5], "Short for --view threads", NULL},
         {"limit", 0, 0, G_OPTION_ARG_STRING, &options->limit, "Show N rows, or N branches at each fork; 0 for all",
          "N"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print the view as JSON", NULL},
@@ -89,7 +93,5 @@ static char *report_run(char **argv, GError **error)
 
 int command_report(G_GNUC_UNUSED int argc, char **argv)
 {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *text = report_run(argv, &error);
-    return reading_finish(text, error);
+    return reading_run(report_run, argv);
 }

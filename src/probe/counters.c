@@ -16,6 +16,7 @@ typedef struct {
 } Seen;
 
 typedef struct {
+    unsigned slot;
     GArray *seen; /* by the probe's index */
     uint64_t drained;
     bool is_stalled; /* at a timing that was begun and not finished */
@@ -58,6 +59,8 @@ static void take_timing(const Reader *reader, const Collection *collection, uint
     bool spans_removal = timing->start_ticks < probe->removed_ticks && timing->end_ticks > probe->removed_ticks;
     if (spans_removal || timing->end_ticks < timing->start_ticks)
         return;
+    if (collection->listener)
+        collection->listener(reader->slot, timing, collection->listener_data);
     if (!probe->latency)
         probe->latency = latency_new();
     double ns = (double)(timing->end_ticks - timing->start_ticks) * collection->costs->ns_per_tick;
@@ -145,6 +148,7 @@ void counters_collect(Counters *counters, Collection *collection)
     for (uint64_t number = 0; number <= MIN(claimed, SLOT_COUNT - 1); number++) {
         Reader *reader = &counters->readers[number];
         Slot *slot = &counters->region->slots[number];
+        reader->slot = (unsigned)number;
         if (!reader->seen)
             reader->seen = g_array_new(FALSE, TRUE, sizeof(Seen));
         g_array_set_size(reader->seen, collection->probes->len);

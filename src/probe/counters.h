@@ -7,6 +7,8 @@
 
 typedef struct Counters Counters;
 
+typedef void TimingListener(unsigned slot, const Timing *timing, void *data);
+
 /* One pass over every region. */
 typedef struct {
     const GPtrArray *probes; /* by index */
@@ -16,6 +18,8 @@ typedef struct {
     Burden *by_probe;    /* the costs found, by index */
     Burden *timing_by_probe;
     Burden in_all;
+    TimingListener *listener; /* may be NULL */
+    void *listener_data;
 } Collection;
 
 Counters *counters_new(Region *region);

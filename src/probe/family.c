@@ -119,6 +119,18 @@ bool family_includes(const Family *family, const Process *process)
                                sizeof family->region->token);
 }
 
+void family_note_slots(Family *family, const Process *member)
+{
+    g_autofree SlotTable *table = g_new(SlotTable, 1);
+    if (!process_read(member, family->table_addr, table, sizeof *table))
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(table->entries); i++) {
+        uint64_t slot = (table->entries[i].slot_addr - family->region_addr - offsetof(Region, slots)) / sizeof(Slot);
+        if (slot < SLOT_COUNT)
+            family->slot_pids[slot] = member->pid;
+    }
+}
+
 static bool is_within_reach(Range a, Range b)
 {
     return MAX(a.end, b.end) - MIN(a.start, b.start) <= REACH_BYTES;

@@ -33,15 +33,19 @@ typedef struct {
     Counters *counters;
     Doorbell *doorbell;
     GPtrArray *arenas;
-    GHashTable *fittings; /* from each Probe to an array */
-    unsigned members;     /* that are known */
-    int64_t deserted_ns;  /* since when it has had none */
+    GHashTable *fittings;        /* from each Probe to an array */
+    pid_t slot_pids[SLOT_COUNT]; /* where they have been looked up */
+    unsigned members;            /* that are known */
+    int64_t deserted_ns;         /* since when it has had none */
 } Family;
 
 Family *family_found(Hold *hold, GError **error);
 void family_free(Family *family);
 
 bool family_includes(const Family *family, const Process *process);
+
+/* Notes which slots the member's threads have claimed. */
+void family_note_slots(Family *family, const Process *member);
 
 /* Maps a new arena in the held process, within a jump's reach of the addresses. */
 Arena *family_add_arena(Family *family, Hold *hold, Range near, GError **error);

@@ -269,6 +269,7 @@ void meter_charge_wait(Meter *meter, int64_t wait_ns)
 void meter_finish(Meter *meter)
 {
     read_gauges(meter, session_now_ns(meter->session));
+    patcher_let_go(meter->patcher);
     draft_set_integer(meter->session->draft, "patch_pauses", meter->pauses);
 }
 

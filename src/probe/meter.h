@@ -39,7 +39,7 @@ int64_t meter_step(Meter *meter);
 int64_t meter_step_in_time(Meter *meter, Process *process);
 /* For a wait that the caller has caused, those in meter_step_in_time() included. */
 void meter_charge_wait(Meter *meter, int64_t wait_ns);
-/* Call it once the target has ended. */
+/* Reads the last counts once the run is over, and leaves the probes to visit_end(). */
 void meter_finish(Meter *meter);
 
 /* Whether it counted every call. */

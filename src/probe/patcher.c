@@ -8,6 +8,7 @@
 
 /* A family without members may still have a child that no survey has seen yet. */
 #define DESERTED_LIFE_NS (250 * MILLISECONDS)
+#define SLOT_SEARCH_PERIOD_NS (50 * MILLISECONDS)
 
 struct Patcher {
     Target *target;
@@ -25,6 +26,9 @@ struct Patcher {
     int gate_fd;
     bool are_gates_open;
     bool have_gates_leaked;
+    CallListener *listener;
+    void *listener_data;
+    int64_t next_slot_search_ns;
 };
 
 Patcher *patcher_new(Target *target)
@@ -43,6 +47,12 @@ Patcher *patcher_new(Target *target)
         .are_gates_open = true,
     };
     return patcher;
+}
+
+void patcher_let_go(Patcher *patcher)
+{
+    g_hash_table_remove_all(patcher->sites);
+    g_ptr_array_set_size(patcher->families, 0);
 }
 
 void patcher_free(Patcher *patcher)
@@ -233,9 +243,50 @@ void patcher_set_costs(Patcher *patcher, const UnitCosts *costs, double timing_s
     patcher->timing_share = timing_share;
 }
 
+void patcher_listen(Patcher *patcher, CallListener *listener, void *data)
+{
+    patcher->listener = listener;
+    patcher->listener_data = data;
+}
+
+/* One collection's timings on their way to the listener, with both clocks as they stood at its start. */
+typedef struct {
+    Patcher *patcher;
+    Family *family;
+    int64_t now_ns;
+    uint64_t now_ticks;
+} Relay;
+
+static pid_t pid_of_slot(const Relay *relay, unsigned slot)
+{
+    Patcher *patcher = relay->patcher;
+    if (!relay->family->slot_pids[slot] && relay->now_ns >= patcher->next_slot_search_ns) {
+        patcher->next_slot_search_ns = relay->now_ns + SLOT_SEARCH_PERIOD_NS;
+        EACH_POINTER (Process, process, target_processes(patcher->target))
+            if (site_of(patcher, process)->family == relay->family)
+                family_note_slots(relay->family, process);
+    }
+    return relay->family->slot_pids[slot];
+}
+
+static int64_t moment_ns(const Relay *relay, uint64_t ticks)
+{
+    return relay->now_ns + (int64_t)((double)(int64_t)(ticks - relay->now_ticks) * relay->patcher->costs.ns_per_tick);
+}
+
+static void relay_timing(unsigned slot, const Timing *timing, void *data)
+{
+    const Relay *relay = data;
+    TimedCall call = {pid_of_slot(relay, slot), timing->sp, moment_ns(relay, timing->start_ticks),
+                      moment_ns(relay, timing->end_ticks)};
+    if (call.pid)
+        relay->patcher->listener(&call, relay->patcher->listener_data);
+}
+
 double patcher_collect(Patcher *patcher)
 {
     int64_t now_ns = clock_now_ns();
+    Relay relay = {patcher, NULL, now_ns, probe_clock_ticks()};
     guint count = patcher->probes->len;
     g_autofree Burden *by_probe = g_new0(Burden, count);
     g_autofree Burden *timing_by_probe = g_new0(Burden, count);
@@ -246,10 +297,12 @@ double patcher_collect(Patcher *patcher)
         .timing_share = patcher->timing_share,
         .by_probe = by_probe,
         .timing_by_probe = timing_by_probe,
+        .listener = patcher->listener ? relay_timing : NULL,
+        .listener_data = &relay,
     };
     patcher->collected_ns = now_ns;
     for (guint i = patcher->families->len; i-- > 0;) {
-        Family *family = g_ptr_array_index(patcher->families, i);
+        Family *family = relay.family = g_ptr_array_index(patcher->families, i);
         counters_collect(family->counters, &collection);
         if (family->members == 0 && now_ns - family->deserted_ns > DESERTED_LIFE_NS)
             g_ptr_array_remove_index_fast(patcher->families, i);

@@ -1,5 +1,5 @@
-/* Keeps the wanted probes in every process of a target, and gathers what they see. It owns the probes. Once it is
- * freed they only count, and remains_remove() takes them out. Use it from the thread that owns the target. */
+/* Keeps the wanted probes in every process of a target, and gathers what they see. It owns the probes.
+ * Use it from the thread that owns the target. */
 #pragma once
 
 #include "probe/calibrator.h"
@@ -11,6 +11,10 @@ typedef struct Patcher Patcher;
 
 Patcher *patcher_new(Target *target);
 void patcher_free(Patcher *patcher);
+
+/* Shuts the gates and gives up the regions, so that what is in the processes counts as remains. Nothing but freeing and
+ * reading the probes may follow. */
+void patcher_let_go(Patcher *patcher);
 
 /* Does about a millisecond of the analysis that a module's first probe needs. True once that is done. */
 bool patcher_study(Patcher *patcher, Module *module);
@@ -41,6 +45,18 @@ Pauses patcher_take_pauses(Patcher *patcher);
 void patcher_set_costs(Patcher *patcher, const UnitCosts *costs, double timing_share);
 /* Brings the probes' figures up to date, and returns what the new hits cost the most burdened thread. */
 double patcher_collect(Patcher *patcher);
+
+/* Times are on the monotonic clock. */
+typedef struct {
+    pid_t pid;
+    uint64_t sp; /* at its entry */
+    int64_t start_ns;
+    int64_t end_ns;
+} TimedCall;
+
+/* Tells of each timed call as it is collected. A thread's calls come in the order in which they ended. */
+typedef void CallListener(const TimedCall *call, void *data);
+void patcher_listen(Patcher *patcher, CallListener *listener, void *data);
 
 /* Readable once a thread has come to a gate. */
 int patcher_gate_fd(const Patcher *patcher);

@@ -5,6 +5,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "probe/roster.h"
+#include "probe/visit.h"
 
 /* Waiting at gates may overdraw the ledger this far. Then they shut until it has recovered. */
 #define MOST_GATE_DEBT_NS (5.0 * MILLISECONDS)
@@ -134,22 +135,6 @@ static void tend_gates(ProbeRun *run)
         patcher_open_gates(run->patcher, true);
 }
 
-/* For code that no gate announced. */
-static int64_t look_for_new_code(const ProbeRun *run)
-{
-    const GPtrArray *modules = module_cache_modules(target_modules(run->session->target));
-    guint known = modules->len;
-    patcher_read_stale_maps(run->patcher);
-    if (modules->len > known)
-        roster_fall_behind(run->roster);
-    if (!roster_is_behind(run->roster) || !session_may_work(run->session))
-        return NEVER;
-    roster_catch_up(run->roster, clock_now_ns() + MILLISECONDS);
-    session_charge_own_time(run->session, COST_PROBES);
-    session_settle(run->session);
-    return session_now_ns(run->session) + 100 * MICROSECONDS;
-}
-
 /* With a loan, a short burst of calls at the start can be counted in full. */
 static double first_loan_ns(const Session *session)
 {
@@ -214,13 +199,14 @@ static void watch_to_end(ProbeRun *run)
     int64_t due_ns;
     do {
         tend_gates(run);
-        due_ns = look_for_new_code(run);
+        due_ns = roster_look_for_new_code(run->roster);
         int64_t meter_due_ns = meter_step(run->meter);
         due_ns = MIN(due_ns, meter_due_ns);
         if (session_wants_progress(session))
             session_show_progress(session, "%s calls seen", text_count(roster_calls(run->roster)).text);
     } while (session_sleep(session, due_ns, patcher_gate_fd(run->patcher)));
     meter_finish(run->meter);
+    visit_end(session);
     roster_add_to_draft(run->roster);
 }
 
@@ -231,6 +217,7 @@ bool probe_run(Session *session, const ProbeOptions *options, GError **error)
         return false;
     ProbeRun run = {session, meter, meter_patcher(meter),
                     .roster = roster_new(session, meter, options->patterns, options->timed)};
+    roster_use_gates(run.roster);
     bool started = target_is_attached(session->target) ? attach(&run, error) : launch(&run, error);
     if (started)
         watch_to_end(&run);

@@ -15,6 +15,7 @@ struct Roster {
     Meter *meter;
     Patterns *patterns;
     bool timed;
+    bool has_gates;
     GPtrArray *members;
     guint modules_done;
     guint late_modules;    /* those before this one may have run already */
@@ -42,6 +43,11 @@ void roster_free(Roster *roster)
     g_free(roster);
 }
 
+void roster_use_gates(Roster *roster)
+{
+    roster->has_gates = true;
+}
+
 static const GPtrArray *known_modules(const Roster *roster)
 {
     return module_cache_modules(target_modules(roster->session->target));
@@ -62,7 +68,7 @@ static void add_member(const Roster *roster, const Function *function)
 
 static void add_gate(const Roster *roster, Module *module, const char *symbol, GateKind kind)
 {
-    const Function *function = module_function_named(module, symbol);
+    const Function *function = roster->has_gates ? module_function_named(module, symbol) : NULL;
     if (function)
         patcher_add_gate(meter_patcher(roster->meter), function, kind);
 }
@@ -113,6 +119,21 @@ bool roster_is_behind(const Roster *roster)
 void roster_fall_behind(Roster *roster)
 {
     roster->late_modules = known_modules(roster)->len;
+}
+
+int64_t roster_look_for_new_code(Roster *roster)
+{
+    const GPtrArray *modules = known_modules(roster);
+    guint known = modules->len;
+    patcher_read_stale_maps(meter_patcher(roster->meter));
+    if (modules->len > known)
+        roster_fall_behind(roster);
+    if (!roster_is_behind(roster) || !session_may_work(roster->session))
+        return NEVER;
+    roster_catch_up(roster, clock_now_ns() + MILLISECONDS);
+    session_charge_own_time(roster->session, COST_PROBES);
+    session_settle(roster->session);
+    return session_now_ns(roster->session) + 100 * MICROSECONDS;
 }
 
 uint64_t roster_calls(const Roster *roster)

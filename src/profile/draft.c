@@ -1,5 +1,7 @@
 #include "profile/draft_rows.h"
 
+#include "base/scoped.h"
+
 #include <string.h>
 
 enum {
@@ -37,10 +39,16 @@ Draft *draft_new(void)
         .experiments = ROWS_OF(ExperimentRow),
         .refinements = ROWS_OF(RefinementRow),
         .costs = ROWS_OF(CostRow),
+        .objects = ROWS_OF(ObjectRow),
+        .holders = ROWS_OF(HolderRow),
+        .threads = g_ptr_array_new_with_free_func(g_free),
+        .threads_by_id = g_hash_table_new(NULL, NULL),
         .skipped_pairs = g_hash_table_new_full(skipped_hash, skipped_equal, g_free, NULL),
         .context_slots = g_new0(ContextId, FIRST_CONTEXT_SLOTS),
         .context_slot_count = FIRST_CONTEXT_SLOTS,
     };
+    for (int kind = 0; kind < OBJECT_KIND_COUNT; kind++)
+        draft->object_ids[kind] = g_hash_table_new(NULL, NULL);
     return draft;
 }
 
@@ -50,23 +58,35 @@ void draft_free(Draft *draft)
         return;
     for (FunctionId id = 1; id <= draft->functions->len; id++)
         g_free(draft_function_row(draft, id)->figures);
-    GArray *tables[] = {draft->run,       draft->skipped,     draft->modules,     draft->functions,
-                        draft->latencies, draft->contexts,    draft->samples,     draft->locations,
-                        draft->findings,  draft->experiments, draft->refinements, draft->costs};
+    GArray *tables[] = {draft->run,         draft->skipped, draft->modules,   draft->functions, draft->latencies,
+                        draft->contexts,    draft->samples, draft->locations, draft->findings,  draft->experiments,
+                        draft->refinements, draft->costs,   draft->objects,   draft->holders};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
+    for (int kind = 0; kind < OBJECT_KIND_COUNT; kind++)
+        g_hash_table_unref(draft->object_ids[kind]);
+    g_ptr_array_unref(draft->threads);
+    g_hash_table_unref(draft->threads_by_id);
     g_hash_table_unref(draft->skipped_pairs);
     g_string_chunk_free(draft->strings);
     g_free(draft->context_slots);
     g_free(draft);
 }
 
-static const char *draft_intern(Draft *draft, const char *text)
+const char *draft_intern(Draft *draft, const char *text)
 {
     return text ? g_string_chunk_insert_const(draft->strings, text) : NULL;
 }
 
-static void draft_set(Draft *draft, const char *key, Value value)
+Value draft_get(const Draft *draft, const char *key)
+{
+    EACH_ITEM (RunRow, row, draft->run)
+        if (g_str_equal(row->key, key))
+            return row->value;
+    return value_null();
+}
+
+void draft_set(Draft *draft, const char *key, Value value)
 {
     RunRow row = {draft_intern(draft, key), value};
     guint index = 0;
@@ -75,6 +95,8 @@ static void draft_set(Draft *draft, const char *key, Value value)
     if (index == draft->run->len)
         g_array_set_size(draft->run, index + 1);
     g_array_index(draft->run, RunRow, index) = row;
+    if (value.type == VALUE_NULL)
+        g_array_remove_index(draft->run, index);
 }
 
 void draft_set_text(Draft *draft, const char *key, const char *value)
@@ -111,6 +133,11 @@ FunctionId draft_add_function(Draft *draft, ModuleId module, const char *name, u
     g_assert(module <= draft->modules->len);
     FunctionRow row = {.module = module, .name = draft_intern(draft, name), .entry_addr = entry_addr};
     return g_array_append_val(draft->functions, row)->len;
+}
+
+void draft_mark_system_function(Draft *draft, FunctionId function)
+{
+    draft_function_row(draft, function)->is_system = true;
 }
 
 void draft_set_function_source(Draft *draft, FunctionId function, const char *file, int line)
@@ -179,10 +206,57 @@ ContextId draft_context(Draft *draft, const ContextKey *key)
     return id;
 }
 
-void draft_add_sample(Draft *draft, const SampleRow *sample)
+GArray *draft_take_contexts(Draft *draft)
+{
+    GArray *contexts = draft->contexts;
+    draft->contexts = ROWS_OF(ContextKey);
+    memset(draft->context_slots, 0, draft->context_slot_count * sizeof(ContextId));
+    return contexts;
+}
+
+ObjectId draft_object(Draft *draft, ObjectKind kind, const char *name)
+{
+    ObjectRow row = {kind, draft_intern(draft, name)};
+    ObjectId id = GPOINTER_TO_UINT(g_hash_table_lookup(draft->object_ids[kind], row.name));
+    if (!id) {
+        id = g_array_append_val(draft->objects, row)->len;
+        g_hash_table_insert(draft->object_ids[kind], (void *)row.name, GUINT_TO_POINTER(id));
+    }
+    return id;
+}
+
+ThreadRow *draft_thread(Draft *draft, int32_t process, int32_t thread)
+{
+    ThreadRow *row = draft_find_thread(draft, thread);
+    if (!row) {
+        row = g_new(ThreadRow, 1);
+        *row = (ThreadRow){process, thread, .rank = NO_RANK, .faults_per_s = UNMEASURED, UNMEASURED, UNMEASURED};
+        g_ptr_array_add(draft->threads, row);
+        g_hash_table_insert(draft->threads_by_id, GINT_TO_POINTER(thread), row);
+    }
+    return row;
+}
+
+SampleId draft_add_sample(Draft *draft, const SampleRow *sample)
 {
     g_assert(sample->context >= 1 && sample->context <= draft->contexts->len);
-    g_array_append_vals(draft->samples, sample, 1);
+    const ContextKey *key = draft_context_key(draft, sample->context);
+    ThreadRow *thread = draft_thread(draft, key->process, key->thread);
+    thread->sampled_ns[sample->state] += sample->weight_ns;
+    thread->running_samples += sample->state == THREAD_RUNNING;
+    return g_array_append_vals(draft->samples, sample, 1)->len;
+}
+
+void draft_prolong_sample(Draft *draft, SampleId sample, int64_t weight_ns)
+{
+    SampleRow *row = draft_sample_row(draft, sample);
+    row->weight_ns += weight_ns;
+    draft_thread_of(draft, row->context)->sampled_ns[row->state] += weight_ns;
+}
+
+void draft_add_holder(Draft *draft, const HolderRow *holder)
+{
+    g_array_append_vals(draft->holders, holder, 1);
 }
 
 void draft_add_location(Draft *draft, const LocationRow *location)
@@ -199,6 +273,8 @@ void draft_add_finding(Draft *draft, const FindingRow *finding)
     row.kind = draft_intern(draft, row.kind);
     row.object = draft_intern(draft, row.object);
     row.file = draft_intern(draft, row.file);
+    row.loop = draft_intern(draft, row.loop);
+    row.holder = draft_intern(draft, row.holder);
     row.explanation = draft_intern(draft, row.explanation);
     g_array_append_val(draft->findings, row);
 }
@@ -208,6 +284,8 @@ void draft_add_experiment(Draft *draft, const ExperimentRow *experiment)
     ExperimentRow row = *experiment;
     row.hypothesis = draft_intern(draft, row.hypothesis);
     row.priority = draft_intern(draft, row.priority);
+    row.object = draft_intern(draft, row.object);
+    row.loop = draft_intern(draft, row.loop);
     row.verdict = draft_intern(draft, row.verdict);
     g_array_append_val(draft->experiments, row);
 }

@@ -1,4 +1,4 @@
-/* The inside of a draft, for the files of this folder that turn it into tables. The row with id N is at index N - 1. */
+/* The inside of a draft, for code that reads it back or reworks it. The row with id N is at index N - 1. */
 #pragma once
 
 #include "profile/draft.h"
@@ -23,6 +23,7 @@ typedef struct {
     uint64_t entry_addr;
     const char *file;
     int line;
+    bool is_system;
     CallFigures *figures; /* NULL unless probed */
 } FunctionRow;
 
@@ -40,6 +41,11 @@ typedef struct {
     double cost;
 } CostRow;
 
+typedef struct {
+    ObjectKind kind;
+    const char *name;
+} ObjectRow;
+
 struct Draft {
     GStringChunk *strings;
     GArray *run;         /* RunRow */
@@ -55,6 +61,11 @@ struct Draft {
     GArray *refinements; /* RefinementRow */
     GArray *costs;       /* CostRow */
 
+    GArray *objects;    /* ObjectRow */
+    GArray *holders;    /* HolderRow */
+    GPtrArray *threads; /* ThreadRow */
+    GHashTable *threads_by_id;
+    GHashTable *object_ids[OBJECT_KIND_COUNT]; /* by interned name */
     GHashTable *skipped_pairs;
     ContextId *context_slots; /* open addressing, at most half full */
     size_t context_slot_count;
@@ -70,3 +81,39 @@ static inline FunctionRow *draft_function_row(const Draft *draft, FunctionId fun
     g_assert(function >= 1 && function <= draft->functions->len);
     return &g_array_index(draft->functions, FunctionRow, function - 1);
 }
+
+static inline SampleRow *draft_sample_row(const Draft *draft, SampleId sample)
+{
+    return &g_array_index(draft->samples, SampleRow, sample - 1);
+}
+
+static inline const ObjectRow *draft_object_row(const Draft *draft, ObjectId object)
+{
+    return &g_array_index(draft->objects, ObjectRow, object - 1);
+}
+
+/* NULL for a function that is in no module. */
+static inline const ModuleRow *draft_module_of(const Draft *draft, FunctionId function)
+{
+    ModuleId module = draft_function_row(draft, function)->module;
+    return module ? &g_array_index(draft->modules, ModuleRow, module - 1) : NULL;
+}
+
+static inline ThreadRow *draft_find_thread(const Draft *draft, int32_t thread)
+{
+    return g_hash_table_lookup(draft->threads_by_id, GINT_TO_POINTER(thread));
+}
+
+static inline ThreadRow *draft_thread_of(const Draft *draft, ContextId context)
+{
+    return draft_find_thread(draft, draft_context_key(draft, context)->thread);
+}
+
+/* A value of the `run` table; VALUE_NULL if it has none. */
+Value draft_get(const Draft *draft, const char *key);
+
+/* The text must be interned. VALUE_NULL takes the key out. */
+void draft_set(Draft *draft, const char *key, Value value);
+
+/* Forgets every context, and hands them over as an array of ContextKey. */
+GArray *draft_take_contexts(Draft *draft);

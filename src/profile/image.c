@@ -1,5 +1,6 @@
 #include "profile/image.h"
 
+#include "base/scoped.h"
 #include "profile/draft_rows.h"
 #include "profile/inserter.h"
 #include "profile/schema.h"
@@ -51,7 +52,8 @@ static void insert_function(Inserter *inserter, const Draft *draft, const Totals
            value_integer_if(row->module != 0, (int64_t)row->entry_addr),
            value_integer_if(row->figures != NULL, probe->inlined_too), value_rounded(probe->calls_seen),
            value_real(probe->coverage), value_rounded(probe->calls_timed), value_real(probe->mean_ns),
-           value_real(probe->min_ns), value_real(probe->p90_ns), value_real(probe->max_ns));
+           value_real(probe->min_ns), value_real(probe->p90_ns), value_real(probe->max_ns),
+           value_integer(row->is_system));
 }
 
 static void insert_functions(Inserter *inserter, const Draft *draft, const Totals *totals)
@@ -83,8 +85,33 @@ static void insert_samples(Inserter *inserter, const Draft *draft, const Totals 
     for (guint i = 0; i < draft->samples->len; i++) {
         const SampleRow *row = &g_array_index(draft->samples, SampleRow, i);
         INSERT(inserter, "_samples", value_integer(row->time_ns), value_id(row->context), value_integer(row->state),
-               value_integer(row->weight_ns), value_integer(row->offset));
+               value_integer(row->weight_ns), value_integer(row->offset), value_integer(row->cause),
+               value_id(row->owner), value_id(row->object), value_id(row->bytes), value_integer(row->scope));
     }
+}
+
+static void insert_thread(Inserter *inserter, const ThreadRow *row)
+{
+    const int64_t *ns = row->ns;
+    INSERT(inserter, "threads", value_integer(row->process), value_integer(row->thread), value_text(row->name),
+           value_text(row->program), value_integer_if(row->rank != NO_RANK, row->rank), value_integer(row->started_ns),
+           value_integer(ns[THREAD_RUNNING] + ns[THREAD_RUNNABLE] + ns[THREAD_BLOCKED]),
+           value_integer(ns[THREAD_RUNNING]), value_integer(ns[THREAD_RUNNABLE]), value_integer(ns[THREAD_BLOCKED]),
+           value_integer(row->throttled_ns), value_integer_if(row->name, (int64_t)row->wakeups),
+           value_real(row->faults_per_s), value_real(row->transfers_per_s), value_real(row->bytes_per_s),
+           value_integer(row->is_idle));
+}
+
+static void insert_waiting(Inserter *inserter, const Draft *draft)
+{
+    EACH_POINTER (ThreadRow, row, draft->threads)
+        insert_thread(inserter, row);
+    for (ObjectId id = 1; id <= draft->objects->len; id++)
+        INSERT(inserter, "_objects", value_id(id), value_integer(draft_object_row(draft, id)->kind),
+               value_text(draft_object_row(draft, id)->name));
+    EACH_ITEM (HolderRow, row, draft->holders)
+        INSERT(inserter, "_holders", value_id(row->lock), value_id(row->context), value_integer(row->offset),
+               value_id(row->owner), value_integer(row->is_inferred));
 }
 
 static void insert_search(Inserter *inserter, const Draft *draft)
@@ -94,7 +121,8 @@ static void insert_search(Inserter *inserter, const Draft *draft)
         INSERT(inserter, "findings", value_id(i + 1), value_text(row->kind), function_name(draft, row->function),
                value_text(row->object), value_real(row->share), value_real(row->share_error),
                value_real(row->calls_per_s), value_integer(row->found_at_ns), value_text(row->explanation),
-               value_id(row->function), value_real(row->ns_per_call), value_text(row->file), value_id(row->line));
+               value_id(row->function), value_real(row->ns_per_call), value_text(row->file), value_id(row->line),
+               value_id(row->process), value_id(row->thread), value_text(row->loop), value_text(row->holder));
     }
     for (guint i = 0; i < draft->experiments->len; i++) {
         const ExperimentRow *row = &g_array_index(draft->experiments, ExperimentRow, i);
@@ -102,7 +130,8 @@ static void insert_search(Inserter *inserter, const Draft *draft)
                row->focus ? function_name(draft, row->focus) : value_text("program"), value_text(row->priority),
                value_text(row->verdict), value_rounded(row->started_ns), value_rounded(row->ended_ns),
                value_real(row->cost_predicted), value_real(row->cost_observed), value_id(row->focus),
-               value_real(row->share));
+               value_real(row->share), value_text(row->object), value_id(row->process), value_id(row->thread),
+               value_text(row->loop));
     }
     for (guint i = 0; i < draft->refinements->len; i++) {
         const RefinementRow *row = &g_array_index(draft->refinements, RefinementRow, i);
@@ -128,6 +157,7 @@ static int fill_database(sqlite3 *db, const Draft *draft)
     insert_run(&inserter, draft);
     insert_functions(&inserter, draft, &totals);
     insert_samples(&inserter, draft, &totals);
+    insert_waiting(&inserter, draft);
     insert_search(&inserter, draft);
     inserter_finish(&inserter);
     inserter_run(&inserter, "COMMIT");

@@ -8,6 +8,8 @@ typedef struct {
     int32_t offset; /* from its entry; negative in a cold part that lies before it */
 } Place;
 
+typedef bool FunctionTest(FunctionId function, void *data);
+
 /* For hash tables with direct keys. */
 static inline void *place_to_key(Place place)
 {

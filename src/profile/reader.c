@@ -93,6 +93,18 @@ static int authorize(G_GNUC_UNUSED void *data, int action, const char *name, G_G
     return action == SQLITE_ATTACH || action == SQLITE_DETACH ? SQLITE_DENY : SQLITE_OK;
 }
 
+static int profile_format(Profile *profile)
+{
+    g_autoptr(Query) query = profile_query(profile, "PRAGMA user_version");
+    return profile_next_row(profile, query) ? sqlite3_column_int(query, 0) : 0;
+}
+
+static void append_views(GString *sql, const SchemaView *views)
+{
+    for (const SchemaView *view = views; view->name; view++)
+        g_string_append_printf(sql, "CREATE TEMP VIEW %s AS %s;", view->name, view->select);
+}
+
 /* The file's views are there for other SQLite clients. Here they are switched off, and our own stand in for them. */
 static bool profile_confine(Profile *profile)
 {
@@ -106,8 +118,9 @@ static bool profile_confine(Profile *profile)
     sqlite3_limit(profile->db, SQLITE_LIMIT_ATTACHED, 0);
 
     g_autoptr(GString) sql = g_string_new("PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;");
-    for (const SchemaView *view = schema_views; view->name; view++)
-        g_string_append_printf(sql, "CREATE TEMP VIEW %s AS %s;", view->name, view->select);
+    if (profile_format(profile) == 1)
+        append_views(sql, schema_format_1_views);
+    append_views(sql, schema_views);
     g_string_append(sql, "PRAGMA query_only = ON; SELECT count(*) FROM main.sqlite_schema");
     return sqlite3_exec(profile->db, sql->str, NULL, NULL, NULL) == SQLITE_OK &&
            sqlite3_set_authorizer(profile->db, authorize, NULL) == SQLITE_OK;

@@ -10,20 +10,28 @@ const char schema_tables[] =
     " calls INTEGER, exact INTEGER, self_ns INTEGER, total_ns INTEGER, wait_ns INTEGER, p50_ns REAL, p99_ns REAL,"
     " self_instructions INTEGER, total_instructions INTEGER, function_id INTEGER, module_id INTEGER, address INTEGER,"
     " inlined_too INTEGER, calls_seen INTEGER, coverage REAL, calls_timed INTEGER, mean_ns REAL, min_ns REAL,"
-    " p90_ns REAL, max_ns REAL);"
+    " p90_ns REAL, max_ns REAL, system INTEGER);"
     "CREATE TABLE latencies (function TEXT, function_id INTEGER, from_ns REAL, to_ns REAL, calls REAL);"
     "CREATE TABLE _contexts (id INTEGER PRIMARY KEY, parent INTEGER, process INTEGER, thread INTEGER,"
     " function_id INTEGER, site INTEGER, samples INTEGER, self_ns INTEGER, wait_ns INTEGER);"
-    "CREATE TABLE _samples (time_ns INTEGER, context INTEGER, state INTEGER, weight_ns INTEGER, offset INTEGER);"
+    "CREATE TABLE _samples (time_ns INTEGER, context INTEGER, state INTEGER, weight_ns INTEGER, offset INTEGER,"
+    " cause INTEGER, owner INTEGER, object_id INTEGER, bytes INTEGER, scope INTEGER);"
+    "CREATE TABLE _objects (id INTEGER PRIMARY KEY, kind INTEGER, name TEXT);"
+    "CREATE TABLE _holders (object_id INTEGER, context INTEGER, offset INTEGER, owner INTEGER, inferred INTEGER);"
+    "CREATE TABLE threads (process INTEGER, thread INTEGER, name TEXT, program TEXT, rank INTEGER, started_ns INTEGER,"
+    " wall_ns INTEGER, running_ns INTEGER, runnable_ns INTEGER, blocked_ns INTEGER, throttled_ns INTEGER,"
+    " wakeups INTEGER, faults_per_s REAL, transfers_per_s REAL, bytes_per_s REAL, idle INTEGER);"
     "CREATE TABLE _locations (function_id INTEGER, offset INTEGER, depth INTEGER, inlined TEXT, file TEXT,"
     " line INTEGER, PRIMARY KEY (function_id, offset, depth) ON CONFLICT REPLACE) WITHOUT ROWID;"
     "CREATE TABLE blocks (context INTEGER, function TEXT, offset INTEGER, file TEXT, line INTEGER,"
     " instructions INTEGER, count INTEGER, function_id INTEGER);"
     "CREATE TABLE findings (rank INTEGER PRIMARY KEY, kind TEXT, function TEXT, object TEXT, share REAL,"
     " share_error REAL, calls_per_s REAL, found_at_ns INTEGER, explanation TEXT, function_id INTEGER,"
-    " ns_per_call REAL, hottest_file TEXT, hottest_line INTEGER);"
+    " ns_per_call REAL, hottest_file TEXT, hottest_line INTEGER, process INTEGER, thread INTEGER, loop TEXT,"
+    " holder TEXT);"
     "CREATE TABLE experiments (id INTEGER, parent INTEGER, hypothesis TEXT, focus TEXT, priority TEXT, verdict TEXT,"
-    " started_ns INTEGER, ended_ns INTEGER, cost_predicted REAL, cost_observed REAL, function_id INTEGER, share REAL);"
+    " started_ns INTEGER, ended_ns INTEGER, cost_predicted REAL, cost_observed REAL, function_id INTEGER, share REAL,"
+    " object TEXT, process INTEGER, thread INTEGER, loop TEXT);"
     "CREATE TABLE refinements (parent INTEGER, child INTEGER);"
     "CREATE TABLE costs (time_ns INTEGER, cost REAL);"
     "CREATE TABLE loops (id INTEGER PRIMARY KEY, parent INTEGER, function TEXT, file TEXT, line INTEGER,"
@@ -34,6 +42,14 @@ const char schema_tables[] =
     "CREATE TABLE phases (phase INTEGER, share REAL, intervals INTEGER, label TEXT);"
     "CREATE TABLE skipped (what TEXT, reason TEXT);";
 
+/* The words for the numbers of ThreadState, Cause and Scope. */
+#define STATE "CASE s.state WHEN 0 THEN 'running' WHEN 1 THEN 'runnable' ELSE 'blocked' END"
+#define CAUSE                                                                                                          \
+    "CASE s.cause WHEN 0 THEN 'cpu' WHEN 1 THEN 'queue' WHEN 2 THEN 'lock' WHEN 3 THEN 'io' WHEN 4 THEN 'small_io'"    \
+    " WHEN 5 THEN 'fault' WHEN 6 THEN 'team' WHEN 7 THEN 'condition' WHEN 8 THEN 'timed_condition'"                    \
+    " WHEN 9 THEN 'sleep' WHEN 10 THEN 'events' WHEN 11 THEN 'child' WHEN 12 THEN 'kernel' ELSE 'unseen' END"
+#define SCOPE "CASE s.scope WHEN 0 THEN 'searched' WHEN 1 THEN 'compared' ELSE 'outside' END"
+
 /* Each join is a LEFT JOIN on a primary key, which SQLite drops from a query that doesn't use its columns. */
 const SchemaView schema_views[] = {
     {"contexts", "SELECT c.id, parent, process, thread, function, site, NULL AS calls, samples, c.self_ns, c.wait_ns,"
@@ -41,9 +57,18 @@ const SchemaView schema_views[] = {
                  " FROM _contexts c LEFT JOIN functions f ON f.id = c.function_id"},
     {"calls", "SELECT parent AS context, site, id AS callee_context, NULL AS count, 0 AS folded"
               " FROM _contexts WHERE parent IS NOT NULL"},
-    {"samples", "SELECT time_ns, thread, context,"
-                " CASE state WHEN 0 THEN 'running' WHEN 1 THEN 'runnable' ELSE 'blocked' END AS state,"
-                " NULL AS object, weight_ns, offset FROM _samples s LEFT JOIN _contexts c ON c.id = s.context"},
+    {"samples",
+     "SELECT time_ns, c.thread, context, " STATE " AS state, o.name AS object, weight_ns, offset, c.process, " CAUSE
+     " AS cause, bytes, owner, " SCOPE " AS scope FROM _samples s LEFT JOIN _contexts c ON c.id = s.context"
+     " LEFT JOIN _objects o ON o.id = s.object_id"},
+    {"waits", "SELECT " STATE " AS state, " CAUSE " AS cause, function, c.function_id, o.name AS object,"
+              " count(*) AS samples, sum(weight_ns) AS weight_ns FROM _samples s"
+              " LEFT JOIN _contexts c ON c.id = coalesce(s.owner, s.context)"
+              " LEFT JOIN functions f ON f.id = c.function_id LEFT JOIN _objects o ON o.id = s.object_id"
+              " WHERE s.cause > 0 GROUP BY s.state, s.cause, c.function_id, s.object_id"},
+    {"holders", "SELECT o.name AS object, c.thread, context, function, c.function_id, inferred FROM _holders h"
+                " LEFT JOIN _contexts c ON c.id = coalesce(h.owner, h.context)"
+                " LEFT JOIN functions f ON f.id = c.function_id LEFT JOIN _objects o ON o.id = h.object_id"},
     {"locations", "SELECT function, l.function_id, offset, depth, inlined, l.file, l.line"
                   " FROM _locations l LEFT JOIN functions f ON f.id = l.function_id"},
     {"lines", "SELECT function, l.function_id, inlined, l.file, l.line, count(*) AS samples,"
@@ -51,5 +76,20 @@ const SchemaView schema_views[] = {
               " CROSS JOIN _locations l ON l.function_id = c.function_id AND l.offset = s.offset AND depth = 0"
               " LEFT JOIN functions f ON f.id = l.function_id"
               " WHERE state = 0 GROUP BY l.function_id, inlined, l.file, l.line"},
+    {NULL, NULL},
+};
+
+const SchemaView schema_format_1_views[] = {
+    {"functions", "SELECT *, NULL AS system FROM main.functions"},
+    {"_samples",
+     "SELECT *, 0 AS cause, NULL AS owner, NULL AS object_id, NULL AS bytes, 0 AS scope FROM main._samples"},
+    {"_objects", "SELECT NULL AS id, NULL AS kind, NULL AS name LIMIT 0"},
+    {"_holders", "SELECT NULL AS object_id, NULL AS context, NULL AS offset, NULL AS owner, NULL AS inferred LIMIT 0"},
+    {"threads", "SELECT NULL AS process, NULL AS thread, NULL AS name, NULL AS program, NULL AS rank,"
+                " NULL AS started_ns, NULL AS wall_ns, NULL AS running_ns, NULL AS runnable_ns, NULL AS blocked_ns,"
+                " NULL AS throttled_ns, NULL AS wakeups, NULL AS faults_per_s, NULL AS transfers_per_s,"
+                " NULL AS bytes_per_s, NULL AS idle LIMIT 0"},
+    {"findings", "SELECT *, NULL AS process, NULL AS thread, NULL AS loop, NULL AS holder FROM main.findings"},
+    {"experiments", "SELECT *, NULL AS object, NULL AS process, NULL AS thread, NULL AS loop FROM main.experiments"},
     {NULL, NULL},
 };

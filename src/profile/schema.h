@@ -4,7 +4,7 @@
 
 enum {
     PROFILE_APPLICATION_ID = 0x536f6e64, /* "Sond" */
-    PROFILE_VERSION = 1,
+    PROFILE_VERSION = 2,
 };
 
 typedef struct {
@@ -14,3 +14,6 @@ typedef struct {
 
 extern const char schema_tables[];      /* SQL that creates them */
 extern const SchemaView schema_views[]; /* ends with a NULL name */
+
+/* Laid over a file of format 1, these make it look like one of today's. */
+extern const SchemaView schema_format_1_views[];

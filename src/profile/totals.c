@@ -17,7 +17,7 @@ static void totals_add_samples(Totals *totals, const Draft *draft)
         const SampleRow *sample = &g_array_index(draft->samples, SampleRow, i);
         tally_add(&totals->contexts[sample->context], sample);
         tally_add(&totals->functions[draft_context_key(draft, sample->context)->function], sample);
-        totals->waits_sampled |= sample->state != THREAD_RUNNING;
+        totals->waits_sampled |= sample->state != THREAD_RUNNING || draft_thread_of(draft, sample->context)->name;
     }
 }
 

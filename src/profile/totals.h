@@ -14,7 +14,7 @@ typedef struct {
     Tally *contexts; /* indexed by id */
     Tally *functions;
     bool sampled;       /* there is a sample */
-    bool waits_sampled; /* there is one of a thread that was not running */
+    bool waits_sampled; /* a thread that was not running has one, or would have had */
 } Totals;
 
 Totals totals_compute(const Draft *draft);

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
@@ -53,4 +54,15 @@ static inline Value value_rounded(double real)
 static inline Value value_text(const char *text)
 {
     return text ? (Value){.type = VALUE_TEXT, .text = text} : value_null();
+}
+
+/* NAN unless it is a number. */
+static inline double value_number(Value value)
+{
+    return value.type == VALUE_INTEGER ? (double)value.integer : value.type == VALUE_REAL ? value.real : NAN;
+}
+
+static inline const char *value_string(Value value)
+{
+    return value.type == VALUE_TEXT ? value.text : NULL;
 }

@@ -13,14 +13,36 @@ void findings_build(Profile *profile, int limit, json_t *document)
     document_set_omitted(document, "findings_omitted", profile, "SELECT count(*) FROM findings", findings);
 }
 
-static char *kind_label(const json_t *finding)
+typedef struct {
+    const char *name;
+    const char *label;
+    const char *time; /* goes after its share of the whole */
+    bool goes_by_object;
+} Kind;
+
+static const Kind kinds[] = {
+    {"cpu", "CPU", "on CPU", false},
+    {"lock", "Lock", "waiting for locks", true},
+    {"io", "I/O", "on I/O", false},
+    {"small_io", "Small I/O", "on small I/O", false},
+    {"wait", "Wait", "in other waits", false},
+    {"imbalance", "Imbalance", "waiting for a slow worker", true},
+    {"throttled", "Throttled", "throttled", true},
+    {"runqueue", "Run queue", "waiting for a CPU", false},
+    {"faults", "Faults", "in page faults", false},
+};
+
+enum {
+    LEAST_LABEL_WIDTH = 5
+};
+
+static Kind kind_of(const json_t *finding)
 {
-    const char *kind = field_text(finding, "kind", "");
-    if (g_str_equal(kind, "cpu"))
-        return g_strdup("CPU");
-    char *label = text_printable(kind);
-    label[0] = g_ascii_toupper(label[0]);
-    return label;
+    const char *name = field_text(finding, "kind", "");
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (g_str_equal(kinds[i].name, name))
+            return kinds[i];
+    return (Kind){name, "Other", "", false};
 }
 
 static void write_explanation(const char *explanation, int indent, GString *out)
@@ -38,39 +60,127 @@ static void write_explanation(const char *explanation, int indent, GString *out)
     g_string_append_c(out, '\n');
 }
 
-static void write_finding(const json_t *finding, int rank_width, GString *out)
+static void write_finding(const json_t *finding, int rank_width, int label_width, GString *out)
 {
-    g_autofree char *kind = kind_label(finding);
-    g_autofree char *name = name_fit(field_text(finding, "function", "the program"), NAME_WIDTH_IN_LINE);
+    Kind kind = kind_of(finding);
+    const char *object = kind.goes_by_object ? field_text(finding, "object", NULL) : NULL;
+    const char *function =
+        g_str_equal(kind.name, "runqueue") ? kind.time : field_text(finding, "function", "the program");
+    g_autofree char *name = name_fit(object ?: function, NAME_WIDTH_IN_LINE);
     size_t line_start = out->len;
-    g_string_append_printf(out, "%*" G_GUINT64_FORMAT ". %-5s ", rank_width, field_count(finding, "rank"), kind);
+    g_string_append_printf(out, "%*" G_GUINT64_FORMAT ". %-*s ", rank_width, field_count(finding, "rank"), label_width,
+                           kind.label);
     int indent = (int)(out->len - line_start);
-    g_string_append_printf(out, "%s takes %s", name, text_percent(field_number(finding, "share")).text);
+    g_string_append_printf(out, "%s %s %s", name, object ? "costs" : "takes",
+                           text_percent(field_number(finding, "share")).text);
     double error_points = field_number(finding, "share_error") * 100;
     if (!isnan(error_points))
         g_string_append_printf(out, " ±%.*f", error_points < 0.95 ? 1 : 0, error_points);
     write_explanation(field_text(finding, "explanation", ""), indent, out);
 }
 
+/* A profile of format 1 has only CPU time. */
+static bool is_of_thread_time(const json_t *run)
+{
+    return json_object_get(run, "searched_ns") != NULL;
+}
+
 static void write_no_findings(const json_t *document, GString *out)
 {
-    double threshold = field_number(document_run(document), "threshold");
-    if (document_conclusion_is(document, "too_short"))
-        g_string_append(out, "The run was too short to conclude anything. Give the program more work: a second or "
-                             "more of CPU time.\n");
+    const json_t *run = document_run(document);
+    double threshold = field_number(run, "threshold");
+    if (json_object_get(run, "calls_slow") && field_count(run, "calls_slow") == 0)
+        g_string_append(out, field_count(run, "calls_other")
+                                 ? "There is nothing to explain. Lower --slower-than, or watch for longer.\n"
+                                 : "No call was timed, so there is nothing to compare.\n");
+    else if (json_object_get(run, "within") && field_count(run, "searched_ns") == 0)
+        g_string_append(out, "No sample fell in those calls. A function that is inlined, or that ends by jumping to "
+                             "another, is on no stack.\n");
+    else if (document_conclusion_is(document, "idle"))
+        g_string_append(out, "There is no bottleneck: the program was idle, waiting for something to do.\n");
+    else if (document_conclusion_is(document, "too_short"))
+        g_string_append(out,
+                        "The run was too short to conclude anything. Give the program more work: a second or more.\n");
     else if (isnan(threshold))
         g_string_append(out, "There is no bottleneck.\n");
     else
-        g_string_append_printf(out, "There is no bottleneck: no function explains %g%% or more of the CPU time.\n",
-                               threshold * 100);
+        g_string_append_printf(out, "There is no bottleneck: no function explains %g%% or more of the %stime.\n",
+                               threshold * 100, is_of_thread_time(run) ? "" : "CPU ");
+}
+
+static void write_calls(const json_t *run, const char *key, GString *out)
+{
+    g_autofree char *time_key = g_strconcat(key, "_ns", NULL);
+    uint64_t calls = field_count(run, key);
+    if (calls > 0)
+        g_string_append_printf(out, " (%s on average)",
+                               text_duration(field_number(run, time_key) / (double)calls).text);
+}
+
+static void write_confinement(const json_t *run, GString *out)
+{
+    if (!field_text(run, "within", NULL))
+        return;
+    g_string_append(out, "Within ");
+    append_printable(out, field_text(run, "within", ""));
+    if (!json_object_get(run, "slower_than_ns")) {
+        g_string_append_printf(out, ": %s of thread time.\n", text_duration(field_number(run, "searched_ns")).text);
+        return;
+    }
+    g_string_append(out, ": ");
+    append_counted(out, field_count(run, "calls_slow"), "timed call", "timed calls");
+    g_string_append_printf(out, " took over %s", text_duration(field_number(run, "slower_than_ns")).text);
+    write_calls(run, "calls_slow", out);
+    g_string_append_printf(out, ", and %s did not", text_count(field_count(run, "calls_other")).text);
+    write_calls(run, "calls_other", out);
+    g_string_append_printf(out, "; the longest took %s.\n", text_duration(field_number(run, "call_longest_ns")).text);
+    if (field_number(run, "untimed_share") >= SMALLEST_SHARE_SHOWN)
+        g_string_append_printf(out, "Calls that were not timed are left out: %s of the time in all calls.\n",
+                               text_percent(field_number(run, "untimed_share")).text);
+}
+
+static void write_division(const json_t *run, GString *out)
+{
+    size_t start = out->len;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        g_autofree char *key = g_strconcat("share_", kinds[i].name, NULL);
+        if (field_number(run, key) >= 2 * SMALLEST_SHARE_SHOWN)
+            g_string_append_printf(out, "%s%s %s",
+                                   out->len > start ? ", " : "Thread time: ", text_percent(field_number(run, key)).text,
+                                   kinds[i].time);
+    }
+    g_string_append(out, out->len > start ? ".\n" : "");
+}
+
+static void write_idleness(const json_t *run, GString *out)
+{
+    double idle_ns = field_number(run, "idle_ns");
+    if (!(idle_ns > SMALLEST_SHARE_SHOWN * field_number(run, "searched_ns")))
+        return;
+    g_string_append_printf(out, "Set aside as idle: %s of waiting for something to do", text_duration(idle_ns).text);
+    if (field_count(run, "threads_idle") > 0) {
+        g_string_append(out, ", with ");
+        append_counted(out, field_count(run, "threads_idle"), "thread", "threads");
+        g_string_append(out, " that did little else");
+    }
+    g_string_append(out, ".\n");
 }
 
 void findings_write(const json_t *document, GString *out)
 {
     const json_t *findings = json_object_get(document, "findings");
     size_t count = json_array_size(findings);
+    const json_t *run = document_run(document);
+    write_confinement(run, out);
+    if (count > 0 || document_conclusion_is(document, "flat"))
+        write_division(run, out);
+    write_idleness(run, out);
+    append_break(out);
+    size_t label_width = LEAST_LABEL_WIDTH;
     for (size_t i = 0; i < count; i++)
-        write_finding(json_array_get(findings, i), count < 10 ? 1 : 2, out);
+        label_width = MAX(label_width, strlen(kind_of(json_array_get(findings, i)).label));
+    for (size_t i = 0; i < count; i++)
+        write_finding(json_array_get(findings, i), count < 10 ? 1 : 2, (int)label_width, out);
     append_omitted(out, document, "findings_omitted", "finding", "findings");
     if (count == 0)
         write_no_findings(document, out);
@@ -83,5 +193,10 @@ void findings_write(const json_t *document, GString *out)
         g_string_append_c(out, '\n');
     }
     if (count > 0)
-        g_string_append(out, "Shares are of sampled CPU time; ± gives a 95% interval, in points.\n");
+        g_string_append_printf(out, "Shares are of sampled %s time; ± gives a 95%% interval, in points.\n",
+                               is_of_thread_time(run) ? "thread" : "CPU");
+    if (json_object_get(run, "hints_started"))
+        g_string_append_printf(out, "The hints had %s tested at once, and %s left out.\n",
+                               text_count(field_count(run, "hints_started")).text,
+                               text_count(field_count(run, "hints_pruned")).text);
 }

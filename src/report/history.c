@@ -97,6 +97,16 @@ static char *experiment_label(const json_t *row)
 {
     g_autofree char *focus = name_fit(field_text(row, "focus", "?"), NAME_WIDTH_IN_LINE);
     GString *label = g_string_new(focus);
+    if (field_text(row, "loop", NULL)) {
+        g_string_append(label, ", loop at ");
+        append_printable(label, field_text(row, "loop", ""));
+    }
+    g_autofree char *object = field_name(row, "object", NAME_WIDTH_IN_LINE);
+    if (object)
+        g_string_append_printf(label, ", on %s", object);
+    if (field_count(row, "thread") || field_count(row, "process"))
+        g_string_append_printf(label, ", in %s %" G_GUINT64_FORMAT, field_count(row, "thread") ? "thread" : "process",
+                               field_count(row, "thread") ?: field_count(row, "process"));
     size_t parents = json_array_size(json_object_get(row, "parents"));
     if (parents > 1)
         g_string_append_printf(label, " (%s parents)", text_count(parents).text);

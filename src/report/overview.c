@@ -50,6 +50,12 @@ static void write_times(const json_t *run, GString *out)
 /* A status alone can't tell a signal from a program that chose the same number. */
 static void write_ending(const json_t *run, GString *out)
 {
+    if (field_count(run, "cleaned_up"))
+        g_string_append(out, "Sonde first took out what an earlier sonde had left in it.\n");
+    if (g_str_equal(field_text(run, "detached_by", ""), "exit"))
+        g_string_append(out, "It ended while sonde was attached.\n");
+    if (field_count(run, "merged") > 0)
+        g_string_append_printf(out, "Merged from %s profiles.\n", text_count(field_count(run, "merged")).text);
     uint64_t status = field_count(run, "exit_status");
     if (status == 0)
         return;
@@ -97,7 +103,7 @@ static void write_sampling_losses(const json_t *run, GString *out)
                                text_percent(1 - whole).text);
     double unseen_ns = field_number(run, "unsampled_system_ns");
     if (unseen_ns > 0) {
-        g_string_append_printf(out, "The shares leave out %s in the kernel", text_duration(unseen_ns).text);
+        g_string_append_printf(out, "No stack shows the %s in the kernel", text_duration(unseen_ns).text);
         if (field_number(run, "cpu_ns") >= unseen_ns)
             g_string_append_printf(out, " (%s of the CPU time)",
                                    text_percent(unseen_ns / field_number(run, "cpu_ns")).text);

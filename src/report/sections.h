@@ -20,6 +20,16 @@ void findings_write(const json_t *document, GString *out);
 void flat_build(Profile *profile, int limit, json_t *document);
 void flat_write(const json_t *document, GString *out);
 
+/* Where threads wait, and each thread's time. */
+void waits_build(Profile *profile, int limit, json_t *document);
+void waits_write(const json_t *document, GString *out);
+void threads_build(Profile *profile, int limit, json_t *document);
+void threads_write(const json_t *document, GString *out);
+
+/* Whether the waits are worth a place in a summary. */
+#define TELLING_WAIT_SHARE 0.05
+bool waits_are_telling(const json_t *document);
+
 /* What probes counted and timed. */
 void probed_build(Profile *profile, int limit, json_t *document);
 void probed_write(const json_t *document, GString *out);

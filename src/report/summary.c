@@ -12,8 +12,10 @@ void summary_build(Profile *profile, int limit, json_t *document)
     }
     if (document_mode_is(document, "diagnose"))
         findings_build(profile, limit, document);
-    if (json_array_size(json_object_get(document, "findings")) == 0)
-        flat_build(profile, limit, document);
+    if (json_array_size(json_object_get(document, "findings")) > 0)
+        return;
+    flat_build(profile, limit, document);
+    waits_build(profile, limit, document);
 }
 
 /* Where a diagnosis found nothing, the flat profile follows its verdict; but not one too thin to mean anything. */
@@ -23,9 +25,15 @@ void summary_write(const json_t *document, GString *out)
         probed_write(document, out);
     if (json_object_get(document, "findings"))
         findings_write(document, out);
-    if (json_object_get(document, "functions") && !document_conclusion_is(document, "too_short")) {
+    if (!json_object_get(document, "functions") || document_conclusion_is(document, "too_short"))
+        return;
+    if (!document_conclusion_is(document, "idle")) {
         append_break(out);
         flat_write(document, out);
+    }
+    if (waits_are_telling(document)) {
+        append_break(out);
+        waits_write(document, out);
     }
 }
 

@@ -24,6 +24,8 @@ static const View views[] = {
     {"flat", NEEDS_NOTHING, 40, probed_build, probed_write},
     {"top-down", NEEDS_SAMPLES, 20, top_down_build, top_down_write},
     {"bottom-up", NEEDS_SAMPLES, 10, bottom_up_build, bottom_up_write},
+    {"waits", NEEDS_SAMPLES, 40, waits_build, waits_write},
+    {"threads", NEEDS_SAMPLES, 40, threads_build, threads_write},
     {"search", NEEDS_SEARCH, 10, history_build, history_write},
 };
 
@@ -46,7 +48,8 @@ static const View *view_choose(const Profile *profile, const char *name, const j
     }
     if (!lacking)
         fail(error, SONDE_ERROR_USAGE,
-             "no view is called '%s'; choose summary, findings, flat, top-down, bottom-up or search", name);
+             "no view is called '%s'; choose summary, findings, flat, top-down, bottom-up, waits, threads or search",
+             name);
     else
         fail(error, SONDE_ERROR_USAGE, "the %s view needs %s, which %s lacks; run: sonde %s -- CMD", name,
              lacking->need == NEEDS_SAMPLES ? "stack samples" : "a diagnosis", profile_name(profile),

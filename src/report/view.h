@@ -9,7 +9,7 @@ enum {
 };
 
 typedef struct {
-    const char *view; /* summary, findings, flat, top-down, bottom-up or search */
+    const char *view; /* summary, findings, flat, top-down, bottom-up, waits, threads or search */
     int limit;        /* the rows of a table, or the branches at each node of a tree */
     bool json;
 } ViewRequest;

@@ -31,8 +31,6 @@ static struct perf_event_attr software_event(uint64_t which)
         .config = which,
         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
         .disabled = true,
-        .enable_on_exec = true,
-        .inherit = true,
         .exclude_kernel = true,
         .exclude_hv = true,
         .sample_id_all = true,
@@ -60,16 +58,28 @@ static int open_event(struct perf_event_attr attr, pid_t pid, int cpu)
     return (int)syscall(SYS_perf_event_open, &attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-int perf_open_clock(const PerfClock *clock, pid_t pid, int cpu)
+static int open_in_scope(struct perf_event_attr attr, PerfScope scope)
 {
-    return open_event(clock_event(clock), pid, cpu);
+    attr.inherit = true;
+    attr.enable_on_exec = scope.awaits_exec;
+    return open_event(attr, scope.tid, scope.cpu);
 }
 
-int perf_open_news(pid_t pid, int cpu)
+int perf_open_clock(const PerfClock *clock, PerfScope scope)
+{
+    return open_in_scope(clock_event(clock), scope);
+}
+
+int perf_open_news(PerfScope scope)
 {
     struct perf_event_attr attr = software_event(PERF_COUNT_SW_DUMMY);
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
-    return open_event(attr, pid, cpu);
+    return open_in_scope(attr, scope);
+}
+
+int perf_open_ring_owner(int cpu)
+{
+    return open_event(software_event(PERF_COUNT_SW_DUMMY), 0, cpu);
 }
 
 static bool explain_denial(GError **error)
@@ -92,7 +102,6 @@ static bool explain_denial(GError **error)
 static int open_trial(bool sees_kernel)
 {
     struct perf_event_attr attr = clock_event(&(PerfClock){TRIAL_PERIOD_NS, TRIAL_STACK_BYTES, sees_kernel});
-    attr.inherit = attr.enable_on_exec = false;
     return open_event(attr, 0, -1);
 }
 

@@ -19,10 +19,21 @@ typedef struct {
     bool sees_kernel;
 } PerfClock;
 
-/* Events of a process and all that it starts, on one CPU. They begin at its next exec. Both return -1 with errno. */
-int perf_open_clock(const PerfClock *clock, pid_t pid, int cpu);
+/* What an event follows: a thread and all that it starts, on one CPU. */
+typedef struct {
+    pid_t tid;
+    int cpu;
+    bool awaits_exec; /* otherwise the event has to be enabled */
+} PerfScope;
+
+/* All three return -1 with errno. */
+int perf_open_clock(const PerfClock *clock, PerfScope scope);
+
 /* Reports forks, execs, exits and new code. It is an event of its own, so that it goes on while the clock is off. */
-int perf_open_news(pid_t pid, int cpu);
+int perf_open_news(PerfScope scope);
+
+/* One that reports nothing, and only owns the ring that the others on its CPU write to. */
+int perf_open_ring_owner(int cpu);
 
 /* What this machine allows, and what a sample costs here, as found by sampling ourselves for a moment. */
 typedef struct {
@@ -61,6 +72,11 @@ typedef struct {
 } PerfSampleRecord;
 
 size_t perf_sample_stack_bytes(const PerfSampleRecord *record);
+
+static inline bool perf_sample_is_in_kernel(const PerfSampleRecord *record)
+{
+    return (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
 
 typedef struct {
     struct perf_event_header header;

@@ -1,6 +1,7 @@
 #include "sample/perf_images.h"
 
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 typedef struct {
     AddressSpace *space;
@@ -44,9 +45,17 @@ static Image *begin_image(PerfImages *images, uint32_t pid, AddressSpace *space)
     return image;
 }
 
+/* A process that was there before its events were has a map that no record tells of. */
 static Image *image_of(PerfImages *images, uint32_t pid)
 {
-    return g_hash_table_lookup(images->by_pid, GUINT_TO_POINTER(pid)) ?: begin_image(images, pid, address_space_new());
+    Image *image = g_hash_table_lookup(images->by_pid, GUINT_TO_POINTER(pid));
+    Process *process = image ? NULL : target_find_process(images->target, (pid_t)pid);
+    if (!process)
+        return image ?: begin_image(images, pid, address_space_new());
+    process_refresh_map(process);
+    image = begin_image(images, pid, address_space_copy(process->space));
+    image->threads = process->threads->len;
+    return image;
 }
 
 static void follow_map(PerfImages *images, const PerfMapRecord *record)
@@ -54,7 +63,7 @@ static void follow_map(PerfImages *images, const PerfMapRecord *record)
     MapEntry entry = {
         .addrs = {record->addr, record->addr + record->size},
         .file_offset = record->file_offset,
-        .file = {record->path, record->inode},
+        .file = {record->path, record->inode, makedev(record->major, record->minor)},
         .is_executable = true,
         .is_writable = record->protection & PROT_WRITE,
         .is_shared = record->flags & MAP_SHARED,
@@ -105,7 +114,7 @@ static void catch_up(PerfImages *images, Image *image, pid_t pid)
 bool perf_images_walk(PerfImages *images, const PerfSampleRecord *sample, Stack *stack)
 {
     size_t stack_bytes = perf_sample_stack_bytes(sample);
-    bool is_in_kernel = (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    bool is_in_kernel = perf_sample_is_in_kernel(sample);
     if (sample->abi != PERF_SAMPLE_REGS_ABI_64) {
         *stack = (Stack){.frames = g_array_set_size(stack->frames, 0)};
         return !is_in_kernel;
@@ -115,5 +124,10 @@ bool perf_images_walk(PerfImages *images, const PerfSampleRecord *sample, Stack 
     Registers registers = cpu_registers_from_perf(sample->registers);
     StackCopy copy = stack_copy_of(registers.value[REGISTER_SP], sample->stack, stack_bytes);
     stack_walk(stack, image->space, image->process ? image->process->detours : NULL, registers, &copy.reader);
+    /* A thread without events of its own may have loaded the code. */
+    if (stack->met_unmapped_code && image->process && target_is_attached(images->target)) {
+        process_walk_stack(image->process, stack, registers, &copy.reader);
+        image->losses_mended -= !stack->met_unmapped_code;
+    }
     return stack_bytes > 0 || !is_in_kernel;
 }

@@ -1,15 +1,10 @@
 /* Samples by a clock in the kernel, which copies the thread's registers and stack into a ring for each CPU. */
 #include "base/scoped.h"
+#include "sample/perf_events.h"
 #include "sample/perf_images.h"
 #include "sample/sampler.h"
 
-#include <sys/ioctl.h>
-
 enum {
-    MOST_RING_BYTES = 1 << 23,
-    LEAST_RING_BYTES = 1 << 16,
-    MOST_BYTES_IN_ALL_RINGS = 1 << 27,
-    LEAST_SAMPLES_IN_RING = 8,
     USUAL_STACK_BYTES = 16384,
 };
 
@@ -25,13 +20,6 @@ enum {
 #define MAKING_UP_NS (150.0 * MILLISECONDS)
 
 typedef struct {
-    int news_fd; /* owns the ring */
-    int clock_fd;
-    PerfRing ring;
-    uint64_t read_to;
-} Cpu;
-
-typedef struct {
     int64_t time_ns;
     const PerfRing *ring;
     uint64_t position;
@@ -40,16 +28,14 @@ typedef struct {
 typedef struct {
     Sampler sampler;
     PerfSupport support;
-    PerfClock clock;
+    PerfEvents events;
     int64_t ring_ns; /* how long a busy CPU takes to fill its ring */
-    GArray *cpus;
     PerfImages *images;
     GArray *arrivals;
     GHashTable *thread_samples; /* how many each thread had in this poll */
     unsigned forks;             /* in this poll */
     size_t copied_bytes;        /* in this poll */
     Stack stack;
-    bool is_paused;
     double missed_ns;     /* of the pauses, that no sample stands for yet */
     double weight_factor; /* for this poll's samples, to make up for some of that */
     int64_t polled_ns;
@@ -66,7 +52,7 @@ static void gather_arrivals(PerfSampler *perf)
 {
     int64_t cutoff_ns = clock_now_ns();
     g_array_set_size(perf->arrivals, 0);
-    EACH_ITEM (Cpu, cpu, perf->cpus) {
+    EACH_ITEM (PerfCpu, cpu, perf->events.cpus) {
         uint64_t head = perf_ring_head(&cpu->ring);
         size_t size;
         for (cpu->read_to = perf_ring_tail(&cpu->ring); cpu->read_to < head; cpu->read_to += size) {
@@ -79,6 +65,14 @@ static void gather_arrivals(PerfSampler *perf)
     g_array_sort(perf->arrivals, compare_arrivals);
 }
 
+static Activity activity_of(const PerfSampleRecord *record, const Registers *registers)
+{
+    if (registers_are_at_syscall(registers))
+        return ACTIVITY_SYSCALL;
+    return perf_sample_is_in_kernel(record) && cpu_has_faulted_by_perf(record->registers) ? ACTIVITY_FAULT
+                                                                                          : ACTIVITY_OWN_CODE;
+}
+
 static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
 {
     const SamplerSetup *setup = &perf->sampler.setup;
@@ -86,9 +80,15 @@ static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
         .pid = (pid_t)record->pid,
         .tid = (pid_t)record->tid,
         .time_ns = (int64_t)record->time_ns - setup->session->started_ns,
-        .weight_ns = (int64_t)((double)perf->clock.period_ns * perf->weight_factor),
+        .weight_ns = (int64_t)((double)perf->events.clock.period_ns * perf->weight_factor),
         .stack = perf_images_walk(perf->images, record, &perf->stack) ? &perf->stack : NULL,
+        .syscall = NO_SYSCALL,
+        .misses_kernel = perf->sampler.misses_kernel,
     };
+    if (record->abi == PERF_SAMPLE_REGS_ABI_64) {
+        sample.registers = cpu_registers_from_perf(record->registers);
+        sample.activity = activity_of(record, &sample.registers);
+    }
     setup->sink(&sample, setup->sink_data);
 
     void *thread = GINT_TO_POINTER(sample.tid);
@@ -116,25 +116,25 @@ static SamplingCost collect_cost(PerfSampler *perf, double elapsed_ns)
 {
     double switches = target_switches_per_ns(perf->sampler.setup.session->target) * elapsed_ns;
     double clock_ns = switches * CLOCK_SWITCH_NS + perf->forks * CLOCK_START_NS;
-    double copies_ns = perf->forks * perf->cpus->len * INHERITANCE_NS;
+    double copies_ns = perf->forks * perf->events.cpus->len * INHERITANCE_NS;
     perf->forks = 0;
     SamplingCost cost = collect_sample_cost(perf);
-    cost.observed_ns += copies_ns + (perf->is_paused ? 0 : clock_ns);
+    cost.observed_ns += copies_ns + (perf->events.is_paused ? 0 : clock_ns);
     cost.upkeep_ns = copies_ns + clock_ns;
     return cost;
 }
 
 static void account_for_pauses(PerfSampler *perf, double elapsed_ns)
 {
-    double made_up_ns = perf->is_paused ? 0 : perf->missed_ns * fmin(elapsed_ns / MAKING_UP_NS, 1);
-    perf->missed_ns += perf->is_paused ? elapsed_ns : -made_up_ns;
+    double made_up_ns = perf->events.is_paused ? 0 : perf->missed_ns * fmin(elapsed_ns / MAKING_UP_NS, 1);
+    perf->missed_ns += perf->events.is_paused ? elapsed_ns : -made_up_ns;
     perf->weight_factor = 1 + made_up_ns / elapsed_ns;
 }
 
 static int64_t poll_period_ns(const PerfSampler *perf)
 {
     bool is_crowded = !target_leaves_cpu_idle(perf->sampler.setup.session->target);
-    int64_t period_ns = MAX(POLL_PERIOD_NS, LEAST_SAMPLES_IN_POLL * perf->clock.period_ns);
+    int64_t period_ns = MAX(POLL_PERIOD_NS, LEAST_SAMPLES_IN_POLL * perf->events.clock.period_ns);
     return MIN(perf->ring_ns / POLLS_IN_RING, is_crowded ? CROWDED_POLL_FACTOR * period_ns : period_ns);
 }
 
@@ -153,11 +153,16 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
         else
             perf_images_follow(perf->images, record);
         perf->forks += record->type == PERF_RECORD_FORK;
+        if (record->type == PERF_RECORD_FORK)
+            perf_events_note_heir(&perf->events, (pid_t)((const PerfTaskRecord *)record)->tid);
         if (record->type == PERF_RECORD_LOST)
             sampler->lost += ((const PerfLostRecord *)record)->lost;
     }
-    EACH_ITEM (Cpu, cpu, perf->cpus)
+    EACH_ITEM (PerfCpu, cpu, perf->events.cpus)
         perf_ring_consume(&cpu->ring, cpu->read_to);
+    if (!sampler->setup.session->wall_ns)
+        perf_events_extend(&perf->events);
+    sampler->misses_threads = perf->events.is_short_of_descriptors;
     *due_ns = perf->polled_ns + poll_period_ns(perf);
     return collect_cost(perf, elapsed_ns);
 }
@@ -165,69 +170,18 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
 /* A new period would not reach the threads that exist already, but this does. */
 static void perf_pause(Sampler *sampler, bool paused)
 {
-    PerfSampler *perf = (PerfSampler *)sampler;
-    perf->is_paused = paused;
-    EACH_ITEM (Cpu, cpu, perf->cpus)
-        ioctl(cpu->clock_fd, paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
-}
-
-static void close_events(const PerfSampler *perf)
-{
-    EACH_ITEM (Cpu, cpu, perf->cpus) {
-        perf_ring_unmap(&cpu->ring);
-        fd_close(&cpu->clock_fd);
-        fd_close(&cpu->news_fd);
-    }
-    g_array_set_size(perf->cpus, 0);
+    perf_events_pause(&((PerfSampler *)sampler)->events, paused);
 }
 
 static void perf_free(Sampler *sampler)
 {
     PerfSampler *perf = (PerfSampler *)sampler;
-    close_events(perf);
-    g_array_unref(perf->cpus);
+    perf_events_clear(&perf->events);
     perf_images_free(perf->images);
     g_array_unref(perf->arrivals);
     g_hash_table_unref(perf->thread_samples);
     stack_clear(&perf->stack);
     g_free(perf);
-}
-
-/* On every CPU, since the target may change its own affinity. */
-static bool open_events(PerfSampler *perf, size_t ring_bytes, long cpu_count)
-{
-    pid_t pid = target_pid(perf->sampler.setup.session->target);
-    perf->clock.stack_bytes = (uint32_t)MIN(ring_bytes / LEAST_SAMPLES_IN_RING, PERF_MAX_STACK_BYTES);
-    for (int number = 0; number < cpu_count; number++) {
-        Cpu cpu = {.news_fd = perf_open_news(pid, number), .clock_fd = -1};
-        if (cpu.news_fd < 0 && errno == ENODEV)
-            continue;
-        bool opened = cpu.news_fd >= 0 && perf_ring_map(&cpu.ring, cpu.news_fd, ring_bytes) &&
-                      (cpu.clock_fd = perf_open_clock(&perf->clock, pid, number)) >= 0 &&
-                      ioctl(cpu.clock_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu.news_fd) == 0;
-        g_array_append_val(perf->cpus, cpu);
-        if (!opened)
-            return false;
-    }
-    perf->ring_ns = (int64_t)(ring_bytes / perf->clock.stack_bytes) * perf->clock.period_ns;
-    return true;
-}
-
-/* Rings are locked memory, of which an ordinary user has little. */
-static bool open_largest_rings(PerfSampler *perf, GError **error)
-{
-    long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
-    size_t ring_bytes = MOST_RING_BYTES;
-    while (ring_bytes * (size_t)cpu_count > MOST_BYTES_IN_ALL_RINGS && ring_bytes > LEAST_RING_BYTES)
-        ring_bytes /= 2;
-    for (; !open_events(perf, ring_bytes, cpu_count); ring_bytes /= 2) {
-        if (errno != EPERM && errno != ENOMEM)
-            return fail_errno(error, "cannot open perf events for the command");
-        if (ring_bytes == LEAST_RING_BYTES)
-            return fail(error, SONDE_ERROR_FAILED, "perf events have no locked memory left; raise ulimit -l");
-        close_events(perf);
-    }
-    return true;
 }
 
 Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
@@ -242,15 +196,17 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
         .sampler = {"perf", *setup, rate_hz, .misses_kernel = !support.sees_kernel, .poll = perf_poll, perf_pause,
                     perf_free},
         .support = support,
-        .clock = {.period_ns = (int64_t)(SECONDS / rate_hz), .sees_kernel = support.sees_kernel},
-        .cpus = g_array_new(FALSE, FALSE, sizeof(Cpu)),
         .images = perf_images_new(setup->session->target),
         .arrivals = g_array_new(FALSE, FALSE, sizeof(Arrival)),
         .thread_samples = g_hash_table_new(NULL, NULL),
         .stack = stack_new(),
     };
-    if (open_largest_rings(perf, error))
-        return &perf->sampler;
-    perf_free(&perf->sampler);
-    return NULL;
+    PerfClock clock = {.period_ns = (int64_t)(SECONDS / rate_hz), .sees_kernel = support.sees_kernel};
+    if (!perf_events_open(&perf->events, setup->session->target, clock, error)) {
+        perf_free(&perf->sampler);
+        return NULL;
+    }
+    size_t ring_bytes = g_array_index(perf->events.cpus, PerfCpu, 0).ring.bytes;
+    perf->ring_ns = (int64_t)(ring_bytes / perf->events.clock.stack_bytes) * clock.period_ns;
+    return &perf->sampler;
 }

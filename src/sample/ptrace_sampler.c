@@ -22,8 +22,6 @@ enum {
 /* A thread that takes longer than this to stop is at work in the kernel, and loses nothing by it. */
 #define LONGEST_STOPPING_NS (300 * MICROSECONDS)
 #define SYSTEM_TIME_SLACK_NS (2 * MILLISECONDS)
-#define MAP_FRESH_NS (2 * MILLISECONDS)
-#define MAP_STALE_NS (250 * MILLISECONDS)
 #define TICK_COST_MEMORY 16.0
 
 typedef struct {
@@ -34,12 +32,12 @@ typedef struct {
     uint64_t seen_tick;
     uint64_t due_tick;
     unsigned idle_looks;
-    TaskStat stat;          /* at the last look */
-    int64_t in_syscalls_ns; /* by its samples */
-    int64_t carried_ns;     /* the weight of samples that were passed over */
-    uint64_t root_sp;       /* 0 unless its last stack was whole */
+    TaskStat stat;        /* at the last look */
+    int64_t in_kernel_ns; /* by its samples */
+    int64_t carried_ns;   /* the weight of samples that were passed over */
+    uint64_t root_sp;     /* 0 unless its last stack was whole */
     size_t copy_bytes;
-    int64_t map_read_ns;
+    uint64_t faults; /* at its last sample */
 } Watched;
 
 typedef struct {
@@ -118,6 +116,9 @@ static bool is_running(const PtraceSampler *ptrace, const Candidate *candidate)
     if (watched->stat_fd < 0)
         watched->stat_fd = procfs_open(candidate->process->pid, candidate->thread.tid, "stat", O_RDONLY);
     bool running = procfs_stat_from(watched->stat_fd, &watched->stat) && watched->stat.state == 'R';
+    /* What it did in the kernel before sonde came has no samples. */
+    if (watched->due_tick == 0)
+        watched->in_kernel_ns = watched->stat.system_ns;
     watched->idle_looks = running ? 0 : watched->idle_looks + 1;
     unsigned skipped = MIN(watched->idle_looks / IDLE_LOOKS_PER_SKIP, MOST_SKIPPED_TICKS);
     watched->due_tick = ptrace->tick + 1 + skipped;
@@ -147,14 +148,14 @@ static int64_t weigh(TaskTimes before, TaskTimes now, int64_t unseen_ns)
 
 /* A thread that was waiting for a CPU is found where it lost it, and that is far too often at a system call. So on a
  * crowded machine those get no more time than the kernel says that they took, and the rest goes to the next sample. */
-static int64_t correct_for_queueing(Watched *watched, int64_t weight_ns, bool is_at_syscall, bool may_have_queued)
+static int64_t correct_for_queueing(Watched *watched, int64_t weight_ns, bool is_in_kernel, bool may_have_queued)
 {
-    if (is_at_syscall && may_have_queued && watched->in_syscalls_ns >= watched->stat.system_ns + SYSTEM_TIME_SLACK_NS) {
+    if (is_in_kernel && may_have_queued && watched->in_kernel_ns >= watched->stat.system_ns + SYSTEM_TIME_SLACK_NS) {
         watched->carried_ns += weight_ns;
         return 0;
     }
-    if (is_at_syscall) {
-        watched->in_syscalls_ns += weight_ns;
+    if (is_in_kernel) {
+        watched->in_kernel_ns += weight_ns;
         return weight_ns;
     }
     weight_ns += watched->carried_ns;
@@ -180,16 +181,9 @@ static size_t bytes_to_copy(const Watched *watched, uint64_t sp)
 
 static void walk(PtraceSampler *ptrace, const Candidate *candidate, Registers registers, StackCopy *copy)
 {
-    Process *process = candidate->process;
     Watched *watched = candidate->watched;
     Stack *stack = &ptrace->stack;
-    stack_walk(stack, process->space, process->detours, registers, &copy->reader);
-    int64_t map_age_ns = clock_now_ns() - watched->map_read_ns;
-    if (map_age_ns > (stack->met_unmapped_code ? MAP_FRESH_NS : MAP_STALE_NS)) {
-        process_refresh_map(process);
-        watched->map_read_ns = clock_now_ns();
-        stack_walk(stack, process->space, process->detours, registers, &copy->reader);
-    }
+    process_walk_stack(candidate->process, stack, registers, &copy->reader);
     bool ran_off_copy = !stack->is_whole && range_size(copy->addrs) == watched->copy_bytes &&
                         stack->root_sp - copy->addrs.start > watched->copy_bytes / 2;
     if (ran_off_copy)
@@ -197,20 +191,26 @@ static void walk(PtraceSampler *ptrace, const Candidate *candidate, Registers re
     watched->root_sp = stack->is_whole ? stack->root_sp : 0;
 }
 
-static void pass_on(PtraceSampler *ptrace, const Candidate *candidate, int64_t stopped_ns, int64_t weight_ns)
+static Sample describe_stop(const PtraceSampler *ptrace, const Candidate *candidate, const CpuState *cpu)
 {
-    const SamplerSetup *setup = &ptrace->sampler.setup;
-    Sample sample = {candidate->process->pid, candidate->thread.tid, stopped_ns - setup->session->started_ns, weight_ns,
-                     &ptrace->stack};
-    /* After an exec the registers belong to an image that we don't know yet. */
-    if (weight_ns > 0 && !candidate->process->is_gone)
-        setup->sink(&sample, setup->sink_data);
+    Watched *watched = candidate->watched;
+    Sample sample = {candidate->process->pid, candidate->thread.tid, .stack = &ptrace->stack,
+                     .syscall = cpu_syscall(cpu), .registers = call_program_registers(candidate->process, *cpu)};
+    if (sample.syscall != NO_SYSCALL) {
+        sample.activity = ACTIVITY_SYSCALL;
+        sample.result = cpu_syscall_result(cpu);
+    } else if (cpu_has_faulted(cpu) && watched->stat.faults > watched->faults) {
+        sample.activity = ACTIVITY_FAULT;
+    }
+    watched->faults = watched->stat.faults;
+    return sample;
 }
 
 /* Returns what it cost the thread. */
 static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, int64_t unseen_ns)
 {
-    Target *target = ptrace->sampler.setup.session->target;
+    const SamplerSetup *setup = &ptrace->sampler.setup;
+    Target *target = setup->session->target;
     Watched *watched = candidate->watched;
     g_autoptr(GError) error = NULL;
     Tracee *tracee = tracer_request(target_tracer(target), candidate->process, candidate->thread, &error);
@@ -227,20 +227,23 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
         tracee_release(tracee);
         return ptrace->wake_ns;
     }
-    Registers registers = call_program_registers(candidate->process, tracee->cpu);
-    uint64_t sp = registers.value[REGISTER_SP];
+    Sample sample = describe_stop(ptrace, candidate, &tracee->cpu);
+    uint64_t sp = sample.registers.value[REGISTER_SP];
     StackCopy copy = stack_copy_take(candidate->thread.tid, sp, ptrace->copy, bytes_to_copy(watched, sp));
     TaskTimes times = read_times(candidate);
-    bool is_at_syscall = cpu_syscall(&tracee->cpu) != NO_SYSCALL;
     /* Before the release, after which the thread may take our CPU for a while. */
     double cost_ns = ptrace->wake_ns + (double)(clock_now_ns() - stopped_ns);
     tracee_release(tracee);
     if (has_spare_cpu && times.slices)
         cost_ns = (double)(await_resumption_ns(candidate, times) - MAX(asked_ns, stopped_ns - LONGEST_STOPPING_NS));
 
-    walk(ptrace, candidate, registers, &copy);
+    walk(ptrace, candidate, sample.registers, &copy);
     int64_t weight_ns = weigh(watched->times, times, MAX(unseen_ns - (int64_t)cost_ns, unseen_ns / 2));
-    pass_on(ptrace, candidate, stopped_ns, correct_for_queueing(watched, weight_ns, is_at_syscall, !has_spare_cpu));
+    sample.weight_ns = correct_for_queueing(watched, weight_ns, sample.activity != ACTIVITY_OWN_CODE, !has_spare_cpu);
+    sample.time_ns = stopped_ns - setup->session->started_ns;
+    /* After an exec the registers belong to an image that we don't know yet. */
+    if (sample.weight_ns > 0 && !candidate->process->is_gone)
+        setup->sink(&sample, setup->sink_data);
     watched->times = times;
     return cost_ns;
 }

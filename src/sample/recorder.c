@@ -1,12 +1,21 @@
 #include "sample/recorder.h"
 
 #include "base/text.h"
+#include "profile/draft_rows.h"
+#include "sample/census.h"
 #include "sample/sampler.h"
+#include "target/access.h"
 
 /* Samples get no more than this, even with no probe to share with: their cost varies more than a calibration shows. */
 #define RECORD_BUDGET_SHARE 0.8
 /* The sampler aims a little under its allowance, so that pausing is the exception. */
 #define AIMED_SHARE_OF_ALLOWANCE 0.85
+/* Of the allowance. The sampler gets what the census leaves, and the two are seldom busy at once. */
+#define CENSUS_SHARE 0.4
+
+/* From this share of the CPU time on, it matters more to see into the kernel than to have many samples. */
+#define MOST_UNSEEN_SYSTEM_SHARE 0.2
+
 #define LOAN_NS (0.5 * MILLISECONDS)
 #define BALANCE_TO_RESUME_NS (0.5 * MILLISECONDS)
 #define LONGEST_PAUSE_NS (250.0 * MILLISECONDS)
@@ -23,57 +32,9 @@ struct Recorder {
     double excess_upkeep_ns; /* beyond the allowance, lately */
     bool is_paused;
     int64_t due_ns;
-    GArray *places;
-    uint64_t samples;
-    uint64_t whole_stacks;
-    StackListener *listener;
-    void *listener_data;
+    Scribe *scribe;
+    Census *census;
 };
-
-static void add_stand_in(const Recorder *recorder, StandIn which)
-{
-    Place place = {.function = catalog_stand_in(recorder->session->catalog, which)};
-    g_array_append_val(recorder->places, place);
-}
-
-static void list_places(const Recorder *recorder, const Stack *stack)
-{
-    g_array_set_size(recorder->places, 0);
-    if (!stack) {
-        add_stand_in(recorder, STAND_IN_KERNEL);
-        return;
-    }
-    if (!stack->is_whole)
-        add_stand_in(recorder, STAND_IN_TRUNCATED);
-    for (guint i = stack->frames->len; i-- > 0;) {
-        Place place = catalog_place(recorder->session->catalog, &g_array_index(stack->frames, Frame, i));
-        g_array_append_val(recorder->places, place);
-    }
-}
-
-static void record_sample(const Sample *sample, void *data)
-{
-    Recorder *recorder = data;
-    Session *session = recorder->session;
-    /* That time is in the ledger. Here it would make a bottleneck of whatever is probed. */
-    if (sample->stack && sample->stack->is_in_overhead)
-        return;
-    list_places(recorder, sample->stack);
-    const Place *places = (const Place *)recorder->places->data;
-    size_t depth = recorder->places->len;
-    ContextId context = 0;
-    for (size_t i = 0; i < depth; i++)
-        context = draft_context(session->draft, &(ContextKey){context, places[i].function, i ? places[i - 1].offset : 0,
-                                                              sample->pid, sample->tid});
-    int64_t time_ns = CLAMP(sample->time_ns, 0, session->wall_ns ?: NEVER);
-    draft_add_sample(session->draft,
-                     &(SampleRow){time_ns, sample->weight_ns, context, places[depth - 1].offset, THREAD_RUNNING});
-    catalog_want_lines(session->catalog, places[depth - 1]);
-    recorder->samples++;
-    recorder->whole_stacks += !sample->stack || sample->stack->is_whole;
-    if (recorder->listener)
-        recorder->listener(places, depth, (double)sample->weight_ns, recorder->listener_data);
-}
 
 static Sampler *open_sampler(const SamplerSetup *setup, SamplerChoice choice, GError **error)
 {
@@ -95,10 +56,11 @@ Recorder *recorder_new(Session *session, const RecordOptions *options, double bu
     *recorder = (Recorder){
         .session = session,
         .ledger = ledger_open(session->budget * budget_share, LOAN_NS),
-        .places = g_array_new(FALSE, FALSE, sizeof(Place)),
+        .scribe = scribe_new(session),
     };
-    SamplerSetup setup = {session, options->rate_hz, recorder->ledger.allowance * AIMED_SHARE_OF_ALLOWANCE,
-                          record_sample, recorder};
+    double allowance = recorder->ledger.allowance * AIMED_SHARE_OF_ALLOWANCE;
+    recorder->census = census_new(session, recorder->scribe, options->rate_hz, allowance * CENSUS_SHARE);
+    SamplerSetup setup = {session, options->rate_hz, allowance, scribe_take_running, recorder->scribe};
     recorder->sampler = open_sampler(&setup, options->sampler, error);
     recorder->may_change_sampler = options->sampler == SAMPLER_AUTOMATIC;
     return recorder->sampler ? g_steal_pointer(&recorder) : NULL;
@@ -108,14 +70,19 @@ void recorder_free(Recorder *recorder)
 {
     if (recorder->sampler)
         recorder->sampler->free(recorder->sampler);
-    g_array_unref(recorder->places);
+    census_free(recorder->census);
+    scribe_free(recorder->scribe);
     g_free(recorder);
 }
 
-void recorder_listen(Recorder *recorder, StackListener *listener, void *data)
+Scribe *recorder_scribe(const Recorder *recorder)
 {
-    recorder->listener = listener;
-    recorder->listener_data = data;
+    return recorder->scribe;
+}
+
+void recorder_seek_holders(const Recorder *recorder)
+{
+    census_seek_holders(recorder->census);
 }
 
 static void poll_and_charge(Recorder *recorder)
@@ -136,8 +103,20 @@ static void poll_and_charge(Recorder *recorder)
     recorder->ledger.balance_ns = fmin(recorder->ledger.balance_ns, MOST_SAVINGS_NS);
 }
 
-/* A stop costs more than a perf sample, but nothing between samples. */
-static void change_to_ptrace(Recorder *recorder)
+/* A stop costs more than a perf sample, but nothing between samples, and it sees every thread at any system call. */
+static const char *reason_to_give_up_perf(const Recorder *recorder)
+{
+    const Sampler *sampler = recorder->sampler;
+    if (recorder->excess_upkeep_ns > MOST_EXCESS_UPKEEP_NS)
+        return "the program switches or starts threads too often for the budget";
+    if (sampler->misses_threads)
+        return "the program has more busy threads than there are descriptors for";
+    if (sampler->misses_kernel && census_system_share(recorder->census) > MOST_UNSEEN_SYSTEM_SHARE)
+        return "much of the program's time is in the kernel, where they need privilege";
+    return NULL;
+}
+
+static void change_to_ptrace(Recorder *recorder, const char *reason)
 {
     recorder->may_change_sampler = false;
     Sampler *ptrace = ptrace_sampler_new(&recorder->sampler->setup, NULL);
@@ -147,9 +126,8 @@ static void change_to_ptrace(Recorder *recorder)
     recorder->sampler->free(recorder->sampler);
     recorder->sampler = ptrace;
     recorder->is_paused = false;
-    g_autofree char *note = g_strdup_printf(
-        "perf events were given up after %s: the program switches or starts threads too often for the budget",
-        text_duration((double)recorder->ledger.now_ns).text);
+    g_autofree char *note = g_strdup_printf("perf events were given up after %s: %s",
+                                            text_duration((double)recorder->ledger.now_ns).text, reason);
     draft_set_text(recorder->session->draft, "sampler_note", note);
 }
 
@@ -158,13 +136,14 @@ static int64_t time_to_recover_ns(const Ledger *ledger)
     return (int64_t)fmin((BALANCE_TO_RESUME_NS - ledger->balance_ns) / ledger->allowance, LONGEST_PAUSE_NS);
 }
 
-int64_t recorder_step(Recorder *recorder)
+static int64_t step_sampler(Recorder *recorder)
 {
     if (session_now_ns(recorder->session) < recorder->due_ns)
         return recorder->due_ns;
     poll_and_charge(recorder);
-    if (recorder->may_change_sampler && recorder->excess_upkeep_ns > MOST_EXCESS_UPKEEP_NS)
-        change_to_ptrace(recorder);
+    const char *reason = recorder->may_change_sampler ? reason_to_give_up_perf(recorder) : NULL;
+    if (reason)
+        change_to_ptrace(recorder, reason);
     bool is_in_debt =
         recorder->ledger.balance_ns < 0 || recorder->session->ledger.balance_ns < -TOLERATED_SESSION_DEBT_NS;
     if (is_in_debt != recorder->is_paused)
@@ -176,19 +155,30 @@ int64_t recorder_step(Recorder *recorder)
     return recorder->due_ns;
 }
 
-void recorder_finish(Recorder *recorder)
+int64_t recorder_step(Recorder *recorder)
 {
+    int64_t census_due_ns = census_step(recorder->census);
+    int64_t sampler_due_ns = step_sampler(recorder);
+    return MIN(census_due_ns, sampler_due_ns);
+}
+
+void recorder_stop(Recorder *recorder)
+{
+    Session *session = recorder->session;
+    Sampler *sampler = recorder->sampler;
     poll_and_charge(recorder);
-    const Sampler *sampler = recorder->sampler;
-    Draft *draft = recorder->session->draft;
+    Draft *draft = session->draft;
     draft_set_text(draft, "sampler", sampler->name);
     draft_set_integer(draft, "sample_rate_hz", llround(sampler->rate_hz));
-    draft_set_integer(draft, "samples", (int64_t)recorder->samples);
     draft_set_integer(draft, "samples_lost", (int64_t)sampler->lost);
-    if (recorder->samples)
-        draft_set_real(draft, "stacks_whole", (double)recorder->whole_stacks / (double)recorder->samples);
     if (sampler->misses_kernel)
-        draft_set_integer(draft, "unsampled_system_ns", recorder->session->usage.system_ns);
+        draft_set_integer(draft, "unsampled_system_ns", session->usage.system_ns);
+    sampler->free(g_steal_pointer(&recorder->sampler));
+    census_finish(recorder->census);
+
+    g_autoptr(GError) denial = NULL;
+    if (target_is_attached(session->target) && !access_check_tracing(target_pid(session->target), &denial))
+        draft_add_skipped(draft, "the stacks of waiting threads", denial->message);
 }
 
 bool record_run(Session *session, const RecordOptions *options, GError **error)
@@ -201,7 +191,8 @@ bool record_run(Session *session, const RecordOptions *options, GError **error)
         return false;
     while (session_sleep(session, recorder_step(recorder), -1))
         if (session_wants_progress(session))
-            session_show_progress(session, "%s samples", text_count(recorder->samples).text);
-    recorder_finish(recorder);
+            session_show_progress(session, "%s samples", text_count(session->draft->samples->len).text);
+    recorder_stop(recorder);
+    scribe_finish(recorder->scribe);
     return true;
 }

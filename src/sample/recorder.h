@@ -1,7 +1,8 @@
-/* Chooses a sampler, holds it to its part of the budget, and puts its samples into the draft. Use it from one thread.
- */
+/* Runs a sampler for running threads and the census for the others, and holds the two to their part of the budget.
+ * Use it from one thread. */
 #pragma once
 
+#include "sample/scribe.h"
 #include "session/session.h"
 
 typedef enum {
@@ -19,9 +20,6 @@ typedef struct {
     double rate_hz;
 } RecordOptions;
 
-/* `places` starts at the root. */
-typedef void StackListener(const Place *places, size_t depth, double weight_ns, void *data);
-
 typedef struct Recorder Recorder;
 
 /* Make it before the target starts. Samples may take `budget_share` of the budget. */
@@ -29,11 +27,12 @@ Recorder *recorder_new(Session *session, const RecordOptions *options, double bu
 void recorder_free(Recorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
-void recorder_listen(Recorder *recorder, StackListener *listener, void *data);
+Scribe *recorder_scribe(const Recorder *recorder);
+void recorder_seek_holders(const Recorder *recorder);
 /* Does what is due, and returns when to call again. */
 int64_t recorder_step(Recorder *recorder);
-/* Call it once the target has ended. */
-void recorder_finish(Recorder *recorder);
+/* Takes the last samples, once the run is over. The scribe is still to be finished. */
+void recorder_stop(Recorder *recorder);
 
 /* The whole of `sonde record`. */
 bool record_run(Session *session, const RecordOptions *options, GError **error);

@@ -1,14 +1,28 @@
-/* One interface over the two ways of taking stack samples. Use a sampler from one thread. */
+/* One interface over the two ways of taking stack samples of running threads. Use a sampler from one thread. */
 #pragma once
 
 #include "session/session.h"
+
+typedef enum {
+    ACTIVITY_OWN_CODE,
+    ACTIVITY_SYSCALL,
+    ACTIVITY_FAULT,
+    ACTIVITY_STOPPED, /* by a signal */
+    ACTIVITY_HIDDEN,  /* blocked, and sonde may not see where */
+} Activity;
 
 typedef struct {
     pid_t pid;
     pid_t tid;
     int64_t time_ns;
     int64_t weight_ns;  /* the CPU time that it stands for */
-    const Stack *stack; /* NULL while the kernel makes or ends the process */
+    const Stack *stack; /* NULL while the kernel makes or ends the process, and where it is hidden */
+    ThreadState state;
+    Activity activity;
+    long syscall; /* NO_SYSCALL where only the stack can tell which */
+    long result;  /* of the call, if it has one yet; otherwise 0 */
+    Registers registers;
+    bool misses_kernel; /* so the thread's samples add up to less than its CPU time */
 } Sample;
 
 typedef void SampleSink(const Sample *sample, void *data);
@@ -35,7 +49,8 @@ struct Sampler {
     double rate_hz; /* as the allowance permits */
     uint64_t lost;
     bool misses_kernel;
-    double own_cost_ns; /* set by the caller: what sonde's own CPU time cost the target at the last poll */
+    bool misses_threads; /* it has run out of descriptors for them */
+    double own_cost_ns;  /* set by the caller: what sonde's own CPU time cost the target at the last poll */
 
     /* Passes on the samples that are due, or after the target's end the rest. `due_ns` is when to call again. */
     SamplingCost (*poll)(Sampler *sampler, int64_t *due_ns);

@@ -1,7 +1,10 @@
 /* What a finished search comes to as a whole, and what the reader should bear in mind. */
 #pragma once
 
-#include "search/search.h"
-#include "session/session.h"
+#include "search/inquiry.h"
 
-void conclusion_add_to_draft(const Session *session, const Evidence *evidence, const Search *search);
+/* Replaces the draft's findings and experiments. The draft must have its `wall_ns`. */
+void conclusion_add_to_draft(const Inquiry *inquiry);
+
+/* Searches a draft's samples anew, without the program. No calls can be counted that way. */
+void conclusion_reach_again(Catalog *catalog);

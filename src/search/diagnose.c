@@ -2,8 +2,11 @@
 
 #include "base/scoped.h"
 #include "probe/meter.h"
+#include "probe/visit.h"
+#include "profile/draft_rows.h"
 #include "report/words.h"
 #include "search/conclusion.h"
+#include "search/confinement.h"
 
 #define SAMPLING_BUDGET_SHARE 0.6
 /* Less than the promise allows, so that even a short run stays near its budget. */
@@ -12,36 +15,33 @@
 
 const char *const strategy_names[] = {[STRATEGY_DEEP] = "deep", [STRATEGY_CALLGRAPH] = "callgraph", NULL};
 
-static const char *const system_libraries[] = {
-    "libc.so*",       "libc-2.*",      "libc.musl*", "ld-linux*",     "ld-musl*",     "ld-2.*", "libm.so*",
-    "libpthread.so*", "libstdc++.so*", "libc++.so*", "libc++abi.so*", "libgcc_s.so*", "[vdso]",
-};
+/* Stopping more than this many threads takes longer than the budget's slack. */
+#define MOST_THREADS_TO_PROBE 500
+
+/* Names that came too late for the search change its findings only if they are on this share of the stacks. */
+#define TELLING_LATE_NAMES 0.05
 
 typedef struct {
     Session *session;
-    Evidence *evidence;
-    Search *search;
+    Inquiry *inquiry;
     Recorder *recorder;
-    Meter *meter; /* NULL where there can be no probes */
+    Confinement *confinement; /* may be NULL */
+    Meter *meter;             /* NULL where there can be no probes */
     GError *no_meter;
     GPtrArray *gauges; /* beside the studies that have been taken up; NULL for one that is impossible */
-    uint64_t samples_searched;
 } Diagnosis;
 
-static bool is_system(FunctionId id, void *catalog)
+static void add_evidence(const Observation *observation, void *inquiry)
 {
-    const Function *function = catalog_function(catalog, id);
-    if (!function)
-        return !catalog_is_stand_in(catalog, id, STAND_IN_UNKNOWN);
-    for (size_t i = 0; i < G_N_ELEMENTS(system_libraries); i++)
-        if (g_pattern_match_simple(system_libraries[i], module_name(function->module)))
-            return true;
-    return function->is_plt || function_holds(function, module_entry_addr(function->module));
+    inquiry_add(inquiry, &observation->row, observation->grain_ns);
 }
 
-static void add_evidence(const Place *places, size_t depth, double weight_ns, void *evidence)
+static bool has_too_many_threads(const Session *session)
 {
-    evidence_add(evidence, places, depth, weight_ns);
+    guint most = 0;
+    EACH_POINTER (Process, process, target_processes(session->target))
+        most = MAX(most, process->threads->len);
+    return most > MOST_THREADS_TO_PROBE && session->budget != BUDGET_NONE;
 }
 
 static void give_up_study(const Diagnosis *diagnosis, CallStudy *study, const char *reason)
@@ -62,6 +62,8 @@ static void take_up_study(const Diagnosis *diagnosis, CallStudy *study)
         study->is_impossible = true;
     else if (!diagnosis->meter)
         give_up_study(diagnosis, study, diagnosis->no_meter->message);
+    else if (has_too_many_threads(diagnosis->session))
+        give_up_study(diagnosis, study, "stopping all of the program's threads would take too long for the budget");
     else if (!patcher_study(meter_patcher(diagnosis->meter), function->module))
         return;
     else if (!(gauge = meter_add(diagnosis->meter, function, false, study->time_share, &study->claim, &objection)))
@@ -73,7 +75,7 @@ static void report_counts(const Diagnosis *diagnosis)
 {
     for (guint i = 0; i < diagnosis->gauges->len; i++) {
         const Gauge *gauge = g_ptr_array_index(diagnosis->gauges, i);
-        CallStudy *study = g_ptr_array_index(search_studies(diagnosis->search), i);
+        CallStudy *study = g_ptr_array_index(search_studies(diagnosis->inquiry->search), i);
         if (!gauge || study->is_impossible)
             continue;
         const Probe *probe = gauge->probe;
@@ -89,7 +91,7 @@ static void report_counts(const Diagnosis *diagnosis)
 static int64_t run_probes(const Diagnosis *diagnosis)
 {
     Session *session = diagnosis->session;
-    const GPtrArray *studies = search_studies(diagnosis->search);
+    const GPtrArray *studies = search_studies(diagnosis->inquiry->search);
     bool is_preparing = diagnosis->gauges->len < studies->len && session_may_work(session);
     if (is_preparing) {
         take_up_study(diagnosis, g_ptr_array_index(studies, diagnosis->gauges->len));
@@ -104,16 +106,23 @@ static int64_t run_probes(const Diagnosis *diagnosis)
     return is_preparing ? MIN(due_ns, session_now_ns(session) + BETWEEN_CHORES_NS) : due_ns;
 }
 
+static void add_to_progress(GString *found, const char *name, double share)
+{
+    g_autofree char *fitted = name_fit(name, MODULE_WIDTH);
+    g_string_append_printf(found, "%s%s %s", found->len ? ", " : "; so far: ", fitted, text_percent(share).text);
+}
+
 static void show_progress(const Diagnosis *diagnosis)
 {
+    const Inquiry *inquiry = diagnosis->inquiry;
     g_autoptr(GString) found = g_string_new(NULL);
-    EACH_ITEM (Finding, finding, search_findings(diagnosis->search)) {
-        g_autofree char *name = name_fit(catalog_name(diagnosis->session->catalog, finding->function), MODULE_WIDTH);
-        g_string_append_printf(found, "%s%s %s", found->len ? ", " : "; so far: ", name,
-                               text_percent(finding->share.value).text);
-    }
+    EACH_ITEM (WaitFinding, finding, wait_search_findings(inquiry->waits))
+        add_to_progress(found, hypothesis_names[finding->kind], finding->share.value);
+    EACH_ITEM (Finding, finding, search_findings(inquiry->search))
+        add_to_progress(found, catalog_name(inquiry->catalog, finding->function),
+                        finding->share.value * inquiry_cpu_share(inquiry));
     session_show_progress(diagnosis->session, "%s samples, %u open experiments%s",
-                          text_count(diagnosis->evidence->samples).text, search_open_experiments(diagnosis->search),
+                          text_count(inquiry->draft->samples->len).text, search_open_experiments(inquiry->search),
                           found->str);
 }
 
@@ -121,11 +130,9 @@ static int64_t step(Diagnosis *diagnosis)
 {
     Session *session = diagnosis->session;
     int64_t sampling_due_ns = recorder_step(diagnosis->recorder);
-    if (diagnosis->evidence->samples > diagnosis->samples_searched)
-        search_step(diagnosis->search, session_now_ns(session));
-    diagnosis->samples_searched = diagnosis->evidence->samples;
+    inquiry_step(diagnosis->inquiry, session_now_ns(session));
     session_settle(session);
-    int64_t probes_due_ns = run_probes(diagnosis);
+    int64_t probes_due_ns = diagnosis->confinement ? confinement_step(diagnosis->confinement) : run_probes(diagnosis);
     session_charge_own_time(session, COST_PROBES);
     if (session_wants_progress(session))
         show_progress(diagnosis);
@@ -134,37 +141,66 @@ static int64_t step(Diagnosis *diagnosis)
 
 static void conclude(const Diagnosis *diagnosis)
 {
-    recorder_finish(diagnosis->recorder);
+    Session *session = diagnosis->session;
+    recorder_stop(diagnosis->recorder);
     if (diagnosis->meter)
         meter_finish(diagnosis->meter);
+    visit_end(session);
     report_counts(diagnosis);
-    search_finish(diagnosis->search, diagnosis->session->wall_ns);
-    conclusion_add_to_draft(diagnosis->session, diagnosis->evidence, diagnosis->search);
+    if (diagnosis->confinement)
+        confinement_finish(diagnosis->confinement);
+    inquiry_finish(diagnosis->inquiry, session->wall_ns);
+    conclusion_add_to_draft(diagnosis->inquiry);
+    if (value_string(draft_get(session->draft, "hints"))) {
+        unsigned started;
+        unsigned pruned;
+        search_count_hinted(diagnosis->inquiry->search, &started, &pruned);
+        draft_set_integer(session->draft, "hints_started", started);
+        draft_set_integer(session->draft, "hints_pruned", pruned);
+    }
+    uint64_t named_late = scribe_finish(recorder_scribe(diagnosis->recorder));
+    if ((double)named_late > TELLING_LATE_NAMES * session->draft->samples->len)
+        conclusion_reach_again(session->catalog);
 }
 
-bool diagnose_run(Session *session, const RecordOptions *sampling, Strategy strategy, GError **error)
+static bool prepare(Diagnosis *diagnosis, const RecordOptions *sampling, const DiagnoseOptions *options, GError **error)
 {
-    g_autoptr(Recorder) recorder = recorder_new(session, sampling, SAMPLING_BUDGET_SHARE, error);
-    if (!recorder)
+    Session *session = diagnosis->session;
+    diagnosis->recorder = recorder_new(session, sampling, SAMPLING_BUDGET_SHARE, error);
+    if (!diagnosis->recorder)
         return false;
-    Diagnosis diagnosis = {session, evidence_new(is_system, session->catalog), .recorder = recorder,
-                           .gauges = g_ptr_array_new()};
-    diagnosis.search = search_new(strategy, diagnosis.evidence);
-    diagnosis.meter = meter_new(session, &diagnosis.no_meter);
-    recorder_listen(recorder, add_evidence, diagnosis.evidence);
-    draft_set_text(session->draft, "strategy", strategy_names[strategy]);
-
+    diagnosis->meter = !options->within || options->slower_than_ns ? meter_new(session, &diagnosis->no_meter) : NULL;
+    if (options->slower_than_ns && !diagnosis->meter)
+        return fail(error, SONDE_ERROR_FAILED, "--slower-than needs probes: %s", diagnosis->no_meter->message);
+    Scribe *scribe = recorder_scribe(diagnosis->recorder);
+    recorder_seek_holders(diagnosis->recorder);
+    if (options->within)
+        diagnosis->confinement = confinement_new(session, scribe, diagnosis->inquiry, options->within,
+                                                 options->slower_than_ns, diagnosis->meter);
+    else
+        scribe_listen(scribe, add_evidence, diagnosis->inquiry);
+    draft_set_text(session->draft, "strategy", strategy_names[options->strategy]);
     session_begin(session, LOAN_NS);
-    bool started = target_start(session->target, error);
+    return target_start(session->target, error);
+}
+
+bool diagnose_run(Session *session, const RecordOptions *sampling, const DiagnoseOptions *options, GError **error)
+{
+    if (options->hints)
+        hints_bind(options->hints, session->draft);
+    g_autoptr(Inquiry) inquiry = inquiry_new(session->catalog, options->strategy, options->within != NULL,
+                                             options->hints ? hints_look_up : NULL, options->hints);
+    Diagnosis diagnosis = {session, inquiry, .gauges = g_ptr_array_new()};
+    bool started = prepare(&diagnosis, sampling, options, error);
     if (started) {
         while (session_sleep(session, step(&diagnosis), -1)) {
         }
         conclude(&diagnosis);
     }
     g_clear_pointer(&diagnosis.meter, meter_free);
+    g_clear_pointer(&diagnosis.confinement, confinement_free);
+    g_clear_pointer(&diagnosis.recorder, recorder_free);
     g_clear_error(&diagnosis.no_meter);
     g_ptr_array_unref(diagnosis.gauges);
-    search_free(diagnosis.search);
-    evidence_free(diagnosis.evidence);
     return started;
 }

@@ -2,9 +2,17 @@
 #pragma once
 
 #include "sample/recorder.h"
+#include "search/hints.h"
 #include "search/search.h"
 
 /* By Strategy, and ending with NULL. */
 extern const char *const strategy_names[];
 
-bool diagnose_run(Session *session, const RecordOptions *sampling, Strategy strategy, GError **error);
+typedef struct {
+    Strategy strategy;
+    Hints *hints;           /* may be NULL */
+    char **within;          /* patterns, or NULL */
+    int64_t slower_than_ns; /* or 0 */
+} DiagnoseOptions;
+
+bool diagnose_run(Session *session, const RecordOptions *sampling, const DiagnoseOptions *options, GError **error);

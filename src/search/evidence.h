@@ -37,8 +37,6 @@ typedef struct {
     FunctionId callee;
 } CallEdge;
 
-typedef bool FunctionTest(FunctionId function, void *data);
-
 typedef struct {
     Tally all;
     uint64_t samples;

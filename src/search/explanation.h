@@ -1,10 +1,9 @@
-/* Puts a finding into words, and into the draft. It reads debug information, so wait until the target has gone. */
+/* Puts findings into words, and into the draft. They read debug information, so wait until the run is over. */
 #pragma once
 
-#include "search/call_study.h"
-#include "search/findings.h"
-#include "session/session.h"
+#include "search/inquiry.h"
 
-/* `study` is NULL if the function's calls were never asked about. */
-void explanation_add_to_draft(const Session *session, const Evidence *evidence, const Finding *finding,
-                              const CallStudy *study);
+void explain_cpu_finding(const Inquiry *inquiry, const Finding *finding, int64_t wall_ns);
+
+/* `compared` is the picture of the faster calls. */
+void explain_wait_finding(const Inquiry *inquiry, const WaitFinding *finding, const Picture *compared);

@@ -111,7 +111,7 @@ static int compare_greatest_portion(const void *a, const void *b)
     return COMPARE(((const Portion *)b)->ns, ((const Portion *)a)->ns);
 }
 
-static void merge_portions(GArray *portions)
+void portions_merge(GArray *portions)
 {
     g_array_sort(portions, compare_places);
     Portion *merged = (Portion *)portions->data;
@@ -155,7 +155,7 @@ Breakdown finding_break_down(const Finding *finding, const Evidence *evidence, F
         add_portion(breakdown.ancestors, (Place){.function = function_of(evidence, node)}, ns);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        merge_portions(*lists[i]);
+        portions_merge(*lists[i]);
     return breakdown;
 }
 

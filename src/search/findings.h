@@ -21,6 +21,9 @@ typedef struct {
     double ns;
 } Portion;
 
+/* Adds up those of the same place, and puts the greatest first. */
+void portions_merge(GArray *portions);
+
 /* Where a finding's time comes from and goes. Each is an array of Portion, the greatest first. */
 typedef struct {
     GArray *callers;

@@ -1,6 +1,11 @@
 #include "search/history.h"
 
 #include "base/scoped.h"
+#include "profile/draft_rows.h"
+
+const char *const hypothesis_names[HYPOTHESIS_COUNT] = {
+    "slow", "many_calls", "cpu", "lock", "io", "small_io", "wait", "imbalance", "throttled", "runqueue", "faults",
+};
 
 static void experiment_free(void *experiment)
 {
@@ -10,11 +15,14 @@ static void experiment_free(void *experiment)
 
 History history_new(void)
 {
-    return (History){
+    History history = {
         .experiments = g_ptr_array_new_with_free_func(experiment_free),
         .refinements = g_array_new(FALSE, FALSE, sizeof(Refinement)),
         .known_refinements = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
     };
+    history_add(&history,
+                &(Experiment){.priority = PRIORITY_MEDIUM, .verdict = VERDICT_TRUE, .ended_ns = NEVER, .share = 1});
+    return history;
 }
 
 void history_clear(History *history)
@@ -48,7 +56,6 @@ void history_link(const History *history, const Experiment *parent, const Experi
 
 void history_add_to_draft(const History *history, Draft *draft, int64_t end_ns)
 {
-    static const char *const hypotheses[] = {[HYPOTHESIS_CPU] = "cpu", [HYPOTHESIS_MANY_CALLS] = "many_calls"};
     static const char *const priorities[] = {
         [PRIORITY_HIGH] = "high", [PRIORITY_MEDIUM] = "medium", [PRIORITY_LOW] = "low"};
     static const char *const verdicts[] = {
@@ -60,7 +67,7 @@ void history_add_to_draft(const History *history, Draft *draft, int64_t end_ns)
         ExperimentRow row = {
             .id = experiment->id,
             .parent = experiment->parent,
-            .hypothesis = hypotheses[experiment->hypothesis],
+            .hypothesis = hypothesis_names[experiment->hypothesis],
             .focus = experiment->focus,
             .priority = priorities[experiment->priority],
             .verdict = verdicts[experiment->verdict],
@@ -69,6 +76,10 @@ void history_add_to_draft(const History *history, Draft *draft, int64_t end_ns)
             .cost_predicted = probe.predicted_ns / duration_ns,
             .cost_observed = probe.cost_ns / duration_ns,
             .share = experiment->share,
+            .object = experiment->object ? draft_object_row(draft, experiment->object)->name : NULL,
+            .process = experiment->process,
+            .thread = experiment->thread,
+            .loop = experiment->loop,
         };
         draft_add_experiment(draft, &row);
     }

@@ -3,10 +3,36 @@
 
 #include "search/call_study.h"
 
+/* From HYPOTHESIS_CPU on, each says that its focus takes more than the threshold in that way. */
 typedef enum {
-    HYPOTHESIS_CPU,        /* the focus, with its callees, is over the threshold */
-    HYPOTHESIS_MANY_CALLS, /* its calls are cheap */
+    HYPOTHESIS_SLOW,       /* the root, which is taken as given */
+    HYPOTHESIS_MANY_CALLS, /* the focus's calls are cheap */
+    HYPOTHESIS_CPU,        /* with its callees */
+    HYPOTHESIS_LOCK,
+    HYPOTHESIS_IO,
+    HYPOTHESIS_SMALL_IO,
+    HYPOTHESIS_WAIT,
+    HYPOTHESIS_IMBALANCE,
+    HYPOTHESIS_THROTTLED,
+    HYPOTHESIS_RUNQUEUE,
+    HYPOTHESIS_FAULTS,
+    HYPOTHESIS_COUNT,
 } Hypothesis;
+
+extern const char *const hypothesis_names[HYPOTHESIS_COUNT];
+
+enum {
+    ROOT_EXPERIMENT = 1
+};
+
+/* What an earlier run says of a hypothesis at some focus. */
+typedef enum {
+    HINT_NONE,
+    HINT_LIKELY,
+    HINT_UNLIKELY,
+} Hint;
+
+typedef Hint HintSource(Hypothesis hypothesis, FunctionId function, void *data);
 
 /* Where the tallies stood at some moment. */
 typedef struct {
@@ -19,6 +45,9 @@ typedef struct {
     uint32_t parent;
     Hypothesis hypothesis;
     FunctionId focus;
+    ObjectId object; /* these narrow the focus where they are set */
+    int32_t process, thread;
+    const char *loop;
     Priority priority;
     Verdict verdict;
     int64_t started_ns;
@@ -40,6 +69,7 @@ typedef struct {
     GHashTable *known_refinements;
 } History;
 
+/* It starts with the root. */
 History history_new(void);
 void history_clear(History *history);
 

@@ -12,6 +12,7 @@ enum {
 };
 
 #define FADED_SHARE (THRESHOLD / 2)
+#define LEAST_OF_THRESHOLD 0.9 /* so that a little time in the kernel loses no finding */
 #define LEAST_STUDY_NS (500 * MILLISECONDS)
 
 /* What the search knows of one function. */
@@ -21,6 +22,8 @@ typedef struct {
     Snapshot verdict; /* when the test ended */
     Snapshot window;  /* when the window began */
     int64_t found_at_ns;
+    Hint hint;
+    bool was_pruned;
 } Focus;
 
 struct Search {
@@ -38,6 +41,10 @@ struct Search {
     uint64_t next_review;
     int64_t now_ns;
     bool is_closing;
+    double weight;
+    HintSource *hints;
+    void *hint_data;
+    GArray *likely; /* functions that wait to be seen on a CPU */
 };
 
 static Focus *focus_of(const Search *search, FunctionId function)
@@ -100,10 +107,12 @@ Search *search_new(Strategy strategy, const Evidence *evidence)
         .studies = g_ptr_array_new(),
         .confirmed = g_array_new(FALSE, FALSE, sizeof(FunctionId)),
         .findings = g_array_new(FALSE, FALSE, sizeof(Finding)),
+        .weight = 1,
+        .likely = g_array_new(FALSE, FALSE, sizeof(FunctionId)),
         .window_samples = FIRST_WINDOW_SAMPLES,
         .window_end = FIRST_WINDOW_SAMPLES,
     };
-    begin_test(search, PROGRAM, 0, PRIORITY_MEDIUM);
+    begin_test(search, PROGRAM, ROOT_EXPERIMENT, PRIORITY_MEDIUM);
     return search;
 }
 
@@ -115,7 +124,33 @@ void search_free(Search *search)
     g_ptr_array_unref(search->studies);
     g_array_unref(search->confirmed);
     g_array_unref(search->findings);
+    g_array_unref(search->likely);
     g_free(search);
+}
+
+void search_take_hints(Search *search, HintSource *source, void *data)
+{
+    search->hints = source;
+    search->hint_data = data;
+}
+
+void search_count_hinted(const Search *search, unsigned *started, unsigned *pruned)
+{
+    *started = *pruned = 0;
+    EACH_ITEM (Focus, focus, search->foci) {
+        *started += focus->hint == HINT_LIKELY && focus->test;
+        *pruned += focus->was_pruned && !focus->test;
+    }
+}
+
+void search_set_weight(Search *search, double weight)
+{
+    search->weight = weight;
+}
+
+static bool matters(const Search *search, double share_of_cpu)
+{
+    return share_of_cpu * search->weight >= THRESHOLD * LEAST_OF_THRESHOLD;
 }
 
 static bool is_confirmed(const Search *search, FunctionId function)
@@ -131,19 +166,28 @@ static Experiment *refine(const Search *search, const Experiment *parent, Functi
     return test;
 }
 
+static void refine_into_callee(const Search *search, const Experiment *parent, FunctionId callee)
+{
+    Focus *focus = focus_of(search, callee);
+    if (focus->hint == HINT_UNLIKELY && !focus->test)
+        focus->was_pruned = true;
+    else
+        refine(search, parent, callee, PRIORITY_LOW);
+}
+
 static void follow_new_edges(Search *search)
 {
     for (const GArray *edges = search->evidence->edges; search->edges_followed < edges->len; search->edges_followed++) {
         CallEdge edge = g_array_index(edges, CallEdge, search->edges_followed);
         if (is_confirmed(search, edge.caller))
-            refine(search, focus_of(search, edge.caller)->test, edge.callee, PRIORITY_LOW);
+            refine_into_callee(search, focus_of(search, edge.caller)->test, edge.callee);
     }
 }
 
 static void begin_study(const Search *search, FunctionId function, double time_share)
 {
     Focus *focus = focus_of(search, function);
-    if (focus->study || search->is_closing)
+    if (focus->study || search->is_closing || !matters(search, time_share))
         return;
     focus->study = begin_experiment(search, HYPOTHESIS_MANY_CALLS, function, focus->test->id, PRIORITY_MEDIUM);
     CallStudy study = call_study_begin(function, time_share, focus->study->start.time, search->now_ns);
@@ -157,8 +201,9 @@ static bool judge(const Search *search, Experiment *test)
     Shares shares = shares_since(search, test->focus, test->start);
     if (shares.total.samples == 0 || (shares.total.samples < test->least_samples && !search->is_closing))
         return false;
-    test->share = shares.total.value;
-    test->verdict = test->focus == PROGRAM ? VERDICT_TRUE : share_verdict(shares.total);
+    test->share = shares.total.value * search->weight;
+    Verdict of_program = matters(search, 1) ? VERDICT_TRUE : search->is_closing ? VERDICT_FALSE : VERDICT_UNKNOWN;
+    test->verdict = test->focus == PROGRAM ? of_program : share_verdict(shares.total);
     if (test->verdict == VERDICT_UNKNOWN)
         return false;
     test->ended_ns = search->now_ns;
@@ -168,7 +213,7 @@ static bool judge(const Search *search, Experiment *test)
     if (test->focus != PROGRAM)
         g_array_append_val(search->confirmed, test->focus);
     EACH_ITEM (FunctionId, callee, evidence_function(search->evidence, test->focus)->callees)
-        refine(search, test, *callee, PRIORITY_LOW);
+        refine_into_callee(search, test, *callee);
     return true;
 }
 
@@ -228,7 +273,8 @@ static void reconsider(const Search *search, FunctionId function)
     const Experiment *test = focus->test;
     bool is_starter = search->strategy == STRATEGY_DEEP && is_deep_starter(search, function);
     Shares lately = shares_in_window(search, function);
-    if (is_starter && (!test || test->verdict == VERDICT_UNKNOWN))
+    bool belies_hint = !test && focus->was_pruned && lately.total.value >= THRESHOLD;
+    if (belies_hint || (is_starter && (!test || test->verdict == VERDICT_UNKNOWN)))
         start_deep(search, function);
     else if (test && test->verdict == VERDICT_FALSE &&
              (share_verdict(shares_since(search, function, focus->verdict).total) == VERDICT_TRUE ||
@@ -257,7 +303,8 @@ static bool is_settled(const Search *search, const Finding *finding)
         return true;
     EACH_ITEM (FunctionId, callee, evidence_function(search->evidence, finding->function)->callees) {
         const Experiment *test = focus_of(search, *callee)->test;
-        if (test->verdict == VERDICT_UNKNOWN && shares_since(search, *callee, (Snapshot){0}).total.value >= THRESHOLD)
+        if (test && test->verdict == VERDICT_UNKNOWN &&
+            shares_since(search, *callee, (Snapshot){0}).total.value >= THRESHOLD)
             return false;
     }
     return true;
@@ -268,7 +315,7 @@ static void review_findings(Search *search)
     g_autoptr(GArray) chosen = findings_choose(search->evidence, search->confirmed);
     g_array_set_size(search->findings, 0);
     EACH_ITEM (Finding, finding, chosen) {
-        if (!is_settled(search, finding))
+        if (!is_settled(search, finding) || !matters(search, finding->share.value))
             continue;
         Focus *focus = focus_of(search, finding->function);
         finding->found_at_ns = focus->found_at_ns = focus->found_at_ns ?: search->now_ns;
@@ -297,10 +344,29 @@ static void tend_study(const Search *search, CallStudy *study)
         experiment->verdict = ns_per_call < CHEAP_CALL_NS ? VERDICT_TRUE : VERDICT_FALSE;
 }
 
+static void follow_hints(const Search *search)
+{
+    FunctionId known = search->foci->len;
+    g_array_set_size(search->foci, search->evidence->functions->len);
+    for (FunctionId function = known; search->hints && function < search->foci->len; function++) {
+        focus_of(search, function)->hint = search->hints(HYPOTHESIS_CPU, function, search->hint_data);
+        if (focus_of(search, function)->hint == HINT_LIKELY)
+            g_array_append_val(search->likely, function);
+    }
+    for (guint i = search->likely->len; i-- > 0;) {
+        FunctionId function = g_array_index(search->likely, FunctionId, i);
+        if (evidence_function(search->evidence, function)->time.total_ns == 0)
+            continue;
+        start_deep(search, function);
+        focus_of(search, function)->test->start = (Snapshot){0}; /* no sample suggested it, so all may prove it */
+        g_array_remove_index_fast(search->likely, i);
+    }
+}
+
 void search_step(Search *search, int64_t now_ns)
 {
     search->now_ns = now_ns;
-    g_array_set_size(search->foci, search->evidence->functions->len);
+    follow_hints(search);
     guint confirmed = search->confirmed->len;
     follow_new_edges(search);
     if (search->evidence->samples >= search->window_end || search->is_closing)
@@ -321,6 +387,11 @@ void search_finish(Search *search, int64_t now_ns)
 const GPtrArray *search_studies(const Search *search)
 {
     return search->studies;
+}
+
+const Experiment *search_test_of(const Search *search, FunctionId function)
+{
+    return focus_of(search, function)->test;
 }
 
 const CallStudy *search_study_of(const Search *search, FunctionId function)

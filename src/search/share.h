@@ -1,7 +1,7 @@
 /* A share of the sampled time, and how far to trust it. */
 #pragma once
 
-/* A function with this share of the CPU time is a bottleneck. */
+/* Whatever takes this share of the threads' time is a bottleneck. */
 #define THRESHOLD 0.10
 
 /* The weights of some samples. */
@@ -25,6 +25,13 @@ static inline void tally_add(Tally *tally, double weight_ns)
 {
     tally->ns += weight_ns;
     tally->squares += weight_ns * weight_ns;
+}
+
+/* As if each of the other's samples had its weight multiplied. */
+static inline void tally_add_scaled(Tally *tally, Tally other, double factor)
+{
+    tally->ns += other.ns * factor;
+    tally->squares += other.squares * factor * factor;
 }
 
 static inline Tally tally_since(Tally now, Tally then)

@@ -2,27 +2,45 @@
 
 #include "arch/x86_64/instruction.h"
 #include "base/scoped.h"
+#include "profile/draft_rows.h"
 
-enum {
-    MAX_INLINED_FRAMES = 32
+#define GENERATED_MODULE "[jit]"
+
+static const char *const stand_in_names[STAND_IN_COUNT] = {"[truncated]", "[unknown]", "[kernel]", "[unsampled]"};
+
+static const char *const system_libraries[] = {
+    "libc.so*", "libc-2.*",        "libc.musl*",    "ld-linux*",  "ld-musl*",      "ld-2.*",
+    "libm.so*", "libpthread.so*",  "libstdc++.so*", "libc++.so*", "libc++abi.so*", "libgcc_s.so*",
+    "[vdso]",   "libgfortran.so*", "libgomp.so*",   "libomp.so*", "libiomp5.so*",
 };
-
-static const char *const stand_in_names[STAND_IN_COUNT] = {"[truncated]", "[unknown]", "[kernel]"};
-
-typedef struct {
-    const Function *function;
-    const char *name;
-} Entry;
 
 struct Catalog {
     Draft *draft;
     GHashTable *module_ids;
     GHashTable *function_ids;
-    GArray *entries;         /* by id, less one */
+    GHashTable *generated_ids; /* by interned name */
+    ModuleId generated_module;
+    GPtrArray *functions;    /* by id, less one */
     GHashTable *call_places; /* by the file's bytes at a return address, which are unique across modules */
     GHashTable *wanted_lines;
+    GHashTable *known_lines; /* those that the draft came with: each place's first LocationRow, plus one */
     FunctionId stand_ins[STAND_IN_COUNT];
 };
+
+static void take_over_rows(Catalog *catalog)
+{
+    const Draft *draft = catalog->draft;
+    g_ptr_array_set_size(catalog->functions, (int)draft->functions->len);
+    for (FunctionId id = 1; id <= draft->functions->len; id++)
+        for (StandIn which = 0; which < STAND_IN_COUNT; which++)
+            if (!draft_module_of(draft, id) && g_str_equal(catalog_name(catalog, id), stand_in_names[which]))
+                catalog->stand_ins[which] = id;
+    for (guint i = draft->locations->len; i > 0; i--) {
+        const LocationRow *row = &g_array_index(draft->locations, LocationRow, i - 1);
+        g_hash_table_insert(catalog->known_lines, place_to_key((Place){row->function, row->offset}),
+                            GUINT_TO_POINTER(i));
+    }
+}
 
 Catalog *catalog_new(Draft *draft)
 {
@@ -31,10 +49,13 @@ Catalog *catalog_new(Draft *draft)
         .draft = draft,
         .module_ids = g_hash_table_new(NULL, NULL),
         .function_ids = g_hash_table_new(NULL, NULL),
-        .entries = g_array_new(FALSE, FALSE, sizeof(Entry)),
+        .generated_ids = g_hash_table_new(NULL, NULL),
+        .functions = g_ptr_array_new(),
         .call_places = g_hash_table_new(NULL, NULL),
         .wanted_lines = g_hash_table_new(place_key_hash, NULL),
+        .known_lines = g_hash_table_new(place_key_hash, NULL),
     };
+    take_over_rows(catalog);
     return catalog;
 }
 
@@ -42,10 +63,17 @@ void catalog_free(Catalog *catalog)
 {
     g_hash_table_unref(catalog->module_ids);
     g_hash_table_unref(catalog->function_ids);
-    g_array_unref(catalog->entries);
+    g_hash_table_unref(catalog->generated_ids);
+    g_hash_table_unref(catalog->known_lines);
+    g_ptr_array_unref(catalog->functions);
     g_hash_table_unref(catalog->call_places);
     g_hash_table_unref(catalog->wanted_lines);
     g_free(catalog);
+}
+
+Draft *catalog_draft(const Catalog *catalog)
+{
+    return catalog->draft;
 }
 
 ModuleId catalog_module_id(Catalog *catalog, const Module *module)
@@ -58,28 +86,70 @@ ModuleId catalog_module_id(Catalog *catalog, const Module *module)
     return id;
 }
 
-static FunctionId add_entry(Catalog *catalog, ModuleId module, Entry entry)
+static bool is_system_module(const Module *module)
 {
-    g_array_append_val(catalog->entries, entry);
-    return draft_add_function(catalog->draft, module, entry.name, entry.function ? function_entry(entry.function) : 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(system_libraries); i++)
+        if (g_pattern_match_simple(system_libraries[i], module_name(module)))
+            return true;
+    return false;
+}
+
+static bool is_system(const Function *function)
+{
+    /* What calls `main` and a thread's function, where libc is linked into the program. */
+    static const char *const starters[] = {"__libc_start_main",
+                                           "__libc_start_call_main",
+                                           "libc_start_main_stage2",
+                                           "start_thread",
+                                           "clone3",
+                                           "__clone3",
+                                           "__clone",
+                                           NULL};
+    return is_system_module(function->module) || function->is_plt ||
+           function_holds(function, module_entry_addr(function->module)) ||
+           g_strv_contains(starters, function_name(function));
+}
+
+static FunctionId add_function(Catalog *catalog, ModuleId module, const char *name, const Function *function)
+{
+    g_ptr_array_add(catalog->functions, (void *)function);
+    return draft_add_function(catalog->draft, module, name, function ? function_entry(function) : 0);
 }
 
 FunctionId catalog_function_id(Catalog *catalog, const Function *function)
 {
     FunctionId id = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->function_ids, function));
     if (!id) {
-        ModuleId module = catalog_module_id(catalog, function->module);
-        id = add_entry(catalog, module, (Entry){function, function_name(function)});
+        id = add_function(catalog, catalog_module_id(catalog, function->module), function_name(function), function);
         g_hash_table_insert(catalog->function_ids, (void *)function, GUINT_TO_POINTER(id));
+        if (is_system(function))
+            draft_mark_system_function(catalog->draft, id);
+    }
+    return id;
+}
+
+/* By name alone, so that a function is the same however often it is compiled. */
+FunctionId catalog_generated_function_id(Catalog *catalog, const char *name)
+{
+    void *key = (void *)draft_intern(catalog->draft, name);
+    FunctionId id = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->generated_ids, key));
+    if (!id) {
+        catalog->generated_module =
+            catalog->generated_module ?: draft_add_module(catalog->draft, GENERATED_MODULE, NULL);
+        id = add_function(catalog, catalog->generated_module, name, NULL);
+        g_hash_table_insert(catalog->generated_ids, key, GUINT_TO_POINTER(id));
     }
     return id;
 }
 
 FunctionId catalog_stand_in(Catalog *catalog, StandIn which)
 {
-    if (!catalog->stand_ins[which])
-        catalog->stand_ins[which] = add_entry(catalog, 0, (Entry){.name = stand_in_names[which]});
-    return catalog->stand_ins[which];
+    if (catalog->stand_ins[which])
+        return catalog->stand_ins[which];
+    FunctionId id = catalog->stand_ins[which] = add_function(catalog, 0, stand_in_names[which], NULL);
+    if (which != STAND_IN_UNKNOWN)
+        draft_mark_system_function(catalog->draft, id);
+    return id;
 }
 
 bool catalog_is_stand_in(const Catalog *catalog, FunctionId id, StandIn which)
@@ -97,11 +167,26 @@ static uint64_t call_addr_before(const Function *function, uint64_t return_addr)
     return return_addr - instruction_call_length_before(bytes + (return_addr - part.start), return_addr - part.start);
 }
 
+/* A system library without unwind entries, such as musl, has much code that nothing bounds. That is still the system's.
+ */
+static FunctionId unknown_code_of(Catalog *catalog, const Module *module)
+{
+    if (!module || !is_system_module(module))
+        return catalog_stand_in(catalog, STAND_IN_UNKNOWN);
+    FunctionId id = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->function_ids, module));
+    if (!id) {
+        id = add_function(catalog, catalog_module_id(catalog, module), stand_in_names[STAND_IN_UNKNOWN], NULL);
+        draft_mark_system_function(catalog->draft, id);
+        g_hash_table_insert(catalog->function_ids, (void *)module, GUINT_TO_POINTER(id));
+    }
+    return id;
+}
+
 static Place find_place(Catalog *catalog, const Frame *frame)
 {
     const Function *function = frame->module ? module_function_at(frame->module, frame->addr - frame->is_return) : NULL;
     if (!function)
-        return (Place){.function = catalog_stand_in(catalog, STAND_IN_UNKNOWN)};
+        return (Place){.function = unknown_code_of(catalog, frame->module)};
     uint64_t addr = frame->is_return ? call_addr_before(function, frame->addr) : frame->addr;
     return (Place){catalog_function_id(catalog, function), (int32_t)(addr - function_entry(function))};
 }
@@ -122,12 +207,20 @@ Place catalog_place(Catalog *catalog, const Frame *frame)
 
 const Function *catalog_function(const Catalog *catalog, FunctionId id)
 {
-    return g_array_index(catalog->entries, Entry, id - 1).function;
+    return g_ptr_array_index(catalog->functions, id - 1);
 }
 
 const char *catalog_name(const Catalog *catalog, FunctionId id)
 {
-    return g_array_index(catalog->entries, Entry, id - 1).name;
+    return draft_function_row(catalog->draft, id)->name;
+}
+
+bool catalog_has_name(const Catalog *catalog, FunctionId id)
+{
+    const ModuleRow *module = draft_module_of(catalog->draft, id);
+    const char *name = catalog_name(catalog, id);
+    return module && !g_str_equal(name, stand_in_names[STAND_IN_UNKNOWN]) &&
+           !(g_str_has_prefix(name, module->name) && g_str_has_prefix(name + strlen(module->name), "+0x"));
 }
 
 void catalog_want_lines(Catalog *catalog, Place place)
@@ -138,13 +231,22 @@ void catalog_want_lines(Catalog *catalog, Place place)
 size_t catalog_source_frames(const Catalog *catalog, Place place, SourceFrame *frames, size_t capacity)
 {
     const Function *function = catalog_function(catalog, place.function);
-    return function ? source_frames_at(function->module, function_entry(function) + place.offset, frames, capacity) : 0;
+    if (function)
+        return source_frames_at(function->module, function_entry(function) + place.offset, frames, capacity);
+    const GArray *rows = catalog->draft->locations;
+    size_t count = 0;
+    for (guint number = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->known_lines, place_to_key(place)));
+         number > 0 && number <= rows->len && count < capacity; number++) {
+        const LocationRow *row = &g_array_index(rows, LocationRow, number - 1);
+        if (row->depth != (int)count)
+            break;
+        frames[count++] = (SourceFrame){row->inlined, row->file, row->line};
+    }
+    return count;
 }
 
-static void add_locations(const Catalog *catalog, Place place)
+void catalog_add_locations(const Catalog *catalog, Place place, const SourceFrame *frames, size_t count)
 {
-    SourceFrame frames[MAX_INLINED_FRAMES];
-    size_t count = catalog_source_frames(catalog, place, frames, G_N_ELEMENTS(frames));
     for (size_t i = 0; i < count; i++)
         draft_add_location(catalog->draft, &(LocationRow){place.function, place.offset, (int)i, frames[i].function,
                                                           frames[i].file, frames[i].line});
@@ -152,7 +254,7 @@ static void add_locations(const Catalog *catalog, Place place)
 
 void catalog_add_sources(Catalog *catalog)
 {
-    for (FunctionId id = 1; id <= catalog->entries->len; id++) {
+    for (FunctionId id = 1; id <= catalog->functions->len; id++) {
         const Function *function = catalog_function(catalog, id);
         SourceFrame definition;
         if (function && source_of_function(function, &definition))
@@ -160,6 +262,9 @@ void catalog_add_sources(Catalog *catalog)
     }
     GHashTableIter places;
     g_hash_table_iter_init(&places, catalog->wanted_lines);
-    for (void *key; g_hash_table_iter_next(&places, &key, NULL);)
-        add_locations(catalog, place_from_key(key));
+    for (void *key; g_hash_table_iter_next(&places, &key, NULL);) {
+        SourceFrame frames[MAX_INLINED_FRAMES];
+        size_t count = catalog_source_frames(catalog, place_from_key(key), frames, G_N_ELEMENTS(frames));
+        catalog_add_locations(catalog, place_from_key(key), frames, count);
+    }
 }

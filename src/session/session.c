@@ -99,6 +99,7 @@ bool session_sleep(Session *session, int64_t deadline_ns, int fd)
     if (target_is_attached(session->target))
         target_survey_now(session->target);
     session->usage = target_usage(session->target);
+    draft_set_integer(session->draft, "wall_ns", session->wall_ns);
     return false;
 }
 
@@ -211,7 +212,6 @@ void session_finish(Session *session)
 {
     Draft *draft = session->draft;
     session->exit_status = target_wait(session->target);
-    tracer_leave(target_tracer(session->target));
     session_settle(session);
     close_stretch(session);
     add_modules(session);
@@ -224,7 +224,6 @@ void session_finish(Session *session)
         draft_set_text(draft, "detached_by", ends[target_end(session->target)]);
     else
         draft_set_integer(draft, "exit_status", session->exit_status);
-    draft_set_integer(draft, "wall_ns", session->wall_ns);
     draft_set_integer(draft, "cpu_ns", session->usage.user_ns + session->usage.system_ns);
     draft_set_integer(draft, "threads", MAX(usage.threads, 1));
     draft_set_integer(draft, "processes", MAX(usage.processes, 1));

@@ -21,7 +21,7 @@ static bool may_open(pid_t pid, const char *name)
     return fd >= 0 || (errno != EACCES && errno != EPERM);
 }
 
-static bool has_ptrace_capability(void)
+bool access_has_capability(void)
 {
     g_autofree char *status = procfs_read(getpid(), getpid(), "status");
     return procfs_status_number(status, "CapEff", 16) >> CAP_SYS_PTRACE & 1;
@@ -33,7 +33,7 @@ static bool explain_denial(pid_t pid, GError **error)
     uid_t owner = (uid_t)procfs_status_number(status, "Uid", 10);
     const struct passwd *account = getpwuid(owner);
     g_autofree char *user = account ? g_strdup(account->pw_name) : g_strdup_printf("#%u", owner);
-    if (has_ptrace_capability())
+    if (access_has_capability())
         return fail(error, SONDE_ERROR_DECLINED,
                     "a security module or a user namespace keeps sonde from process %d; run sonde unconfined", pid);
     if (geteuid() == 0)
@@ -73,7 +73,7 @@ bool access_check_yama(GError **error)
     if (scope >= YAMA_NOBODY)
         return fail(error, SONDE_ERROR_DECLINED,
                     "kernel.yama.ptrace_scope=%ld forbids attaching, until it is set to 0 at the next boot", scope);
-    return scope < YAMA_DESCENDANTS_ONLY || has_ptrace_capability() ||
+    return scope < YAMA_DESCENDANTS_ONLY || access_has_capability() ||
            fail(error, SONDE_ERROR_DECLINED,
                 "kernel.yama.ptrace_scope=%ld forbids attaching; allow it with: sudo sysctl kernel.yama.ptrace_scope=0",
                 scope);

@@ -16,3 +16,6 @@ bool access_check_untraced(pid_t pid, GError **error);
 
 /* Whether Yama lets sonde trace its user's other processes. */
 bool access_check_yama(GError **error);
+
+/* Whether sonde has CAP_SYS_PTRACE, as root usually does. */
+bool access_has_capability(void);

@@ -2,6 +2,8 @@
 
 #include "base/scoped.h"
 
+#include <sys/sysmacros.h>
+
 AddressSpace *address_space_new(void)
 {
     AddressSpace *space = g_new(AddressSpace, 1);
@@ -99,7 +101,9 @@ bool map_entry_parse(char **text, MapEntry *entry)
     entry->is_executable = at[3] == 'x';
     entry->is_shared = at[4] == 's';
     entry->file_offset = strtoull(at + 5, &at, 16);
-    entry->file.inode = strtoull(strchrnul(at + 1, ' '), &at, 10);
+    unsigned long device_major = strtoul(at, &at, 16);
+    entry->file.device = makedev(device_major, strtoul(at + 1, &at, 16));
+    entry->file.inode = strtoull(at, &at, 10);
     entry->file.path = at + strspn(at, " ");
     return true;
 }

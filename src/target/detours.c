@@ -11,13 +11,6 @@ struct Detours {
     GTree *by_addr;
 };
 
-static int compare_ranges(const void *a, const void *b, G_GNUC_UNUSED void *data)
-{
-    const Range *left = a;
-    const Range *right = b;
-    return range_overlaps(*left, *right) ? 0 : COMPARE(left->start, right->start);
-}
-
 static void detour_free(void *data)
 {
     Detour *detour = data;
@@ -28,7 +21,7 @@ static void detour_free(void *data)
 Detours *detours_new(void)
 {
     Detours *detours = g_new(Detours, 1);
-    detours->by_addr = g_tree_new_full(compare_ranges, NULL, NULL, detour_free);
+    detours->by_addr = g_tree_new_full(range_compare, NULL, NULL, detour_free);
     return detours;
 }
 

@@ -1,6 +1,8 @@
 #include "target/module_cache.h"
 
 #include "base/scoped.h"
+#include "target/lost_file.h"
+#include "target/procfs.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -8,12 +10,12 @@
 #include <sys/stat.h>
 
 #define VDSO_NAME "[vdso]"
-#define DELETED_SUFFIX " (deleted)"
 
 struct ModuleCache {
     GHashTable *by_identity; /* to a Module, or to NULL where opening failed */
     GPtrArray *modules;
     GHashTable *failures;
+    int foreign_root_fd;
 };
 
 ModuleCache *module_cache_new(void)
@@ -22,6 +24,7 @@ ModuleCache *module_cache_new(void)
     cache->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     cache->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
     cache->failures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    cache->foreign_root_fd = -1;
     return cache;
 }
 
@@ -30,6 +33,7 @@ void module_cache_free(ModuleCache *cache)
     g_hash_table_unref(cache->by_identity);
     g_ptr_array_unref(cache->modules);
     g_hash_table_unref(cache->failures);
+    fd_close(&cache->foreign_root_fd);
     g_free(cache);
 }
 
@@ -40,26 +44,57 @@ static Module *open_vdso(GError **error)
     return module_open_image(image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, VDSO_NAME, error);
 }
 
-/* Only the inode is compared: overlay and btrfs mounts show stat and the map different devices. */
-static int open_same_file(const char *path, const MappedFile *file)
+/* Overlay and btrfs mounts show stat and the map different devices. So that is compared only for a path that may count
+ * from another root, where the same inode number could be a stranger's. */
+static int open_same_file(const char *path, const MappedFile *file, bool compares_device)
 {
     struct stat status;
-    bool same = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == file->inode;
+    bool same = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == file->inode &&
+                (!compares_device || status.st_dev == file->device);
     return same ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
-static Module *open_file(pid_t pid, const MappedFile *file, const char *path, GError **error)
+/* Its root folder if it has other mounts than sonde, or -1. */
+static int open_foreign_root(pid_t pid)
+{
+    scoped_fd root = procfs_open(pid, pid, "root", O_PATH);
+    struct statx theirs;
+    struct statx ours;
+    bool is_foreign = statx(root, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &theirs) == 0 &&
+                      statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) == 0 &&
+                      (theirs.stx_mnt_id != ours.stx_mnt_id || theirs.stx_ino != ours.stx_ino);
+    return is_foreign ? fcntl(root, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
+/* A process that has gone most likely had the root of the last one that had another. */
+static int find_file(ModuleCache *cache, pid_t pid, const MappedFile *file, const char *path)
 {
     g_autofree char *from_its_root = g_strdup_printf("/proc/%d/root%s", pid, path);
     g_autofree char *as_its_program = g_strdup_printf("/proc/%d/exe", pid);
-    const char *routes[] = {path, from_its_root, as_its_program};
-    for (size_t i = 0; i < G_N_ELEMENTS(routes); i++) {
-        int fd = open_same_file(routes[i], file);
-        if (fd >= 0)
-            return module_open(fd, path, error);
+    g_autofree char *from_last_root = g_strdup_printf("/proc/self/fd/%d%s", cache->foreign_root_fd, path);
+    const char *routes[] = {from_its_root, as_its_program, from_last_root, path};
+    int fd = -1;
+    for (size_t i = 0; i < G_N_ELEMENTS(routes) && fd < 0; i++)
+        fd = open_same_file(routes[i], file, routes[i] == path && cache->foreign_root_fd >= 0);
+    return fd;
+}
+
+static Module *open_file(ModuleCache *cache, pid_t pid, const MappedFile *file, const char *path, GError **error)
+{
+    scoped_fd root = open_foreign_root(pid);
+    if (root >= 0) {
+        fd_close(&cache->foreign_root_fd);
+        cache->foreign_root_fd = fcntl(root, F_DUPFD_CLOEXEC, 0);
     }
-    fail(error, SONDE_ERROR_FAILED, "the file is unreadable, or was deleted or replaced, so its code has no names");
-    return NULL;
+    int fd = find_file(cache, pid, file, path);
+    Module *module = fd >= 0 ? module_open(fd, path, error) : lost_file_open(pid, file, path, error);
+    if (module && root >= 0)
+        module_set_root(module, fcntl(root, F_DUPFD_CLOEXEC, 0));
+    if (module && fd < 0)
+        g_hash_table_insert(cache->failures, g_strdup(path),
+                            g_strdup("the file was deleted or replaced, and its image in memory has only the exported "
+                                     "names; sonde symbolize adds the others"));
+    return module;
 }
 
 Module *module_cache_get(ModuleCache *cache, pid_t pid, const MappedFile *file)
@@ -67,15 +102,13 @@ Module *module_cache_get(ModuleCache *cache, pid_t pid, const MappedFile *file)
     bool is_vdso = g_str_equal(file->path, VDSO_NAME);
     if (!is_vdso && (file->path[0] != '/' || file->inode == 0))
         return NULL;
-    size_t length = strlen(file->path) - (g_str_has_suffix(file->path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
-    g_autofree char *path = g_strndup(file->path, length);
-    g_autofree char *identity = g_strdup_printf("%" G_GUINT64_FORMAT " %s", file->inode, path);
-
+    g_autofree char *path = g_strndup(file->path, procfs_path_length(file->path));
+    g_autofree char *identity = g_strdup_printf("%lx %lx %s", file->device, file->inode, path);
     void *known;
     if (g_hash_table_lookup_extended(cache->by_identity, identity, NULL, &known))
         return known;
     g_autoptr(GError) error = NULL;
-    Module *module = is_vdso ? open_vdso(&error) : open_file(pid, file, path, &error);
+    Module *module = is_vdso ? open_vdso(&error) : open_file(cache, pid, file, path, &error);
     if (module)
         g_ptr_array_add(cache->modules, module);
     else

@@ -9,6 +9,7 @@
 typedef struct {
     const char *path;
     uint64_t inode;
+    dev_t device;
 } MappedFile;
 
 typedef struct ModuleCache ModuleCache;
@@ -21,5 +22,5 @@ Module *module_cache_get(ModuleCache *cache, pid_t pid, const MappedFile *file);
 
 /* Every Module, in the order in which they were first seen. */
 const GPtrArray *module_cache_modules(const ModuleCache *cache);
-/* Why each file could not be opened, by path. */
+/* Why each file could not be opened, or only in part, by path. */
 GHashTable *module_cache_failures(const ModuleCache *cache);

@@ -7,6 +7,14 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
+#define MAP_FRESH_NS (2 * MILLISECONDS)
+#define MAP_STALE_NS (250 * MILLISECONDS)
+
+enum {
+    FRESH_MAP_DUTY_DIVISOR = 50,
+    STALE_MAP_DUTY_DIVISOR = 10000,
+};
+
 Process *process_open(pid_t pid, ModuleCache *modules)
 {
     /* In this order: a child of vfork has its parent's memory until it has executed. */
@@ -154,7 +162,10 @@ char *process_read_file(const Process *process, const char *name)
 
 void process_refresh_map(Process *process)
 {
+    int64_t started_ns = clock_now_ns();
     g_autofree char *text = process_read_file(process, "maps");
+    process->map_read_ns = clock_now_ns();
+    process->map_reading_ns = process->map_read_ns - started_ns;
     if (!text || !process_check_alive(process))
         return;
     g_array_set_size(process->space->mappings, 0);
@@ -164,10 +175,21 @@ void process_refresh_map(Process *process)
             address_space_map(process->space, process->modules, process->pid, &entry);
 }
 
+void process_walk_stack(Process *process, Stack *stack, Registers registers, StackReader *memory)
+{
+    stack_walk(stack, process->space, process->detours, registers, memory);
+    int64_t life_ns = stack->met_unmapped_code ? MAX(MAP_FRESH_NS, process->map_reading_ns * FRESH_MAP_DUTY_DIVISOR)
+                                               : MAX(MAP_STALE_NS, process->map_reading_ns * STALE_MAP_DUTY_DIVISOR);
+    if (clock_now_ns() - process->map_read_ns <= life_ns)
+        return;
+    process_refresh_map(process);
+    stack_walk(stack, process->space, process->detours, registers, memory);
+}
+
 int process_copy_descriptor(const Process *process, int fd)
 {
     scoped_fd pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
-    return (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
+    return pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
 }
 
 bool process_read(const Process *process, uint64_t addr, void *bytes, size_t size)

@@ -5,6 +5,7 @@
 #include "target/address_space.h"
 #include "target/detours.h"
 #include "target/procfs.h"
+#include "target/stack_walk.h"
 
 /* Since when a thread is known to have been asleep. It holds for as long as its count of slices stays the same. */
 typedef struct {
@@ -27,6 +28,8 @@ typedef struct {
     bool is_gone;
     GArray *threads; /* sorted by id */
     AddressSpace *space;
+    int64_t map_read_ns;
+    int64_t map_reading_ns; /* what that took */
     Detours *detours;
     ModuleCache *modules;
     int memory_fd; /* bound to the image: it reads nothing after an exec */
@@ -44,6 +47,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_unref)
 bool process_check_alive(Process *process);
 void process_refresh_threads(Process *process);
 void process_refresh_map(Process *process);
+
+/* Walks one of its stacks, and reads the map first if that is old or lacks some of the code. */
+void process_walk_stack(Process *process, Stack *stack, Registers registers, StackReader *memory);
+
 Thread *process_find_thread(const Process *process, pid_t tid);
 
 /* By the id that it has in its own PID namespace, as locks and gates hold it. */

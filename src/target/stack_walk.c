@@ -1,6 +1,7 @@
 #include "target/stack_walk.h"
 
 #include "base/kernel.h"
+#include "target/frame_guess.h"
 
 #include <sys/uio.h>
 
@@ -60,27 +61,6 @@ StackReader *live_stack_start(LiveStack *live, pid_t tid)
     return &live->reader;
 }
 
-/* A frame pointer is believed only if it points up the stack, at a pair whose second word is an address in code. */
-static UnwindStep step_by_frame_pointer(const AddressSpace *space, Registers *registers, StackReader *memory,
-                                        bool came_by_frame_pointer)
-{
-    if (!(registers->known & 1U << REGISTER_FP))
-        return UNWIND_FAILED;
-    uint64_t fp = registers->value[REGISTER_FP];
-    if (fp == 0 && came_by_frame_pointer)
-        return UNWIND_ROOT;
-    uint64_t caller_fp;
-    uint64_t return_addr;
-    if (fp < registers->value[REGISTER_SP] || fp % sizeof fp || !memory->read_word(memory, fp, &caller_fp) ||
-        !memory->read_word(memory, fp + sizeof fp, &return_addr) || !address_space_find(space, return_addr))
-        return UNWIND_FAILED;
-    registers->value[REGISTER_FP] = caller_fp;
-    registers->value[REGISTER_SP] = fp + 2 * sizeof fp;
-    registers->value[REGISTER_PC] = return_addr;
-    registers->known = 1U << REGISTER_FP | 1U << REGISTER_SP | 1U << REGISTER_PC;
-    return UNWIND_CALLER;
-}
-
 /* Makes the registers the program's own if they are in a detour. False where nothing says what those are. */
 static bool leave_detour(Stack *stack, const Detours *detours, Registers *registers)
 {
@@ -102,6 +82,24 @@ static UnwindStep step_by_rules(const Frame *frame, Registers *registers, StackR
     return step == UNWIND_NO_RULES && entry && frame->addr - entry < ENTRY_CODE_BYTES ? UNWIND_ROOT : step;
 }
 
+static UnwindStep step_up(Stack *stack, const AddressSpace *space, const Frame *frame, Registers *registers,
+                          StackReader *memory, bool *by_frame_pointer)
+{
+    bool came_by_frame_pointer = *by_frame_pointer;
+    *by_frame_pointer = false;
+    UnwindStep step = step_by_rules(frame, registers, memory);
+    if (step != UNWIND_FAILED && step != UNWIND_NO_RULES)
+        return step;
+    stack->has_guesses = true;
+    if (step == UNWIND_FAILED)
+        return guess_step_with_rules(space, frame, registers, memory);
+    if (guess_step_by_code(space, frame, registers, memory) == UNWIND_CALLER)
+        return UNWIND_CALLER;
+    *by_frame_pointer = true;
+    step = guess_step_by_frame_pointer(space, registers, memory, came_by_frame_pointer);
+    return step == UNWIND_FAILED && guess_is_root(frame) ? UNWIND_ROOT : step;
+}
+
 void stack_walk(Stack *stack, const AddressSpace *space, const Detours *detours, Registers registers,
                 StackReader *memory)
 {
@@ -117,18 +115,14 @@ void stack_walk(Stack *stack, const AddressSpace *space, const Detours *detours,
         if (frame.is_return && !mapping)
             break;
         frame.module = mapping ? mapping->module : NULL;
-        frame.addr = frame.module ? pc - mapping->bias : 0;
+        frame.addr = pc - (frame.module ? mapping->bias : 0);
+        frame.sp = registers.value[REGISTER_SP];
         g_array_append_val(stack->frames, frame);
         if (!is_placed)
             break;
 
         uint64_t sp = stack->root_sp = registers.value[REGISTER_SP];
-        step = step_by_rules(&frame, &registers, memory);
-        bool has_rules = step != UNWIND_NO_RULES;
-        if (!has_rules)
-            step = step_by_frame_pointer(space, &registers, memory, by_frame_pointer);
-        by_frame_pointer = !has_rules;
-        stack->has_guesses |= by_frame_pointer;
+        step = step_up(stack, space, &frame, &registers, memory, &by_frame_pointer);
         if (step == UNWIND_CALLER && registers.value[REGISTER_PC] == 0)
             step = UNWIND_ROOT;
         else if (step == UNWIND_CALLER && registers.value[REGISTER_SP] == sp && registers.value[REGISTER_PC] == pc)

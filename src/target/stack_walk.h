@@ -1,5 +1,5 @@
 /* Turns a thread's registers and stack memory into frames: by unwind rules, by the marks of sonde's own code, and by
- * frame pointers where there is neither. */
+ * guesses where there is neither. */
 #pragma once
 
 #include "binary/unwind.h"
@@ -11,8 +11,9 @@ enum {
 };
 
 typedef struct {
-    Module *module;      /* NULL in generated or unknown code */
-    uint64_t addr;       /* in the module */
+    Module *module; /* NULL in generated or unknown code */
+    uint64_t addr;  /* in the module; without one, at run time */
+    uint64_t sp;
     uint64_t runtime_pc; /* as found, which may be in sonde's own code */
     bool is_return;      /* the address follows a call; otherwise it is the instruction that was about to run */
 } Frame;

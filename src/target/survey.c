@@ -1,4 +1,4 @@
-/* Keeps up with the processes and threads of a target, and with the load on the machine. */
+/* Keeps up with the processes and threads of a target. */
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "budget/ledger.h"
@@ -16,7 +16,6 @@ enum {
 };
 
 #define SLEEP_CHECK_PERIOD_NS (20 * MILLISECONDS)
-#define LIMIT_CHECK_PERIOD_NS (200 * MILLISECONDS)
 
 void survey_reap(Target *target, pid_t pid)
 {
@@ -93,6 +92,7 @@ static void add_new_images(Target *target)
 
 static void list_processes(Target *target)
 {
+    target->listings++;
     if (target->launch)
         add_own_children(target);
     else
@@ -109,31 +109,6 @@ static void list_processes(Target *target)
         EACH_ITEM (pid_t, pid, pids)
             survey_add_process(target, *pid);
     }
-}
-
-static void check_own_limit(Load *load)
-{
-    if (!load->own_limit || clock_now_ns() < load->next_limit_check_ns)
-        return;
-    int64_t throttled_ns = cpu_limit_throttled_ns(load->own_limit);
-    load->is_throttled = throttled_ns > load->throttled_ns;
-    load->throttled_ns = throttled_ns;
-    load->next_limit_check_ns = clock_now_ns() + LIMIT_CHECK_PERIOD_NS;
-}
-
-/* Returns the newest pid on the machine. While that stays the same, nothing has started. */
-static long read_load(Target *target)
-{
-    check_own_limit(&target->load);
-    /* 0.10 0.20 0.30 RUNNABLE/ALL NEWEST */
-    char line[128] = "";
-    char *slash = pread(target->load.load_fd, line, sizeof line - 1, 0) > 0 ? strchr(line, '/') : NULL;
-    if (!slash)
-        return target->newest_pid + 1;
-    long newest_pid = strtol(strrchr(line, ' '), NULL, 10);
-    *slash = '\0';
-    target->load.runnable = strtol(strrchr(line, ' '), NULL, 10);
-    return newest_pid;
 }
 
 TargetUsage survey_add_up_usage(const Target *target)
@@ -193,12 +168,12 @@ static int64_t next_turn_ns(const Target *target, int64_t started_cpu_ns, int64_
 
 void target_survey(Target *target)
 {
-    long newest_pid = read_load(target);
+    long newest_pid = target->load.newest_pid;
+    load_read(&target->load);
     int64_t now_ns = clock_now_ns();
     /* A pid is given out before its task shows, and an exec hides a process for a moment. So list twice. */
-    if (survey_drop_gone_processes(target) || newest_pid != target->newest_pid || target->processes->len == 0)
+    if (survey_drop_gone_processes(target) || newest_pid != target->load.newest_pid || target->processes->len == 0)
         target->listings_due = 2;
-    target->newest_pid = newest_pid;
     if (target->listings_due > 0 && now_ns >= target->next_listing_ns) {
         int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         list_processes(target);

@@ -5,9 +5,7 @@
 #include "target/sleep_start.h"
 #include "target/target_private.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/resource.h>
 
 /* No signal tells of an attached process's end. */
@@ -15,12 +13,6 @@
 
 /* A sonde that has just left may hold a thread for a moment longer, to end a wait. */
 #define SECOND_LOOK_US 20000
-
-static unsigned count_cpus(void)
-{
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : g_get_num_processors();
-}
 
 static Target *target_new(void)
 {
@@ -33,7 +25,7 @@ static Target *target_new(void)
         .seen_pids = g_hash_table_new(NULL, NULL),
         .seen_tids = g_hash_table_new(NULL, NULL),
         .slices_read_ns = clock_now_ns(),
-        .load = {open("/proc/loadavg", O_RDONLY | O_CLOEXEC), count_cpus(), .own_limit = cpu_limit_find(getpid())},
+        .load = load_open(),
     };
     return target;
 }
@@ -102,8 +94,7 @@ void target_free(Target *target)
     module_cache_free(target->modules);
     g_hash_table_unref(target->seen_pids);
     g_hash_table_unref(target->seen_tids);
-    fd_close(&target->load.load_fd);
-    g_clear_pointer(&target->load.own_limit, cpu_limit_free);
+    load_clear(&target->load);
     g_free(target);
 }
 
@@ -149,6 +140,11 @@ unsigned target_changes(const Target *target)
     return target->changes;
 }
 
+unsigned target_listings(const Target *target)
+{
+    return target->listings;
+}
+
 Process *target_find_process(const Target *target, pid_t pid)
 {
     EACH_POINTER (Process, process, target->processes)
@@ -164,7 +160,7 @@ Process *target_main_process(const Target *target)
 
 bool target_leaves_cpu_idle(const Target *target)
 {
-    return target->load.runnable <= (long)target->load.cpu_count && !target->load.is_throttled;
+    return load_leaves_cpu_idle(&target->load);
 }
 
 unsigned target_cpu_count(const Target *target)

@@ -42,6 +42,9 @@ void target_survey_now(Target *target);
 /* The live processes as of the last survey, and how often that set has changed. */
 const GPtrArray *target_processes(const Target *target);
 unsigned target_changes(const Target *target);
+
+/* How often their threads have been listed. */
+unsigned target_listings(const Target *target);
 Process *target_find_process(const Target *target, pid_t pid);
 Process *target_main_process(const Target *target);
 

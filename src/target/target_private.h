@@ -2,20 +2,9 @@
 #pragma once
 
 #include "target/attachment.h"
-#include "target/cpu_limit.h"
 #include "target/launch.h"
+#include "target/load.h"
 #include "target/target.h"
-
-/* Whether the machine has a CPU to spare. */
-typedef struct {
-    int load_fd;
-    unsigned cpu_count;
-    long runnable;       /* threads on the whole machine, sonde's included */
-    CpuLimit *own_limit; /* may be NULL */
-    int64_t throttled_ns;
-    int64_t next_limit_check_ns;
-    bool is_throttled; /* lately: so sonde's time comes out of a quota that the target may share */
-} Load;
 
 struct Target {
     Launch *launch; /* one of these two is NULL */
@@ -27,6 +16,7 @@ struct Target {
     GPtrArray *processes;
     GPtrArray *dropped; /* since the last listing: their pids may live on in new images */
     unsigned changes;
+    unsigned listings;
     GHashTable *seen_pids;
     GHashTable *seen_tids;
     TargetUsage usage;
@@ -34,7 +24,6 @@ struct Target {
     TargetEnd end;
     int status;
     Load load;
-    long newest_pid; /* on the whole machine */
     unsigned listings_due;
     int64_t next_listing_ns;
     int64_t next_sleep_check_ns;

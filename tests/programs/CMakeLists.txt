@@ -59,4 +59,28 @@ endforeach()
 
 program(planted gcc SOURCES planted.c FLAGS ${every_frame})
 
+program(waits gcc SOURCES waits.c FLAGS ${every_frame})
+program(waits-O0 gcc SOURCES waits.c FLAGS -O0)
+program(waits-static gcc SOURCES waits.c FLAGS ${every_frame} -static)
+program(waits-musl musl-gcc SOURCES waits.c FLAGS ${every_frame})
+program(waits-musl-static musl-gcc SOURCES waits.c FLAGS ${every_frame} -static)
+
+program(uneven_openmp gcc SOURCES uneven_openmp.c FLAGS -fopenmp)
+program(uneven_mpi mpicc.mpich SOURCES uneven_mpi.c)
+program(foreign-fortran gfortran SOURCES foreign.f90 FLAGS -fno-inline)
+
+# foreign(NAME SOURCE COMMAND...), for a compiler with flags of its own.
+function(foreign name source)
+    add_custom_command(OUTPUT ${name} COMMAND env -u MAKEFLAGS ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+        DEPENDS ${source} VERBATIM)
+    set(programs ${programs} ${name} PARENT_SCOPE)
+endfunction()
+
+set(go GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache GOPATH=${CMAKE_CURRENT_BINARY_DIR}/go-path go build)
+foreign(foreign-go foreign.go ${go} -o foreign-go)
+foreign(foreign-go-stripped foreign.go ${go} "-ldflags=-s -w" -o foreign-go-stripped)
+foreign(foreign-rust foreign.rs rustc --edition 2021 -O -g -o foreign-rust)
+foreign(Foreign.class Foreign.java javac -d .)
+configure_file(foreign.js foreign.js COPYONLY)
+
 add_custom_target(test_programs DEPENDS ${programs})

@@ -78,7 +78,19 @@ bool cpu_is_pc_in_signal_frame(const uint64_t *words, size_t count);
 
 /* The registers to ask of a perf sample, and their meaning once they come. */
 enum {
-    CPU_PERF_REGISTER_MASK = 0xff01ff,
-    CPU_PERF_REGISTER_COUNT = 17
+    CPU_PERF_REGISTER_MASK = 0xff03ff,
+    CPU_PERF_REGISTER_COUNT = 18
 };
 Registers cpu_registers_from_perf(const uint64_t values[CPU_PERF_REGISTER_COUNT]);
+
+/* Whether the thread last entered the kernel by a fault. An interrupt in the middle of a long copy can look the same.
+ */
+bool cpu_has_faulted(const CpuState *cpu);
+bool cpu_has_faulted_by_perf(const uint64_t values[CPU_PERF_REGISTER_COUNT]);
+
+/* Whether the thread is in a system call, or has run nothing since one. */
+bool registers_are_at_syscall(const Registers *registers);
+uint64_t registers_syscall_arg(const Registers *registers, size_t index);
+
+/* As much as /proc shows of a blocked thread. */
+Registers registers_of_blocked_thread(const uint64_t args[SYSCALL_ARG_COUNT], uint64_t sp, uint64_t pc);

@@ -229,6 +229,8 @@ static void emit_record_timing(Emitter *code, uint32_t probe)
     emit(code, MOV, mem(RCX, TIMING(end_ticks)), reg(RDX));
     emit(code, MOV, reg(RAX), mem(RSI, OPEN_CALL(start_ticks)));
     emit(code, MOV, mem(RCX, TIMING(start_ticks)), reg(RAX));
+    emit(code, LEA, reg(RAX), mem(RSP, emitter_stack_bytes(code)));
+    emit(code, MOV, mem(RCX, TIMING(sp)), reg(RAX));
     emit(code, MOV, reg(EAX), mem32(RSI, OPEN_CALL(untimed)));
     emit(code, MOV, mem32(RCX, TIMING(untimed)), reg(EAX));
     emit(code, MOV, mem32(RCX, TIMING(probe_number)), imm(probe + 1));

@@ -1,0 +1,19 @@
+/* What a module's code suggests about a frame, where its unwind rules don't do. Answers are cached by address. */
+#pragma once
+
+#include "arch/x86_64/frame_code.h"
+#include "binary/module.h"
+
+/* How the function returns from the instruction at an address; NULL if no way was found. */
+const WayOut *guess_way_out(Module *module, uint64_t addr);
+
+/* How far above the stack pointer the frame pointer is, at least, in the function that holds the address. */
+uint32_t guess_frame_bytes(Module *module, uint64_t addr);
+
+typedef struct {
+    bool is_call;
+    uint64_t target; /* 0 if only a register or the loader knows it */
+} CallSite;
+
+/* The instruction that ends at an address. */
+CallSite guess_call_before(Module *module, uint64_t return_addr);

@@ -1,0 +1,39 @@
+/* The rings of a perf sampler, one for each CPU, and the events that write to them.
+ *
+ * A launched command's events are inherited by all that it starts. A running process needs two for each of its threads
+ * on each CPU, so where there are many, only those that are seen to run get theirs. Use it from one thread. */
+#pragma once
+
+#include "sample/perf_event.h"
+#include "target/target.h"
+
+typedef struct {
+    int number;
+    int owner_fd;
+    PerfRing ring;
+    uint64_t read_to;
+} PerfCpu;
+
+typedef struct {
+    Target *target;
+    PerfClock clock; /* the size of the stack's copy is chosen here */
+    GArray *cpus;
+    GArray *clock_fds;
+    GArray *news_fds;
+    GHashTable *covered; /* the threads that have events, their own or inherited */
+    GHashTable *noticed; /* those that don't, with their counts of slices */
+    bool is_paused;
+    bool is_short_of_descriptors;
+} PerfEvents;
+
+/* Clear it after a failure too. */
+bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, GError **error);
+void perf_events_clear(PerfEvents *events);
+
+void perf_events_pause(PerfEvents *events, bool paused);
+
+/* For a thread whose start was reported, so that it has inherited them. */
+void perf_events_note_heir(const PerfEvents *events, pid_t tid);
+
+/* Gives events to the threads that need them. Call it after the rings have been read. */
+void perf_events_extend(PerfEvents *events);

@@ -1,0 +1,92 @@
+#include "sample/roles.h"
+
+#include <dlfcn.h>
+#include <glib.h>
+#include <gnu/lib-names.h>
+#include <stdbool.h>
+
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Without parameters, template arguments or a return type. */
+static char *outermost_part(const char *name)
+{
+    GString *part = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        depth += *at == '(' || *at == '<';
+        if (depth == 0 && *at == ' ' && !g_str_has_prefix(at, " const") && at[1] != '[')
+            g_string_truncate(part, 0);
+        else if (depth == 0)
+            g_string_append_c(part, *at);
+        depth -= depth > 0 && (*at == ')' || *at == '>');
+    }
+    return g_string_free(part, FALSE);
+}
+
+/* "LWLockAcquire" and "lw_lock_acquire" both give lw, lock and acquire. */
+static char **split_words(const char *name)
+{
+    g_autoptr(GString) spaced = g_string_new(NULL);
+    for (const char *at = name; *at; at++) {
+        if (g_ascii_isupper(*at) && at > name && (g_ascii_islower(at[-1]) || g_ascii_islower(at[1])))
+            g_string_append_c(spaced, ' ');
+        g_string_append_c(spaced, g_ascii_isalpha(*at) ? g_ascii_tolower(*at) : ' ');
+    }
+    return g_strsplit(spaced->str, " ", -1);
+}
+
+static bool has_word(char **words, const char *const *wanted)
+{
+    for (; *wanted; wanted++)
+        if (g_strv_contains((const char *const *)words, *wanted))
+            return true;
+    return false;
+}
+
+static bool has_prefix(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (g_str_has_prefix(text, *prefixes))
+            return true;
+    return false;
+}
+
+/* Sonde's own libc knows the public names; the others start with an underscore. */
+static bool is_libc_name(const char *name)
+{
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    return name[0] == '_' ||
+           has_prefix(name, LIST("new_do_write", "do_futex_wait", "futex_", "sccp", "start_thread")) ||
+           (libc && dlsym(libc, name));
+}
+
+static unsigned roles_of_words(char **words)
+{
+    bool is_of_locks = has_word(words, LIST("lock", "unlock", "mutex", "rwlock", "spinlock", "lwlock", "critical")) ||
+                       (has_word(words, LIST("monitor")) && has_word(words, LIST("enter")));
+    bool takes = is_of_locks || has_word(words, LIST("acquire", "borrow", "checkout"));
+    bool has_taken = has_word(
+        words, LIST("unlock", "release", "hold", "holds", "holder", "holding", "held", "with", "under", "free", "end"));
+    return (is_of_locks ? ROLE_OF_LOCKS : 0) | (takes && !has_taken ? ROLE_TAKES_LOCK : 0) |
+           (has_word(words, LIST("cond", "condvar", "condition", "sem", "semaphore", "park")) ? ROLE_CONDITION : 0) |
+           (has_word(words, LIST("barrier")) ? ROLE_BARRIER : 0) |
+           (has_word(words, LIST("join", "clockjoin", "timedjoin")) ? ROLE_JOIN : 0) |
+           (has_word(words, LIST("wait")) ? ROLE_WAITS : 0) | (has_word(words, LIST("spin")) ? ROLE_SPINS : 0);
+}
+
+unsigned roles_of(const char *name, const char *module)
+{
+    g_autofree char *part = outermost_part(name);
+    bool is_address = g_str_has_prefix(name, module) && strstr(name, "+0x");
+    g_auto(GStrv) words = split_words(is_address ? "" : part);
+    bool is_standard = has_prefix(name, LIST("<std::", "<core::", "<alloc::", "<&std::")) ||
+                       has_prefix(part, LIST("std::", "core::", "alloc::", "parking_lot", "__gnu_cxx::", "__gthread",
+                                             "runtime.", "runtime/", "syscall.", "internal/", "os.", "net.", "sync.",
+                                             "time.", "io.", "bufio.", "fmt."));
+    bool is_openmp = has_prefix(module, LIST("libgomp.so", "libomp.so", "libiomp5.so")) ||
+                     has_prefix(name, LIST("GOMP_", "gomp_", "__kmp"));
+    bool is_mpi = has_prefix(module, LIST("libmpi.so", "libmpi_", "libmpich", "libmpifort")) ||
+                  has_prefix(name, LIST("MPI_", "PMPI_"));
+    return roles_of_words(words) | (is_standard ? ROLE_STANDARD_LIBRARY : 0) | (is_libc_name(name) ? ROLE_LIBC : 0) |
+           (is_openmp ? ROLE_OPENMP : 0) | (is_mpi ? ROLE_MPI : 0);
+}

@@ -1,0 +1,42 @@
+/* The phrases that all kinds of findings share. They read debug information, so wait until the run is over. */
+#pragma once
+
+#include "base/text.h"
+#include "search/inquiry.h"
+
+#define NEARLY_ALL 0.9
+
+enum {
+    NAME_WIDTH = 44,
+    LISTED = 3,
+};
+
+/* A finding while it is put into words. */
+typedef struct {
+    const Inquiry *inquiry;
+    GString *text;
+    double whole_ns; /* what its shares are of */
+    FindingRow row;
+} Prose;
+
+Prose prose_begin(const Inquiry *inquiry, Hypothesis kind, Share share, int64_t found_at_ns);
+
+/* Adds the finding to the draft, and frees the text. */
+void prose_end(Prose *prose);
+
+void prose_add(const Prose *prose, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void prose_add_name(const Prose *prose, FunctionId function);
+void prose_add_source(const Prose *prose, const SourceFrame *frame);
+ShortText prose_share(const Prose *prose, double ns);
+
+/* "rank 2 (pid 4314)" or "thread 4315 (worker)". The caller frees it. */
+char *prose_thread_name(const ThreadRow *thread);
+
+/* A line on the loop that holds most of these Portions of one function, if one does. The loop joins the history too. */
+bool prose_explain_loop(Prose *prose, const GArray *portions, uint32_t experiment);
+
+/* A line on the threads or processes that have these Charges, unless there is only one that works at all. */
+void prose_explain_machine(Prose *prose, const GArray *charges);
+
+/* With --slower-than: a line that sets a slow call's part of `ns` against another call's part of `compared_ns`. */
+void prose_compare(const Prose *prose, double ns, double compared_ns);
