@@ -36,6 +36,7 @@ static Module *module_new(ElfFile *file, const char *path, GError **error)
     module->path = g_strdup(path);
     module->name = g_path_get_basename(path);
     module->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
+    module->is_go = elf_file_section(file, ".go.buildinfo") || elf_file_section(file, ".gopclntab");
     load_segments(module);
     if (module->segments->len == 0) {
         fail(error, SONDE_ERROR_FORMAT, "%s has nothing to load: it is damaged, or not a program or library", path);
@@ -108,6 +109,11 @@ bool module_is_libc(Module *module)
         module->is_libc = module_function_named(module, "__libc_start_main") != NULL;
     module->libc_sought = true;
     return module->is_libc;
+}
+
+bool module_is_go(const Module *module)
+{
+    return module->is_go;
 }
 
 bool module_has_section(Module *module, const char *name)

@@ -46,6 +46,7 @@ const char *module_build_id(const Module *module); /* in hex, or NULL */
 uint64_t module_entry_addr(const Module *module);
 bool module_is_fixed(const Module *module); /* linked to run at one address, so its code may hold absolute ones */
 bool module_is_libc(Module *module);        /* or has one linked into it */
+bool module_is_go(const Module *module);
 bool module_has_section(Module *module, const char *name);
 bool module_has_text_relocations(Module *module);
 

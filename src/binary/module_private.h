@@ -17,6 +17,7 @@ struct Module {
     bool debug_file_sought;
     bool libc_sought;
     bool is_libc;
+    bool is_go;
     FunctionTable *functions;
     RuleCache *rules;
     SourceIndex *source;

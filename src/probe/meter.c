@@ -10,6 +10,7 @@
 #define COST_BETWEEN_CALIBRATIONS_NS (1.0 * MILLISECONDS)
 #define LEAST_CALIBRATION_LIFE_NS (10 * MILLISECONDS)
 #define BUSY_MEMORY_NS (50.0 * MILLISECONDS)
+#define CROWDED_WATCHING_RATE 0.008 /* of waking to look at the counters, without an idle CPU */
 #define LONGEST_RETRY_NS (100 * MILLISECONDS)
 
 /* For predicting a rate from a function's shape. */
@@ -44,6 +45,7 @@ struct Meter {
     int64_t retry_ns;
     bool has_new_wishes;
     bool times;
+    bool prices_watching;
 };
 
 Meter *meter_new(Session *session, GError **error)
@@ -76,6 +78,11 @@ void meter_free(Meter *meter)
     g_free(meter);
 }
 
+void meter_price_watching(Meter *meter)
+{
+    meter->prices_watching = true;
+}
+
 Patcher *meter_patcher(const Meter *meter)
 {
     return meter->patcher;
@@ -106,7 +113,18 @@ Gauge *meter_add(Meter *meter, const Function *function, bool timed, double time
     return gauge;
 }
 
-static void read_gauge(const Meter *meter, Gauge *gauge, Stretch stretch)
+/* The part that falls to each probe that is in. */
+static double watching_rate(const Meter *meter)
+{
+    unsigned count = 0;
+    EACH_POINTER (Gauge, gauge, meter->gauges)
+        count += gauge->is_in;
+    return meter->prices_watching && count && !target_leaves_cpu_idle(meter->session->target)
+               ? CROWDED_WATCHING_RATE / count
+               : 0;
+}
+
+static void read_gauge(const Meter *meter, Gauge *gauge, Stretch stretch, double watching)
 {
     double elapsed_ns = stretch.wall_ns;
     const Probe *probe = gauge->probe;
@@ -117,10 +135,11 @@ static void read_gauge(const Meter *meter, Gauge *gauge, Stretch stretch)
     gauge->total_cost_ns = probe->total_cost_ns;
     gauge->cost_ns = probe->cost_ns;
     gauge->timing_cost_ns = probe->timing_cost_ns;
+    gauge->watching_ns += watching * elapsed_ns;
     gauge->predicted_ns += gauge->claim->rate * elapsed_ns;
-    ledger_predict(&meter->session->ledger, gauge->claim->rate * elapsed_ns);
+    ledger_predict(&meter->session->ledger, fmax(gauge->claim->rate - watching, 0) * elapsed_ns);
     if (elapsed_ns >= SHORTEST_RATE_NS) {
-        gauge->claim->rate = fmin(cost_ns / elapsed_ns, 1);
+        gauge->claim->rate = fmin(cost_ns / elapsed_ns + watching, 1);
         gauge->counting_rate = fmin((cost_ns - timing_ns) / elapsed_ns, 1);
     }
 }
@@ -142,9 +161,10 @@ static void read_gauges(Meter *meter, int64_t until_ns)
         meter->busy_cpus +=
             (stretch.cpu_ns - meter->busy_cpus * stretch.wall_ns) / fmax(stretch.wall_ns, BUSY_MEMORY_NS);
     meter->read_ns = MAX(until_ns, meter->read_ns);
+    double watching = watching_rate(meter);
     EACH_POINTER (Gauge, gauge, meter->gauges) {
         if (gauge->is_in)
-            read_gauge(meter, gauge, stretch);
+            read_gauge(meter, gauge, stretch, watching);
         else if (gauge->claim->stays > 0 || gauge->probe->has_missed)
             call_estimate_add_gap(&gauge->estimate, stretch);
     }

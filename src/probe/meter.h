@@ -16,6 +16,7 @@ typedef struct {
     CallEstimate estimate;
     double cost_ns; /* observed and predicted, over the time for which it was in */
     double predicted_ns;
+    double watching_ns; /* its part of what waking for it has cost */
 
     bool is_in;
     double total_cost_ns; /* these two as the probe had them at the last reading */
@@ -26,6 +27,9 @@ typedef struct {
 /* Fails with the cause and the fix where this machine allows no probes. */
 Meter *meter_new(Session *session, GError **error);
 void meter_free(Meter *meter);
+
+/* For a caller that would otherwise wake less often than probes need: that becomes a part of their cost. */
+void meter_price_watching(Meter *meter);
 
 Patcher *meter_patcher(const Meter *meter);
 

@@ -9,7 +9,7 @@ static const char *find_objection(const Function *function)
         return "these are linkage stubs; probe the functions that they lead to";
     if (function->is_ifunc_resolver)
         return "it only chooses an implementation for this CPU; probe those, as in -f '__memcpy_*'";
-    if (module_has_section(module, ".go.buildinfo") || module_has_section(module, ".gopclntab"))
+    if (module_is_go(module))
         return "it is in a Go program, whose runtime must recognise all code that it interrupts";
     if (module_has_text_relocations(module))
         return "the loader rewrites its module's code";

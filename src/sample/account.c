@@ -131,7 +131,11 @@ static void book(const Account *account, int64_t until_ns)
     row->ns[THREAD_RUNNING] = running_ns;
     row->ns[THREAD_BLOCKED] = MIN(wall_ns - running_ns - queued_ns, MAX(wall_ns - account->unblocked_ns, 0));
     row->ns[THREAD_RUNNABLE] = wall_ns - running_ns - row->ns[THREAD_BLOCKED];
-    row->wakeups = account->times.slices - account->earlier.slices;
+
+    /* A stop wakes a sleeping thread twice. */
+    const Thread *thread = process_find_thread(account->process, account->tid);
+    uint64_t slices = account->times.slices - account->earlier.slices;
+    row->wakeups = slices - MIN(thread ? 2 * thread->stops : 0, slices);
 }
 
 void account_update(Account *account, Session *session, TaskTimes times, bool has_kept_running)

@@ -144,7 +144,8 @@ static Cause unless_named_otherwise(Case *c, Cause cause)
     if (roles & ROLE_TAKES_LOCK)
         return lock_by_name(c);
     /* Without any code of the program's, it is some runtime's idle thread. */
-    return c->reading.owner == NO_OWNER && !(c->sample->stack && !c->sample->stack->is_whole) ? CAUSE_EVENTS : cause;
+    bool is_all_known = !c->sample->stack || c->sample->stack->is_whole;
+    return c->reading.owner == NO_OWNER && is_all_known ? CAUSE_EVENTS : cause;
 }
 
 static Cause read_futex(Case *c)

@@ -10,11 +10,11 @@
 #include <fcntl.h>
 
 #define MOST_LOOKS_HZ 350.0
-#define CALM_LOOKS_HZ 50.0 /* while no thread that runs is ever found blocked */
+#define CALM_LOOKS_HZ 30.0 /* while no thread that runs is ever found blocked */
 #define ALLOWANCE_WITH_IDLE_CPU 0.1
 #define LONGEST_ROUND_NS (500 * MICROSECONDS)
 #define COST_MEMORY 8.0
-#define WAKE_COST_NS (15.0 * MICROSECONDS)
+#define WAKE_COST_NS (40.0 * MICROSECONDS)
 #define STILL_LOOK_COST_NS (8.0 * MICROSECONDS)
 #define LONGEST_REST_NS (250 * MILLISECONDS)
 #define STILL_NS (20 * MILLISECONDS)
@@ -29,7 +29,7 @@ enum {
     REST_DIVISOR = 8,
     ROW_DIVISOR = 4,
     THROTTLING_DIVISOR = 10,
-    TICKS_TO_CALM = 64,
+    TICKS_TO_CALM = 40,
 };
 
 typedef struct {
@@ -58,7 +58,6 @@ struct Census {
     guint cursors[2]; /* where the rounds of the busy and of the still go on */
     Stack stack;
     bool has_begun;
-    int64_t due_ns;
     double tick_cost_ns; /* lately */
     unsigned calm_ticks;
     int64_t next_holder_ns;
@@ -312,19 +311,16 @@ static void tick(Census *census, int64_t now_ns)
 }
 
 /* A tick that had to read a module first costs far more than the next will, so no one tick counts for much. */
-int64_t census_step(Census *census)
+int64_t census_step(Census *census, int64_t due_ns)
 {
     int64_t now_ns = session_now_ns(census->session);
-    if (now_ns < census->due_ns)
-        return census->due_ns;
     tick(census, now_ns);
     double cost_ns = fmin((double)(session_now_ns(census->session) - now_ns), 3 * LONGEST_ROUND_NS) + WAKE_COST_NS;
     census->tick_cost_ns += (cost_ns - census->tick_cost_ns) / COST_MEMORY;
     double allowance = target_leaves_cpu_idle(census->session->target) ? ALLOWANCE_WITH_IDLE_CPU : census->allowance;
     double rate_hz = census->calm_ticks > TICKS_TO_CALM ? fmin(census->rate_hz, CALM_LOOKS_HZ) : census->rate_hz;
     double period_ns = fmax(SECONDS / rate_hz, census->tick_cost_ns / allowance);
-    census->due_ns = now_ns + (int64_t)(period_ns * g_random_double_range(0.5, 1.5));
-    return census->due_ns;
+    return MAX(now_ns, due_ns) + (int64_t)(period_ns * g_random_double_range(0.5, 1.5));
 }
 
 double census_system_share(const Census *census)

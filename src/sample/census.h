@@ -16,8 +16,8 @@ void census_free(Census *census);
 /* Also find out who holds the locks that threads wait for. */
 void census_seek_holders(Census *census);
 
-/* Does what is due, and returns when to call again. */
-int64_t census_step(Census *census);
+/* Looks at the threads, and returns when to call again. That counts from `due_ns` if this call is early. */
+int64_t census_step(Census *census, int64_t due_ns);
 
 /* Of the CPU time of the threads that it knows, the share spent in the kernel; 0 while there is too little to tell. */
 double census_system_share(const Census *census);

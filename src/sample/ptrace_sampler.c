@@ -281,7 +281,7 @@ static SamplingCost ptrace_poll(Sampler *sampler, int64_t *due_ns)
         ptrace->tick_cost_ns += (cost_ns + sampler->own_cost_ns - ptrace->tick_cost_ns) / TICK_COST_MEMORY;
     }
     double period_ns = fmax(SECONDS / sampler->setup.rate_hz, ptrace->tick_cost_ns / sampler->setup.allowance);
-    *due_ns = now_ns + (int64_t)(period_ns * g_random_double_range(0.5, 1.5));
+    *due_ns = MAX(now_ns, *due_ns) + (int64_t)(period_ns * g_random_double_range(0.5, 1.5));
     sampler->rate_hz = (double)ptrace->tick * SECONDS / (double)MAX(now_ns - ptrace->first_tick_ns, 1);
     return (SamplingCost){.predicted_ns = cost_ns > 0 ? ptrace->wake_ns + USUAL_HOLD_NS : 0, .observed_ns = cost_ns};
 }

@@ -16,6 +16,7 @@
 /* From this share of the CPU time on, it matters more to see into the kernel than to have many samples. */
 #define MOST_UNSEEN_SYSTEM_SHARE 0.2
 
+#define NEARLY_DUE_NS (3 * MILLISECONDS)
 #define LOAN_NS (0.5 * MILLISECONDS)
 #define BALANCE_TO_RESUME_NS (0.5 * MILLISECONDS)
 #define LONGEST_PAUSE_NS (250.0 * MILLISECONDS)
@@ -32,6 +33,7 @@ struct Recorder {
     double excess_upkeep_ns; /* beyond the allowance, lately */
     bool is_paused;
     int64_t due_ns;
+    int64_t census_due_ns;
     Scribe *scribe;
     Census *census;
 };
@@ -136,10 +138,8 @@ static int64_t time_to_recover_ns(const Ledger *ledger)
     return (int64_t)fmin((BALANCE_TO_RESUME_NS - ledger->balance_ns) / ledger->allowance, LONGEST_PAUSE_NS);
 }
 
-static int64_t step_sampler(Recorder *recorder)
+static void step_sampler(Recorder *recorder)
 {
-    if (session_now_ns(recorder->session) < recorder->due_ns)
-        return recorder->due_ns;
     poll_and_charge(recorder);
     const char *reason = recorder->may_change_sampler ? reason_to_give_up_perf(recorder) : NULL;
     if (reason)
@@ -152,14 +152,27 @@ static int64_t step_sampler(Recorder *recorder)
     /* Waking up to see whether the debt is paid could cost more than is earned meanwhile. */
     if (is_in_debt && recorder->excess_upkeep_ns == 0)
         recorder->due_ns = MAX(recorder->due_ns, recorder->ledger.now_ns + time_to_recover_ns(&recorder->ledger));
-    return recorder->due_ns;
+}
+
+/* Waking costs more than most of what sonde wakes for. So without an idle CPU, what is nearly due is done too. */
+static int64_t horizon_ns(const Recorder *recorder)
+{
+    return session_now_ns(recorder->session) + (target_leaves_cpu_idle(recorder->session->target) ? 0 : NEARLY_DUE_NS);
+}
+
+bool recorder_is_due(const Recorder *recorder)
+{
+    return MIN(recorder->due_ns, recorder->census_due_ns) <= horizon_ns(recorder);
 }
 
 int64_t recorder_step(Recorder *recorder)
 {
-    int64_t census_due_ns = census_step(recorder->census);
-    int64_t sampler_due_ns = step_sampler(recorder);
-    return MIN(census_due_ns, sampler_due_ns);
+    int64_t until_ns = horizon_ns(recorder);
+    if (recorder->census_due_ns <= until_ns)
+        recorder->census_due_ns = census_step(recorder->census, recorder->census_due_ns);
+    if (recorder->due_ns <= until_ns)
+        step_sampler(recorder);
+    return MIN(recorder->census_due_ns, recorder->due_ns);
 }
 
 void recorder_stop(Recorder *recorder)

@@ -29,6 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
 Scribe *recorder_scribe(const Recorder *recorder);
 void recorder_seek_holders(const Recorder *recorder);
+bool recorder_is_due(const Recorder *recorder);
+
 /* Does what is due, and returns when to call again. */
 int64_t recorder_step(Recorder *recorder);
 /* Takes the last samples, once the run is over. The scribe is still to be finished. */

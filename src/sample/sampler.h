@@ -52,7 +52,8 @@ struct Sampler {
     bool misses_threads; /* it has run out of descriptors for them */
     double own_cost_ns;  /* set by the caller: what sonde's own CPU time cost the target at the last poll */
 
-    /* Passes on the samples that are due, or after the target's end the rest. `due_ns` is when to call again. */
+    /* Passes on the samples that are due, or after the target's end the rest. `due_ns` is when this call was
+     * due, and becomes when the next is. */
     SamplingCost (*poll)(Sampler *sampler, int64_t *due_ns);
     /* While paused it costs the target nothing. The samples that follow stand for the time that was missed. */
     void (*pause)(Sampler *sampler, bool paused);

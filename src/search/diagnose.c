@@ -29,6 +29,7 @@ typedef struct {
     Meter *meter;             /* NULL where there can be no probes */
     GError *no_meter;
     GPtrArray *gauges; /* beside the studies that have been taken up; NULL for one that is impossible */
+    int64_t sampling_due_ns;
 } Diagnosis;
 
 static void add_evidence(const Observation *observation, void *inquiry)
@@ -82,8 +83,8 @@ static void report_counts(const Diagnosis *diagnosis)
         if (probe->refusal && !probe->was_installed)
             give_up_study(diagnosis, study, probe->refusal);
         else if (probe->was_installed)
-            study->totals =
-                (ProbeTotals){gauge->estimate.counted, gauge->estimate.covered_ns, gauge->cost_ns, gauge->predicted_ns};
+            study->totals = (ProbeTotals){gauge->estimate.counted, gauge->estimate.covered_ns,
+                                          gauge->cost_ns + gauge->watching_ns, gauge->predicted_ns};
     }
 }
 
@@ -129,14 +130,18 @@ static void show_progress(const Diagnosis *diagnosis)
 static int64_t step(Diagnosis *diagnosis)
 {
     Session *session = diagnosis->session;
-    int64_t sampling_due_ns = recorder_step(diagnosis->recorder);
-    inquiry_step(diagnosis->inquiry, session_now_ns(session));
-    session_settle(session);
+    if (recorder_is_due(diagnosis->recorder)) {
+        session->own_time_kind = COST_BASE;
+        diagnosis->sampling_due_ns = recorder_step(diagnosis->recorder);
+        inquiry_step(diagnosis->inquiry, session_now_ns(session));
+        session_settle(session);
+    }
+    session->own_time_kind = COST_PROBES;
     int64_t probes_due_ns = diagnosis->confinement ? confinement_step(diagnosis->confinement) : run_probes(diagnosis);
     session_charge_own_time(session, COST_PROBES);
     if (session_wants_progress(session))
         show_progress(diagnosis);
-    return MIN(sampling_due_ns, probes_due_ns);
+    return MIN(diagnosis->sampling_due_ns, probes_due_ns);
 }
 
 static void conclude(const Diagnosis *diagnosis)
@@ -172,6 +177,8 @@ static bool prepare(Diagnosis *diagnosis, const RecordOptions *sampling, const D
     diagnosis->meter = !options->within || options->slower_than_ns ? meter_new(session, &diagnosis->no_meter) : NULL;
     if (options->slower_than_ns && !diagnosis->meter)
         return fail(error, SONDE_ERROR_FAILED, "--slower-than needs probes: %s", diagnosis->no_meter->message);
+    if (diagnosis->meter)
+        meter_price_watching(diagnosis->meter);
     Scribe *scribe = recorder_scribe(diagnosis->recorder);
     recorder_seek_holders(diagnosis->recorder);
     if (options->within)

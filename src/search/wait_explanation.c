@@ -1,6 +1,7 @@
 #include "base/scoped.h"
 #include "profile/draft_rows.h"
 #include "report/words.h"
+#include "sample/roles.h"
 #include "search/explanation.h"
 #include "search/prose.h"
 
@@ -83,7 +84,9 @@ static void add_callers(const Explanation *explanation, const Place *path, const
     const Prose *prose = &explanation->prose;
     unsigned listed = 0;
     for (size_t i = 1; i < TOLL_PATH_FRAMES && path[i].function && listed < LISTED; i++) {
-        if (!catalog_has_name(prose->inquiry->catalog, path[i].function) || path[i].function == path[i - 1].function)
+        const Catalog *catalog = prose->inquiry->catalog;
+        if (!catalog_has_name(catalog, path[i].function) || path[i].function == path[i - 1].function ||
+            roles_of(catalog_name(catalog, path[i].function), "") & ROLE_STANDARD_LIBRARY)
             continue;
         prose_add(prose, "%s", listed++ ? " < " : lead);
         prose_add_name(prose, path[i].function);

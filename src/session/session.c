@@ -35,6 +35,18 @@ static char *quote_command(char **command, bool may_have_title)
     return g_string_free(line, FALSE);
 }
 
+/* One that was started through a link goes by the link's name, which the kernel keeps, though cut short. */
+static char *name_running_program(const Target *target)
+{
+    g_autofree char *file_name = g_path_get_basename(target_path(target));
+    g_auto(GStrv) arguments = procfs_read_list(target_pid(target), "cmdline");
+    TaskStat stat;
+    bool is_by_link = procfs_stat(target_pid(target), target_pid(target), &stat) &&
+                      !g_str_has_prefix(file_name, stat.name) && arguments && *arguments &&
+                      strstr(*arguments, stat.name) && *stat.name && !strchr(stat.name, '/');
+    return g_strdup(is_by_link ? stat.name : file_name);
+}
+
 Session *session_new(const char *mode, const Subject *subject, double budget, GError **error)
 {
     Target *target = subject->command ? target_launch(subject->command, error) : target_attach(subject->pid, error);
@@ -46,7 +58,7 @@ Session *session_new(const char *mode, const Subject *subject, double budget, GE
         .target = target,
         .draft = draft,
         .catalog = catalog_new(draft),
-        .program = g_path_get_basename(subject->command ? subject->command[0] : target_path(target)),
+        .program = subject->command ? g_path_get_basename(subject->command[0]) : name_running_program(target),
         .budget = budget,
         .duration_ns = subject->duration_ns,
     };
@@ -136,7 +148,7 @@ void session_waive_own_time(Session *session)
 
 void session_settle(Session *session)
 {
-    session_charge_own_time(session, COST_BASE);
+    session_charge_own_time(session, session->own_time_kind);
     int64_t now_ns = session_now_ns(session);
     ledger_settle(&session->ledger, now_ns);
     if (now_ns - session->stretch_start_ns >= MAX(SHORTEST_STRETCH_NS, now_ns / STRETCH_GROWTH_DIVISOR))

@@ -36,6 +36,7 @@ typedef struct {
     StopCost stop_cost;
     int64_t own_cpu_ns; /* as last charged, and how often sonde has woken since */
     unsigned wakes;
+    CostKind own_time_kind;
     int64_t stretch_start_ns; /* of the cost timeline's current row */
     double stretch_start_spent_ns;
 } Session;
@@ -62,7 +63,7 @@ bool session_wait(Session *session, int64_t deadline_ns, int fd);
 void session_charge_own_time(Session *session, CostKind kind);
 /* Drops that time instead, where it lay within a wait that is charged anyway. */
 void session_waive_own_time(Session *session);
-/* Charges own time as COST_BASE, and brings the ledger up to now. */
+/* Charges own time as `own_time_kind`, and brings the ledger up to now. */
 void session_settle(Session *session);
 /* For work that holds up the launch: neither its time nor its cost is part of the run. */
 void session_stop_clock(Session *session);

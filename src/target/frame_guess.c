@@ -99,3 +99,18 @@ bool guess_is_root(const Frame *frame)
     CallSite site = guess_call_before(frame->module, frame->addr);
     return site.is_call && !site.target && module_is_libc(frame->module);
 }
+
+bool guess_is_go_root(const Frame *frame)
+{
+    static const char *const roots[] = {"runtime.goexit", "runtime.mstart",    "runtime.mcall",      "runtime.rt0_go",
+                                        "runtime.clone",  "runtime.morestack", "runtime.systemstack"};
+    const Function *function =
+        frame->module && module_is_go(frame->module) ? module_function_at(frame->module, frame->addr) : NULL;
+    g_autofree char *name = function ? g_strdup(function_name(function)) : NULL;
+    if (name && g_str_has_suffix(name, ".abi0"))
+        *strrchr(name, '.') = '\0';
+    for (size_t i = 0; name && i < G_N_ELEMENTS(roots); i++)
+        if (g_str_equal(name, roots[i]))
+            return true;
+    return false;
+}

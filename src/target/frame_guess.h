@@ -16,3 +16,6 @@ UnwindStep guess_step_by_frame_pointer(const AddressSpace *space, Registers *reg
 
 /* Whether a frame that led nowhere is libc's calling of `main`, or of a thread's function. */
 bool guess_is_root(const Frame *frame);
+
+/* Whether it is where one of Go's stacks begins. Nothing marks those but their names. */
+bool guess_is_go_root(const Frame *frame);

@@ -17,6 +17,7 @@ typedef struct {
     pid_t tid;
     pid_t inner_tid; /* 0 until it is asked for */
     Sleep sleep;
+    unsigned stops; /* by sonde */
 } Thread;
 
 typedef struct {

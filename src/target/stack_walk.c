@@ -87,6 +87,8 @@ static UnwindStep step_up(Stack *stack, const AddressSpace *space, const Frame *
 {
     bool came_by_frame_pointer = *by_frame_pointer;
     *by_frame_pointer = false;
+    if (frame->is_return && guess_is_go_root(frame))
+        return UNWIND_ROOT;
     UnwindStep step = step_by_rules(frame, registers, memory);
     if (step != UNWIND_FAILED && step != UNWIND_NO_RULES)
         return step;

@@ -17,6 +17,10 @@ enum {
 
 #define SLEEP_CHECK_PERIOD_NS (20 * MILLISECONDS)
 
+/* After a sleep every file in /proc is cold, and costs 10 us or more. */
+#define CROWDED_SURVEY_REST_NS (10 * MILLISECONDS)
+#define CROWDED_REST_PER_PROCESS_NS (2 * MILLISECONDS)
+
 void survey_reap(Target *target, pid_t pid)
 {
     /* Look first: a wait would also consume a ptrace stop. */
@@ -168,9 +172,13 @@ static int64_t next_turn_ns(const Target *target, int64_t started_cpu_ns, int64_
 
 void target_survey(Target *target)
 {
+    int64_t now_ns = clock_now_ns();
+    if (now_ns < target->next_survey_ns)
+        return;
     long newest_pid = target->load.newest_pid;
     load_read(&target->load);
-    int64_t now_ns = clock_now_ns();
+    int64_t rest_ns = CROWDED_SURVEY_REST_NS + target->processes->len * CROWDED_REST_PER_PROCESS_NS;
+    target->next_survey_ns = target_leaves_cpu_idle(target) ? 0 : now_ns + rest_ns;
     /* A pid is given out before its task shows, and an exec hides a process for a moment. So list twice. */
     if (survey_drop_gone_processes(target) || newest_pid != target->load.newest_pid || target->processes->len == 0)
         target->listings_due = 2;

@@ -25,6 +25,7 @@ struct Target {
     int status;
     Load load;
     unsigned listings_due;
+    int64_t next_survey_ns;
     int64_t next_listing_ns;
     int64_t next_sleep_check_ns;
     int64_t slices_read_ns;

@@ -186,6 +186,9 @@ Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError *
             return NULL;
         tracee->state = TRACEE_RUNNING;
     }
+    Thread *listed = process_find_thread(process, thread.tid);
+    if (listed)
+        listed->stops++;
     tracee->claims++;
     if (tracee->state == TRACEE_RUNNING && !tracee->is_interrupted)
         interrupt(tracee);

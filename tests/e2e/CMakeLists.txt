@@ -1,7 +1,9 @@
-add_library(e2e_support STATIC ../support/counts.c ../support/query.c ../support/run.c ../support/suite.c)
+add_library(e2e_support STATIC ../support/counts.c ../support/query.c ../support/run.c ../support/service.c
+    ../support/suite.c)
 target_include_directories(e2e_support PUBLIC ..)
 target_compile_definitions(e2e_support PUBLIC
-    SONDE_DIR="${PROJECT_BINARY_DIR}" PROGRAMS_DIR="${PROJECT_BINARY_DIR}/tests/programs")
+    SONDE_DIR="${PROJECT_BINARY_DIR}" PROGRAMS_DIR="${PROJECT_BINARY_DIR}/tests/programs"
+    OLD_PROFILE="${PROJECT_SOURCE_DIR}/tests/profiles/format-1.sonde")
 target_link_libraries(e2e_support PUBLIC sonde_settings PkgConfig::CMOCKA)
 
 set(counting "")
@@ -25,14 +27,21 @@ function(e2e_test name)
     endforeach()
 endfunction()
 
+e2e_test(attach)
 e2e_test(bad_input)
 e2e_test(denied)
 e2e_test(diagnose deep callgraph ptrace)
+e2e_test(places)
 e2e_test(probe counting timing)
 e2e_test(probe_code counting timing)
+e2e_test(probe_hazards counting timing)
 e2e_test(probe_live counting timing)
 e2e_test(record perf ptrace)
+e2e_test(rework)
+e2e_test(sampling_hazards perf ptrace)
+e2e_test(servers)
 e2e_test(transparency perf ptrace counting)
+e2e_test(waiting perf ptrace)
 
 target_sources(e2e.probe_live PRIVATE ../support/live.c)
 target_link_libraries(e2e.probe_live PRIVATE sonde_probe)

@@ -59,6 +59,17 @@ endforeach()
 
 program(planted gcc SOURCES planted.c FLAGS ${every_frame})
 
+program(libother.so gcc SOURCES plugin.c FLAGS -shared -fPIC -Dplugin_step=other_step -DFACTOR=2011)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/hidden)
+program(hidden/libhidden.so gcc SOURCES plugin.c FLAGS -shared -fPIC)
+program(libopener.so gcc SOURCES opener.c FLAGS -shared -fPIC ${beside_itself}/hidden)
+program(hazards gcc SOURCES hazards.c hazards.S FLAGS -L. -lopener -lunwind ${beside_itself} NEEDS libopener.so)
+
+program(service gcc SOURCES service.c FLAGS ${every_frame} ${beside_itself})
+program(service-static gcc SOURCES service.c FLAGS ${every_frame} -static -Wl,--no-warnings)
+program(service-musl musl-gcc SOURCES service.c FLAGS ${every_frame} ${beside_itself})
+program(sampled gcc SOURCES sampled.c FLAGS ${every_frame})
+
 program(waits gcc SOURCES waits.c FLAGS ${every_frame})
 program(waits-O0 gcc SOURCES waits.c FLAGS -O0)
 program(waits-static gcc SOURCES waits.c FLAGS ${every_frame} -static)

@@ -14,8 +14,8 @@ enum {
     POLL_US = 2000
 };
 
-#define OUTPUT_FILE "stdout.txt"
-#define ERRORS_FILE "stderr.txt"
+/* The process groups of the commands that have not been finished, which a failed test leaves running. */
+static GHashTable *unfinished;
 
 /* Declares `name` as the text that the enclosing function's format and arguments make. */
 #define FORMATTED(name, format)                                                                                        \
@@ -24,8 +24,26 @@ enum {
     g_autofree char *name = g_strdup_vprintf(format, arguments); /* NOLINT(bugprone-macro-parentheses) */              \
     va_end(arguments)
 
+static void kill_group(void *pid, G_GNUC_UNUSED void *value, G_GNUC_UNUSED void *data)
+{
+    kill(-GPOINTER_TO_INT(pid), SIGKILL);
+    waitpid(GPOINTER_TO_INT(pid), NULL, 0);
+}
+
+int run_kill_unfinished(G_GNUC_UNUSED void **state)
+{
+    if (unfinished)
+        g_hash_table_foreach(unfinished, kill_group, NULL);
+    g_clear_pointer(&unfinished, g_hash_table_unref);
+    return 0;
+}
+
 void run_free(Run *run)
 {
+    if (unfinished && g_hash_table_remove(unfinished, GINT_TO_POINTER(run->pid)))
+        kill_group(GINT_TO_POINTER(run->pid), NULL, NULL);
+    g_free(run->output_path);
+    g_free(run->errors_path);
     sqlite3_close(run->profile);
     g_free(run->profile_path);
     g_free(run->output);
@@ -60,11 +78,15 @@ Run *run_start(const char *format, ...)
 {
     FORMATTED(line, format);
     printf("$ %s\n", line);
-    unlink(PROFILE);
-    int output = open(OUTPUT_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    int errors = open(ERRORS_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-
+    static unsigned count;
     Run *run = g_new0(Run, 1);
+    run->has_profile = strstr(line, PROFILE) != NULL;
+    run->output_path = g_strdup_printf("%u.stdout", ++count);
+    run->errors_path = g_strdup_printf("%u.stderr", count);
+    int output = open(run->output_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int errors = open(run->errors_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (run->has_profile)
+        unlink(PROFILE);
     g_auto(GStrv) argv = NULL;
     g_autoptr(GError) error = NULL;
     if (!g_shell_parse_argv(line, NULL, &argv, &error) ||
@@ -73,6 +95,8 @@ Run *run_start(const char *format, ...)
         test_fail("%s", error->message);
     close(output);
     close(errors);
+    unfinished = unfinished ?: g_hash_table_new(NULL, NULL);
+    g_hash_table_add(unfinished, GINT_TO_POINTER(run->pid));
     return run;
 }
 
@@ -86,18 +110,22 @@ static void pause_or_give_up(const Run *run, gint64 deadline_us)
     g_usleep(POLL_US);
     if (g_get_monotonic_time() < deadline_us)
         return;
-    kill(-run->pid, SIGKILL);
-    waitpid(run->pid, NULL, 0);
-    test_fail("still waiting after %d s\n%s%s", TIMEOUT_S, file_text(OUTPUT_FILE), file_text(ERRORS_FILE));
+    test_fail("still waiting after %d s\n%s%s", TIMEOUT_S, file_text(run->output_path), file_text(run->errors_path));
 }
 
 void run_await_output(const Run *run, const char *text)
 {
     for (gint64 deadline_us = deadline_from_now_us();; pause_or_give_up(run, deadline_us)) {
-        g_autofree char *output = file_text(OUTPUT_FILE);
+        g_autofree char *output = file_text(run->output_path);
         if (strstr(output, text))
             return;
     }
+}
+
+void run_await(const Run *run, bool (*holds)(const void *data), const void *data)
+{
+    for (gint64 deadline_us = deadline_from_now_us(); !holds(data);)
+        pause_or_give_up(run, deadline_us);
 }
 
 static void adopt_profile(Run *run)
@@ -112,11 +140,12 @@ void run_finish(Run *run)
     int status = 0;
     for (gint64 deadline_us = deadline_from_now_us(); waitpid(run->pid, &status, WNOHANG) != run->pid;)
         pause_or_give_up(run, deadline_us);
+    g_hash_table_remove(unfinished, GINT_TO_POINTER(run->pid));
     run->killed = WIFSIGNALED(status);
     run->status = run->killed ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    run->output = file_text(OUTPUT_FILE);
-    run->errors = file_text(ERRORS_FILE);
-    if (g_file_test(PROFILE, G_FILE_TEST_EXISTS))
+    run->output = file_text(run->output_path);
+    run->errors = file_text(run->errors_path);
+    if (run->has_profile && g_file_test(PROFILE, G_FILE_TEST_EXISTS))
         adopt_profile(run);
 }
 

@@ -13,6 +13,9 @@ typedef struct {
     GPid pid;   /* leads a process group of its own */
     int status; /* 128 + the signal, if one killed it */
     bool killed;
+    bool has_profile; /* its line names PROFILE */
+    char *output_path;
+    char *errors_path;
     char *output;
     char *errors;
     char *profile_path; /* both NULL where there is no profile */
@@ -24,10 +27,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 
 Run *run_command(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* The same in steps, for a test that acts while the command runs. One such command at a time. */
+/* The same in steps, for a test that acts while the command runs. Freeing one that is not finished kills it. */
 Run *run_start(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void run_await_output(const Run *run, const char *text);
+void run_await(const Run *run, bool (*holds)(const void *data), const void *data);
 void run_finish(Run *run);
+
+/* A teardown for each test, since a failure skips the freeing. */
+int run_kill_unfinished(void **state);
 
 /* These two expect exit status 0. The line for run_sonde() starts with sonde's command, and gets its -o added. */
 Run *run_native(const char *command);

@@ -1,8 +1,11 @@
 #include "support/suite.h"
 
+#include "support/run.h"
+
 #include <ftw.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -71,12 +74,16 @@ int suite_run(const struct CMUnitTest *tests, size_t count, int argc, char **arg
     g_autofree char *path = g_strjoin(":", SONDE_DIR, PROGRAMS_DIR, g_getenv("PATH"), NULL);
     g_setenv("PATH", path, true);
     g_autofree char *scratch = g_dir_make_tmp("sonde-test-XXXXXX", NULL);
-    if (!scratch || chdir(scratch) != 0) {
+    /* Some commands run as another user. */
+    if (!scratch || chmod(scratch, 0777) != 0 || chdir(scratch) != 0) {
         perror("scratch folder");
         return EXIT_FAILURE;
     }
 
-    if (_cmocka_run_group_tests(argv[0], tests, count, pass_options, NULL) != 0) {
+    g_autofree struct CMUnitTest *tidy_tests = g_memdup2(tests, count * sizeof *tests);
+    for (size_t i = 0; i < count; i++)
+        tidy_tests[i].teardown_func = run_kill_unfinished;
+    if (_cmocka_run_group_tests(argv[0], tidy_tests, count, pass_options, NULL) != 0) {
         printf("The profiles are kept in %s\n", scratch);
         return EXIT_FAILURE;
     }

@@ -71,6 +71,11 @@ static void follow_stack(Walker *walker, const Decoded *decoded)
     } else if (is_written && is_register(first, RSP)) {
         walker->sp = result_of(walker, decoded);
     } else if (is_written && is_register(first, RBP)) {
+        /* Go loads it back, where others pop it. */
+        const ZydisDecodedOperand *source = &decoded->operands[1];
+        if (decoded->info.mnemonic == ZYDIS_MNEMONIC_MOV && source->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            source->mem.base == RSP)
+            walker->way = (WayOut){.saved_fp = value_of(walker, RSP, source->mem.disp.value), .restores_fp = true};
         walker->fp = result_of(walker, decoded);
     }
 }

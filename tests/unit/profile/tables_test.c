@@ -170,16 +170,19 @@ static void the_search_is_stored_with_names(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Draft) draft = draft_new();
     FunctionId hot = draft_add_function(draft, 0, "hot", 0);
-    draft_add_finding(draft, &(FindingRow){"cpu", hot, NULL, 0.5, 0.02, UNMEASURED, 12, 7, "h.c", 3, "why"});
-    draft_add_experiment(draft, &(ExperimentRow){1, 0, "cpu", 0, "high", "true", 0, 10, 0.01, 0.02, 1});
-    draft_add_experiment(draft,
-                         &(ExperimentRow){2, 1, "cpu", hot, "low", "unknown", 10, UNMEASURED, 0.03, UNMEASURED, 0.5});
+    draft_add_finding(draft,
+                      &(FindingRow){"cpu", hot, NULL, 0.5, 0.02, UNMEASURED, 12, 7, "h.c", 3, .explanation = "why"});
+    draft_add_experiment(draft, &(ExperimentRow){1, 0, "cpu", 0, "high", "true", 0, 10, 0.01, 0.02, .share = 1});
+    draft_add_experiment(
+        draft, &(ExperimentRow){2, 1, "cpu", hot, "low", "unknown", 10, UNMEASURED, 0.03, UNMEASURED, .share = 0.5});
     draft_add_refinement(draft, 1, 2);
     draft_add_cost(draft, 100, 0.04);
     draft_save(draft, PROFILE_PATH);
-    assert_sqlite_gives("SELECT * FROM findings", "1|cpu|hot|NULL|0.5|0.02|NULL|7|why|1|12.0|h.c|3;");
-    assert_sqlite_gives("SELECT * FROM experiments", "1|NULL|cpu|program|high|true|0|10|0.01|0.02|NULL|1.0;"
-                                                     "2|1|cpu|hot|low|unknown|10|NULL|0.03|NULL|1|0.5;");
+    assert_sqlite_gives("SELECT * FROM findings",
+                        "1|cpu|hot|NULL|0.5|0.02|NULL|7|why|1|12.0|h.c|3|NULL|NULL|NULL|NULL;");
+    assert_sqlite_gives("SELECT * FROM experiments",
+                        "1|NULL|cpu|program|high|true|0|10|0.01|0.02|NULL|1.0|NULL|NULL|NULL|NULL;"
+                        "2|1|cpu|hot|low|unknown|10|NULL|0.03|NULL|1|0.5|NULL|NULL|NULL|NULL;");
     assert_sqlite_gives("SELECT * FROM refinements, costs", "1|2|100|0.04;");
 }
 

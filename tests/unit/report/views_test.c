@@ -139,8 +139,8 @@ static void flat_names_source_calls_and_inlined_functions(G_GNUC_UNUSED void **s
     const int64_t weights_ms[] = {10, 50, 20, 20};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         draft_add_location(draft, &places[i]);
-        draft_add_sample(
-            draft, &(SampleRow){0, weights_ms[i] * MS, draft_call(draft, 0, outer), places[i].offset, THREAD_RUNNING});
+        draft_add_sample(draft,
+                         &(SampleRow){0, weights_ms[i] * MS, draft_call(draft, 0, outer), .offset = places[i].offset});
     }
     g_autofree char *text = view_text(draft, "flat");
     assert_holds(text, "self  total  self time  calls  function              module  source\n"
@@ -152,10 +152,11 @@ static void the_search_is_a_tree_whatever_the_order_of_its_ids(G_GNUC_UNUSED voi
 {
     g_autoptr(Draft) draft = draft_of_mode("diagnose");
     const ExperimentRow experiments[] = {
-        {1, 0, "cpu", 0, "high", "true", 0, 5 * MS, 0, 0.01, 1},
-        {2, 4, "cpu", draft_name(draft, "deep"), "high", "true", 0, 9 * MS, 0, 0.01, 0.5},
-        {3, 1, "cpu", draft_name(draft, "cold"), "low", "unknown", UNMEASURED, UNMEASURED, 0, UNMEASURED, UNMEASURED},
-        {4, 1, "cpu", draft_name(draft, "link"), "medium", "true", 5 * MS, 7 * MS, 0, 0.01, 0.6},
+        {1, 0, "cpu", 0, "high", "true", 0, 5 * MS, 0, 0.01, .share = 1},
+        {2, 4, "cpu", draft_name(draft, "deep"), "high", "true", 0, 9 * MS, 0, 0.01, .share = 0.5},
+        {3, 1, "cpu", draft_name(draft, "cold"), "low", "unknown", UNMEASURED, UNMEASURED, 0, UNMEASURED,
+         .share = UNMEASURED},
+        {4, 1, "cpu", draft_name(draft, "link"), "medium", "true", 5 * MS, 7 * MS, 0, 0.01, .share = 0.6},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(experiments); i++)
         draft_add_experiment(draft, &experiments[i]);

@@ -1,0 +1,35 @@
+/* Processes that are already running when sonde comes, and what can be seen of them from outside. */
+#pragma once
+
+#include "support/query.h"
+
+/* Skips the test aloud where Yama forbids attaching. */
+void need_attaching(void);
+
+/* Skips it unless the tests run as root. */
+void need_root(const char *what_for);
+
+/* What to put before a command to run it without privilege; empty if the tests have none. */
+const char *as_ordinary_user(void);
+
+/* Returns once it has printed "ready". */
+Run *service_start(const char *command);
+
+/* Ends it with SIGTERM, and expects status 0 and a count of 0 for each kind of fault that it prints. */
+void service_stop(Run *service);
+
+/* The same without a look at the faults. */
+void service_end(Run *service);
+
+/* Every executable mapping with a checksum of its bytes, and every mapping of sonde's. The caller frees it. */
+char *service_code(const Run *service);
+void assert_code_is(const Run *service, const char *code);
+
+/* Waits until the first byte of probes is in. `sonde` is shown if that never happens. */
+void service_await_probes(const Run *service, const Run *sonde);
+
+/* A number from its status file, such as "TracerPid". */
+long service_status(const Run *service, const char *field);
+
+/* Whether it is among the first two findings. `object` is a GLOB, or NULL for any. */
+void assert_top_finding(const Run *run, const char *kind, const char *function, const char *object);
