@@ -113,6 +113,12 @@ Gauge *meter_add(Meter *meter, const Function *function, bool timed, double time
     return gauge;
 }
 
+void meter_restart(Meter *meter)
+{
+    EACH_POINTER (Claim, claim, meter->claims)
+        claim->queued_ns = 0;
+}
+
 /* The part that falls to each probe that is in. */
 static double watching_rate(const Meter *meter)
 {

@@ -37,6 +37,9 @@ Patcher *meter_patcher(const Meter *meter);
  * known to take, or 0; the claim's first rate is predicted from it. */
 Gauge *meter_add(Meter *meter, const Function *function, bool timed, double time_share, Claim *claim, GError **error);
 
+/* For when the session has begun afresh since probes were added. */
+void meter_restart(Meter *meter);
+
 /* Does what is due, and returns when to call again. */
 int64_t meter_step(Meter *meter);
 /* Puts probes into a process that waits before new code, or that sonde has just come to. Returns the pause. */

@@ -179,6 +179,7 @@ static bool attach(const ProbeRun *run, GError **error)
             session_show_progress(session, "reading its code");
     }
     session_begin(session, first_loan_ns(session));
+    meter_restart(run->meter);
     if (!target_start(session->target, error))
         return false;
     session_stop_clock(session);

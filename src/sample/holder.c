@@ -36,7 +36,10 @@ static bool sample_running(Session *session, Process *process, uint64_t futex_ad
 {
     const StopCost *stop = session->ledger.balance_ns > -TOLERATED_DEBT_NS ? session_stop_cost(session, NULL) : NULL;
     const Thread *thread = process_find_thread(process, sample->tid);
-    Tracee *tracee = stop && thread ? tracer_request(target_tracer(session->target), process, *thread, NULL) : NULL;
+    if (!stop || !thread)
+        return false;
+    tracer_escort(target_tracer(session->target), process, thread->tid);
+    Tracee *tracee = tracer_request(target_tracer(session->target), process, *thread, NULL);
     if (!tracee)
         return false;
     tracee_await(tracee, clock_now_ns() + STOP_PATIENCE_NS, false);

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 
 enum {
+    TRAILER_FROM_TIME_BYTES = 3 * sizeof(uint64_t), /* any other record ends with its time and the two ids */
     TRIAL_SAMPLES = 15,
     TRIAL_STACK_BYTES = 4096,
     TRIAL_RING_BYTES = 1 << 17,
@@ -29,7 +30,7 @@ static struct perf_event_attr software_event(uint64_t which)
         .size = sizeof(struct perf_event_attr),
         .type = PERF_TYPE_SOFTWARE,
         .config = which,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID,
         .disabled = true,
         .exclude_kernel = true,
         .exclude_hv = true,
@@ -46,7 +47,7 @@ static struct perf_event_attr clock_event(const PerfClock *clock)
 {
     struct perf_event_attr attr = software_event(PERF_COUNT_SW_TASK_CLOCK);
     attr.sample_period = (uint64_t)clock->period_ns;
-    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_regs_user = CPU_PERF_REGISTER_MASK;
     attr.sample_stack_user = clock->stack_bytes;
     attr.exclude_kernel = !clock->sees_kernel;
@@ -181,7 +182,8 @@ int64_t perf_ring_peek(const PerfRing *ring, uint64_t position, size_t *size)
 {
     const struct perf_event_header *header = ring_at(ring, position);
     *size = header->size;
-    size_t time_at = header->type == PERF_RECORD_SAMPLE ? offsetof(PerfSampleRecord, time_ns) : *size - sizeof(int64_t);
+    size_t time_at =
+        header->type == PERF_RECORD_SAMPLE ? offsetof(PerfSampleRecord, time_ns) : *size - TRAILER_FROM_TIME_BYTES;
     return *(const int64_t *)ring_at(ring, position + time_at);
 }
 

@@ -65,7 +65,9 @@ typedef struct {
     struct perf_event_header header;
     uint32_t pid, tid;
     uint64_t time_ns;
-    uint64_t abi; /* without PERF_SAMPLE_REGS_ABI_64, the rest isn't there */
+    uint64_t id, stream_id; /* of the event that sonde opened, and of the copy that took the sample */
+    uint64_t period_ns;     /* as it was when that was made */
+    uint64_t abi;           /* without PERF_SAMPLE_REGS_ABI_64, the rest isn't there */
     uint64_t registers[CPU_PERF_REGISTER_COUNT];
     uint64_t stack_room;
     uint8_t stack[]; /* followed by how much of the room is filled */
@@ -93,6 +95,7 @@ typedef struct {
     struct perf_event_header header;
     uint32_t pid, parent_pid;
     uint32_t tid, parent_tid;
+    uint64_t time_ns;
 } PerfTaskRecord;
 
 typedef struct {

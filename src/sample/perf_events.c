@@ -128,6 +128,15 @@ void perf_events_pause(PerfEvents *events, bool paused)
         ioctl(*fd, paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
 }
 
+void perf_events_set_period(PerfEvents *events, int64_t period_ns)
+{
+    if (period_ns == events->clock.period_ns)
+        return;
+    events->clock.period_ns = period_ns;
+    EACH_ITEM (int, fd, events->clock_fds)
+        ioctl(*fd, PERF_EVENT_IOC_PERIOD, &period_ns);
+}
+
 void perf_events_note_heir(const PerfEvents *events, pid_t tid)
 {
     if (target_is_attached(events->target))

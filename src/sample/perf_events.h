@@ -32,6 +32,9 @@ void perf_events_clear(PerfEvents *events);
 
 void perf_events_pause(PerfEvents *events, bool paused);
 
+/* For the threads that have events of their own, and those that start from now on. Others keep theirs. */
+void perf_events_set_period(PerfEvents *events, int64_t period_ns);
+
 /* For a thread whose start was reported, so that it has inherited them. */
 void perf_events_note_heir(const PerfEvents *events, pid_t tid);
 

@@ -1,5 +1,6 @@
 /* Samples by a clock in the kernel, which copies the thread's registers and stack into a ring for each CPU. */
 #include "base/scoped.h"
+#include "sample/brevity.h"
 #include "sample/perf_events.h"
 #include "sample/perf_images.h"
 #include "sample/sampler.h"
@@ -29,7 +30,8 @@ typedef struct {
     Sampler sampler;
     PerfSupport support;
     PerfEvents events;
-    int64_t ring_ns; /* how long a busy CPU takes to fill its ring */
+    Brevity brevity;
+    int64_t shortest_period_ns; /* in this poll */
     PerfImages *images;
     GArray *arrivals;
     GHashTable *thread_samples; /* how many each thread had in this poll */
@@ -76,11 +78,13 @@ static Activity activity_of(const PerfSampleRecord *record, const Registers *reg
 static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
 {
     const SamplerSetup *setup = &perf->sampler.setup;
+    int64_t period_ns = record->id == record->stream_id ? perf->events.clock.period_ns : (int64_t)record->period_ns;
+    perf->shortest_period_ns = MIN(perf->shortest_period_ns, period_ns);
     Sample sample = {
         .pid = (pid_t)record->pid,
         .tid = (pid_t)record->tid,
         .time_ns = (int64_t)record->time_ns - setup->session->started_ns,
-        .weight_ns = (int64_t)((double)perf->events.clock.period_ns * perf->weight_factor),
+        .weight_ns = (int64_t)((double)period_ns * perf->weight_factor),
         .stack = perf_images_walk(perf->images, record, &perf->stack) ? &perf->stack : NULL,
         .syscall = NO_SYSCALL,
         .misses_kernel = perf->sampler.misses_kernel,
@@ -95,6 +99,21 @@ static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
     guint count = GPOINTER_TO_UINT(g_hash_table_lookup(perf->thread_samples, thread));
     g_hash_table_insert(perf->thread_samples, thread, GUINT_TO_POINTER(count + 1));
     perf->copied_bytes += perf_sample_stack_bytes(record);
+}
+
+static void take_news(PerfSampler *perf, const struct perf_event_header *record)
+{
+    const PerfTaskRecord *task = (const PerfTaskRecord *)record;
+    perf_images_follow(perf->images, record);
+    if (record->type == PERF_RECORD_FORK) {
+        perf->forks++;
+        perf_events_note_heir(&perf->events, (pid_t)task->tid);
+        brevity_note_start(&perf->brevity, (pid_t)task->tid, (int64_t)task->time_ns);
+    } else if (record->type == PERF_RECORD_EXIT) {
+        brevity_note_end(&perf->brevity, (pid_t)task->tid, (int64_t)task->time_ns);
+    } else if (record->type == PERF_RECORD_LOST) {
+        perf->sampler.lost += ((const PerfLostRecord *)record)->lost;
+    }
 }
 
 static SamplingCost collect_sample_cost(PerfSampler *perf)
@@ -135,7 +154,9 @@ static int64_t poll_period_ns(const PerfSampler *perf)
 {
     bool is_crowded = !target_leaves_cpu_idle(perf->sampler.setup.session->target);
     int64_t period_ns = MAX(POLL_PERIOD_NS, LEAST_SAMPLES_IN_POLL * perf->events.clock.period_ns);
-    return MIN(perf->ring_ns / POLLS_IN_RING, is_crowded ? CROWDED_POLL_FACTOR * period_ns : period_ns);
+    size_t samples_in_ring = g_array_index(perf->events.cpus, PerfCpu, 0).ring.bytes / perf->events.clock.stack_bytes;
+    int64_t ring_ns = (int64_t)samples_in_ring * MIN(perf->shortest_period_ns, perf->events.clock.period_ns);
+    return MIN(ring_ns / POLLS_IN_RING, is_crowded ? CROWDED_POLL_FACTOR * period_ns : period_ns);
 }
 
 static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
@@ -146,22 +167,19 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
     perf->polled_ns = now_ns;
     account_for_pauses(perf, elapsed_ns);
     gather_arrivals(perf);
+    perf->shortest_period_ns = NEVER;
     EACH_ITEM (Arrival, arrival, perf->arrivals) {
         const struct perf_event_header *record = perf_ring_record(arrival->ring, arrival->position, perf->scratch);
         if (record->type == PERF_RECORD_SAMPLE)
             take_sample(perf, (const PerfSampleRecord *)record);
         else
-            perf_images_follow(perf->images, record);
-        perf->forks += record->type == PERF_RECORD_FORK;
-        if (record->type == PERF_RECORD_FORK)
-            perf_events_note_heir(&perf->events, (pid_t)((const PerfTaskRecord *)record)->tid);
-        if (record->type == PERF_RECORD_LOST)
-            sampler->lost += ((const PerfLostRecord *)record)->lost;
+            take_news(perf, record);
     }
     EACH_ITEM (PerfCpu, cpu, perf->events.cpus)
         perf_ring_consume(&cpu->ring, cpu->read_to);
     if (!sampler->setup.session->wall_ns)
         perf_events_extend(&perf->events);
+    perf_events_set_period(&perf->events, brevity_choose_period(&perf->brevity, now_ns));
     sampler->misses_threads = perf->events.is_short_of_descriptors;
     *due_ns = perf->polled_ns + poll_period_ns(perf);
     return collect_cost(perf, elapsed_ns);
@@ -177,6 +195,7 @@ static void perf_free(Sampler *sampler)
 {
     PerfSampler *perf = (PerfSampler *)sampler;
     perf_events_clear(&perf->events);
+    brevity_clear(&perf->brevity);
     perf_images_free(perf->images);
     g_array_unref(perf->arrivals);
     g_hash_table_unref(perf->thread_samples);
@@ -196,17 +215,16 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
         .sampler = {"perf", *setup, rate_hz, .misses_kernel = !support.sees_kernel, .poll = perf_poll, perf_pause,
                     perf_free},
         .support = support,
+        .brevity = brevity_new((int64_t)(SECONDS / rate_hz)),
         .images = perf_images_new(setup->session->target),
         .arrivals = g_array_new(FALSE, FALSE, sizeof(Arrival)),
         .thread_samples = g_hash_table_new(NULL, NULL),
         .stack = stack_new(),
     };
-    PerfClock clock = {.period_ns = (int64_t)(SECONDS / rate_hz), .sees_kernel = support.sees_kernel};
+    PerfClock clock = {.period_ns = perf->brevity.period_ns, .sees_kernel = support.sees_kernel};
     if (!perf_events_open(&perf->events, setup->session->target, clock, error)) {
         perf_free(&perf->sampler);
         return NULL;
     }
-    size_t ring_bytes = g_array_index(perf->events.cpus, PerfCpu, 0).ring.bytes;
-    perf->ring_ns = (int64_t)(ring_bytes / perf->events.clock.stack_bytes) * clock.period_ns;
     return &perf->sampler;
 }

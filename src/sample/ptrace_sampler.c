@@ -213,6 +213,7 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
     Target *target = setup->session->target;
     Watched *watched = candidate->watched;
     g_autoptr(GError) error = NULL;
+    tracer_escort(target_tracer(target), candidate->process, candidate->thread.tid);
     Tracee *tracee = tracer_request(target_tracer(target), candidate->process, candidate->thread, &error);
     if (!tracee) {
         ptrace->sampler.lost += !error_is(error, SONDE_ERROR_GONE);

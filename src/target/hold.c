@@ -18,20 +18,28 @@ static bool is_dormant(const Thread *thread, int64_t now_ns)
     return thread->sleep.since_ns && now_ns - thread->sleep.since_ns >= DORMANT_NS;
 }
 
+static bool request(Tracer *tracer, Hold *hold, GHashTable *asked, Thread thread, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    Tracee *tracee = g_hash_table_add(asked, GINT_TO_POINTER(thread.tid))
+                         ? tracer_request(tracer, hold->process, thread, &cause)
+                         : NULL;
+    if (tracee)
+        g_ptr_array_add(hold->tracees, tracee);
+    return !cause || error_is(cause, SONDE_ERROR_GONE) || fail(error, SONDE_ERROR_DECLINED, "%s", cause->message);
+}
+
+/* The first thread comes last, and is let go first: see tracer_escort() for what its being traced does to others. */
 static bool request_new_threads(Tracer *tracer, Hold *hold, GHashTable *asked, bool only_dormant, GError **error)
 {
+    const Process *process = hold->process;
     int64_t now_ns = clock_now_ns();
-    EACH_ITEM (Thread, thread, hold->process->threads) {
-        if ((only_dormant && !is_dormant(thread, now_ns)) || !g_hash_table_add(asked, GINT_TO_POINTER(thread->tid)))
-            continue;
-        g_autoptr(GError) cause = NULL;
-        Tracee *tracee = tracer_request(tracer, hold->process, *thread, &cause);
-        if (tracee)
-            g_ptr_array_add(hold->tracees, tracee);
-        else if (!error_is(cause, SONDE_ERROR_GONE))
-            return fail(error, SONDE_ERROR_DECLINED, "%s", cause->message);
-    }
-    return true;
+    EACH_ITEM (Thread, thread, process->threads)
+        if (thread->tid != process->pid && (!only_dormant || is_dormant(thread, now_ns)) &&
+            !request(tracer, hold, asked, *thread, error))
+            return false;
+    const Thread *first = only_dormant ? NULL : process_find_thread(process, process->pid);
+    return !first || request(tracer, hold, asked, *first, error);
 }
 
 static bool await_all(const Hold *hold, GError **error)
@@ -101,8 +109,14 @@ Hold *hold_begin(Tracer *tracer, Process *process, int64_t *pause_ns, GError **e
 
 void hold_end(Hold *hold)
 {
-    for (guint i = hold->tracees->len; i-- > 0;)
-        tracee_release(g_ptr_array_index(hold->tracees, i));
+    EACH_POINTER (Tracee, tracee, hold->tracees)
+        if (tracee->thread.tid == hold->process->pid)
+            tracee_release(tracee);
+    for (guint i = hold->tracees->len; i-- > 0;) {
+        Tracee *tracee = g_ptr_array_index(hold->tracees, i);
+        if (tracee->thread.tid != hold->process->pid)
+            tracee_release(tracee);
+    }
     g_ptr_array_unref(hold->tracees);
     g_array_unref(hold->interrupted_pcs);
     g_free(hold);

@@ -16,8 +16,8 @@ typedef struct {
     uint64_t sp;
 } TimedWait;
 
-/* Whether it is a wait of the first kind. */
-bool call_fails_after_stop(long number);
+/* Whether a thread that is blocked in it would need either kind of mending. */
+bool call_is_fragile(const Process *process, const TaskCall *call);
 
 bool timed_wait_is_at(const TimedWait *wait, const CpuState *cpu);
 
@@ -26,6 +26,8 @@ bool call_resume_wait(Process *process, Thread thread, CpuState *cpu, TimedWait 
 
 /* If the stop cut a transfer short, has the thread move the rest. Returns whether `cpu` changed. */
 bool call_resume_transfer(Process *process, pid_t tid, CpuState *cpu);
+
+bool call_is_finishing_transfer(const Process *process, const CpuState *cpu);
 
 /* The registers as the program knows them, also while it is finishing a transfer. */
 Registers call_program_registers(const Process *process, CpuState cpu);

@@ -25,7 +25,7 @@ static uint64_t finish_code_addr(const Process *process)
     return process->spare_code.end - FINISH_CODE_BYTES;
 }
 
-static bool is_finishing(const Process *process, const CpuState *cpu)
+bool call_is_finishing_transfer(const Process *process, const CpuState *cpu)
 {
     return process->spare_code.end && cpu_is_finishing_transfer(cpu, finish_code_addr(process));
 }
@@ -137,7 +137,7 @@ bool call_resume_transfer(Process *process, pid_t tid, CpuState *cpu)
 
     CpuState next = *cpu;
     size_t vector_bytes = is_vector ? sizeof rest.header + parts->len * sizeof(struct iovec) : 0;
-    if ((!is_finishing(process, cpu) && !open_frame(process, &next, vector_bytes)) ||
+    if ((!call_is_finishing_transfer(process, cpu) && !open_frame(process, &next, vector_bytes)) ||
         (is_vector && !write_vector(process, &next, &rest)))
         return false;
     cpu_continue_transfer(&next, finish_code_addr(process), rest.second, rest.third);
@@ -148,7 +148,7 @@ bool call_resume_transfer(Process *process, pid_t tid, CpuState *cpu)
 Registers call_program_registers(const Process *process, CpuState cpu)
 {
     TransferFrame frame;
-    if (is_finishing(process, &cpu) && process_read(process, cpu_sp(&cpu), &frame, sizeof frame))
+    if (call_is_finishing_transfer(process, &cpu) && process_read(process, cpu_sp(&cpu), &frame, sizeof frame))
         cpu_leave_transfer_frame(&cpu, &frame);
     return cpu_registers(&cpu);
 }

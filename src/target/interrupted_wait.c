@@ -56,17 +56,22 @@ static const WaitCall *find_wait_call(long number)
     return NULL;
 }
 
-bool call_fails_after_stop(long number)
-{
-    return find_wait_call(number) != NULL;
-}
-
 static struct timespec socket_timeout(const Process *process, int fd, int option)
 {
     scoped_fd socket = process_copy_descriptor(process, fd);
     struct timeval timeout = {0};
     getsockopt(socket, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout});
     return (struct timespec){timeout.tv_sec, timeout.tv_usec * MICROSECONDS};
+}
+
+/* A receive without a timeout is restarted by the kernel, unless it has moved some of what it waits for. */
+bool call_is_fragile(const Process *process, const TaskCall *call)
+{
+    const WaitCall *wait = find_wait_call(call->number);
+    if (!wait || wait->kind != TIMEOUT_SOCKET_RECEIVE)
+        return wait != NULL;
+    return (call->number == SYS_recvfrom && call->args[3] & MSG_WAITALL) ||
+           timespec_to_ns(socket_timeout(process, (int)call->args[0], SO_RCVTIMEO)) > 0;
 }
 
 /* 0 if the call waits for ever, or as good as. */

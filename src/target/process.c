@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/syscall.h>
 
 #define MAP_FRESH_NS (2 * MILLISECONDS)
@@ -138,6 +139,14 @@ uint64_t process_note_sleep(const Process *process, Thread *thread)
     bool asleep = procfs_stat(process->pid, thread->tid, &stat) && stat.state == 'S';
     thread->sleep = (Sleep){asleep ? clock_now_ns() : 0, times.slices};
     return new_slices;
+}
+
+bool process_ignores_signal(const Process *process, int number)
+{
+    g_autofree char *status = process_read_file(process, "status");
+    bool is_by_default = number == SIGCHLD || number == SIGURG || number == SIGWINCH || number == SIGCONT;
+    return procfs_status_number(status, "SigIgn", 16) >> (number - 1) & 1 ||
+           (is_by_default && !(procfs_status_number(status, "SigCgt", 16) >> (number - 1) & 1));
 }
 
 int64_t process_take_cpu_ns(Process *process)

@@ -17,7 +17,8 @@ typedef struct {
     pid_t tid;
     pid_t inner_tid; /* 0 until it is asked for */
     Sleep sleep;
-    unsigned stops; /* by sonde */
+    unsigned stops;         /* by sonde */
+    uint64_t sturdy_slices; /* its count when it was last found in a call that no signal harms */
 } Thread;
 
 typedef struct {
@@ -34,6 +35,7 @@ typedef struct {
     Detours *detours;
     ModuleCache *modules;
     int memory_fd; /* bound to the image: it reads nothing after an exec */
+    bool has_children;
     Range spare_code;
     bool has_used_spare_code;
     int64_t cpu_ns; /* as last taken */
@@ -58,6 +60,9 @@ Thread *process_find_thread(const Process *process, pid_t tid);
 Thread *process_find_inner_thread(const Process *process, pid_t inner_tid);
 /* Returns how often the thread has been put on a CPU since the last call. */
 uint64_t process_note_sleep(const Process *process, Thread *thread);
+
+/* Whether the signal would have no effect on it. */
+bool process_ignores_signal(const Process *process, int number);
 
 /* The CPU time that it has used since the last call. */
 int64_t process_take_cpu_ns(Process *process);

@@ -39,7 +39,7 @@ static void find_start(const Process *process, Thread *thread, int64_t leads_ns[
     scoped_fd call_fd = procfs_open(process->pid, thread->tid, "syscall", O_RDONLY);
     TaskCall call;
     TaskStat stat;
-    if (!procfs_call_from(call_fd, &call) || !call_fails_after_stop(call.number))
+    if (!procfs_call_from(call_fd, &call) || !call_is_fragile(process, &call))
         return;
     process_note_sleep(process, thread);
     if (!thread->sleep.since_ns || !procfs_stat(process->pid, thread->tid, &stat) || stat.cpu >= CPU_SETSIZE)

@@ -110,6 +110,7 @@ static void list_processes(Target *target)
             target_note_thread(target, process->pid, thread->tid);
             procfs_list_children(process->pid, thread->tid, pids);
         }
+        process->has_children |= pids->len > 0;
         EACH_ITEM (pid_t, pid, pids)
             survey_add_process(target, *pid);
     }

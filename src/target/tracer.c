@@ -5,6 +5,7 @@
 #include "base/scoped.h"
 #include "target/minder.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -12,9 +13,12 @@
 enum {
     SYSCALL_STOP = SIGTRAP | 0x80,
     EVENT_SHIFT = 8,
-    SIGNAL_MASK = 0xff
+    SIGNAL_MASK = 0xff,
+    MOST_ATTACHED = 256,
 };
 
+#define ESCORT_PATIENCE_NS (2 * MILLISECONDS)
+#define UNBROKEN_NS (50 * MICROSECONDS)
 #define SPIN_NS (100 * MICROSECONDS)
 #define STEP_PATIENCE_NS (5 * SECONDS)
 #define FAREWELL_PATIENCE_NS (50 * MILLISECONDS)
@@ -61,9 +65,14 @@ void tracee_detach(Tracee *tracee)
     tracee->state = trace(PTRACE_DETACH, tracee, (uintptr_t)tracee->signal) == 0 ? TRACEE_GONE : TRACEE_RUNNING;
 }
 
+static bool is_watched(const Tracee *tracee)
+{
+    return tracee->wait.deadline_ns || tracee->is_escort;
+}
+
 static void let_go(Tracee *tracee)
 {
-    if (tracee->wait.deadline_ns && !tracee->is_group_stopped)
+    if (is_watched(tracee) && !tracee->is_group_stopped)
         resume(tracee);
     else
         tracee_detach(tracee);
@@ -115,10 +124,15 @@ bool tracee_set_cpu(Tracee *tracee, const CpuState *cpu, GError **error)
 /* Done as soon as the stop is seen, to leave the least time in which sonde's death would let it show. */
 static void hide_stop(Tracee *tracee)
 {
+    Process *process = tracee->process;
     CpuState cpu = tracee->cpu;
-    if (cpu_is_native(&cpu) && (call_resume_wait(tracee->process, tracee->thread, &cpu, &tracee->wait) ||
-                                (!tracee->signal && call_resume_transfer(tracee->process, tracee->thread.tid, &cpu))))
+    bool has_moved_bytes = cpu_syscall(&cpu) != NO_SYSCALL && cpu_syscall_result(&cpu) > 0;
+    bool is_ours = has_moved_bytes && (!tracee->signal || process_ignores_signal(process, tracee->signal));
+    if (cpu_is_native(&cpu) && (call_resume_wait(process, tracee->thread, &cpu, &tracee->wait) ||
+                                (is_ours && call_resume_transfer(process, tracee->thread.tid, &cpu))))
         tracee_set_cpu(tracee, &cpu, NULL);
+    tracee->is_escort &= cpu_syscall(&cpu) == NO_SYSCALL ? call_is_finishing_transfer(process, &cpu)
+                                                         : kernel_will_restart(cpu_syscall_result(&cpu));
 }
 
 /* Such a stop is no place to stay or to detach: detaching leaves a signal pending, which fails a call that is about to
@@ -133,7 +147,7 @@ static void pass_syscall_stop(Tracee *tracee)
         if (!kernel_will_restart(cpu_syscall_result(&tracee->cpu)))
             tracee->wait.deadline_ns = 0;
     }
-    if (tracee->claims || !tracee->wait.deadline_ns || !is_entering)
+    if (tracee->claims || !is_watched(tracee) || !is_entering)
         interrupt(tracee);
     resume(tracee);
 }
@@ -169,7 +183,7 @@ static bool seize(Tracee *tracee, GError **error)
     return fail_errno(error, "ptrace may not stop thread %d", tid);
 }
 
-Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError **error)
+static Tracee *attach(Tracer *tracer, Process *process, Thread thread, GError **error)
 {
     Tracee *tracee = g_hash_table_lookup(tracer->tracees, GINT_TO_POINTER(thread.tid));
     if (!tracee) {
@@ -186,13 +200,64 @@ Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError *
             return NULL;
         tracee->state = TRACEE_RUNNING;
     }
+    return tracee;
+}
+
+/* Its wait began when it fell asleep only if it still sleeps now. Once the stop is asked for, it can begin no other. */
+static void interrupt_sleeper(Tracee *tracee)
+{
+    Sleep *sleep = &tracee->thread.sleep;
+    TaskTimes times = {0};
+    bool has_slept = sleep->since_ns && procfs_times(tracee->process->pid, tracee->thread.tid, &times);
+    int64_t read_ns = clock_now_ns();
+    interrupt(tracee);
+    if (!has_slept || times.slices != sleep->slices || clock_now_ns() - read_ns > UNBROKEN_NS)
+        sleep->since_ns = 0;
+}
+
+Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError **error)
+{
+    Tracee *tracee = attach(tracer, process, thread, error);
+    if (!tracee)
+        return NULL;
     Thread *listed = process_find_thread(process, thread.tid);
     if (listed)
         listed->stops++;
     tracee->claims++;
     if (tracee->state == TRACEE_RUNNING && !tracee->is_interrupted)
-        interrupt(tracee);
+        interrupt_sleeper(tracee);
     return tracee;
+}
+
+static bool needs_escort(const Tracer *tracer, const Process *process, Thread *thread)
+{
+    const Tracee *tracee = g_hash_table_lookup(tracer->tracees, GINT_TO_POINTER(thread->tid));
+    if ((tracee && tracee->state != TRACEE_GONE) ||
+        (thread->sleep.since_ns && thread->sleep.slices == thread->sturdy_slices))
+        return false;
+    scoped_fd call_fd = procfs_open(process->pid, thread->tid, "syscall", O_RDONLY);
+    TaskCall call;
+    bool is_blocked = procfs_call_from(call_fd, &call);
+    bool is_fragile = is_blocked && call_is_fragile(process, &call);
+    thread->sturdy_slices = is_blocked && !is_fragile ? thread->sleep.slices : 0;
+    return is_fragile;
+}
+
+/* A signal to a process is aimed at its first thread, and SIGCHLD at the one that forked. */
+void tracer_escort(Tracer *tracer, Process *process, pid_t stopped_tid)
+{
+    if (stopped_tid != process->pid && !process->has_children)
+        return;
+    EACH_ITEM (Thread, thread, process->threads) {
+        bool needs = thread->tid != stopped_tid && g_hash_table_size(tracer->tracees) < MOST_ATTACHED &&
+                     needs_escort(tracer, process, thread);
+        Tracee *tracee = needs ? tracer_request(tracer, process, *thread, NULL) : NULL;
+        if (!tracee)
+            continue;
+        tracee->is_escort = true;
+        tracee_await(tracee, clock_now_ns() + ESCORT_PATIENCE_NS, false);
+        tracee_release(tracee);
+    }
 }
 
 void tracee_release(Tracee *tracee)
@@ -235,7 +300,7 @@ int64_t tracer_service(Tracer *tracer)
             g_hash_table_iter_remove(&tracees);
         else if (tracee->wait.deadline_ns > clock_now_ns())
             next_ns = MIN(next_ns, tracee->wait.deadline_ns);
-        else if (!tracee->is_interrupted)
+        else if (!tracee->is_interrupted && (tracee->wait.deadline_ns || !tracee->is_escort))
             interrupt(tracee);
     }
     return next_ns;
@@ -253,12 +318,20 @@ static void say_farewell(Tracee *tracee, GArray *waiting)
         g_array_append_vals(waiting, tracee, 1);
 }
 
+/* First threads go first, while their escorts are still there. */
 void tracer_leave(Tracer *tracer)
 {
     g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(Tracee));
     GHashTableIter tracees;
     g_hash_table_iter_init(&tracees, tracer->tracees);
-    for (Tracee *tracee; g_hash_table_iter_next(&tracees, NULL, (void **)&tracee);)
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    for (Tracee *tracee; g_hash_table_iter_next(&tracees, NULL, (void **)&tracee);) {
+        if (tracee->thread.tid == tracee->process->pid)
+            say_farewell(tracee, waiting);
+        else
+            g_ptr_array_add(others, tracee);
+    }
+    EACH_POINTER (Tracee, tracee, others)
         say_farewell(tracee, waiting);
     minder_start(waiting);
     g_hash_table_remove_all(tracer->tracees);

@@ -1,8 +1,8 @@
 /* Stops single threads with ptrace, and lets them go as they were.
  *
- * A thread is attached only from a request until its release, and past that only to see a restarted wait out. Stops are
- * peeked at and never consumed, so that a signal in delivery is not lost if sonde dies. SIGCHLD must be blocked. The
- * tracer owns its tracees. Use it from one thread. */
+ * A thread is attached only from a request until its release, and past that only to see a restarted wait out or as an
+ * escort. Stops are peeked at and never consumed, so that a signal in delivery is not lost if sonde dies. SIGCHLD must
+ * be blocked. The tracer owns its tracees. Use it from one thread. */
 #pragma once
 
 #include "target/interrupted_call.h"
@@ -24,6 +24,7 @@ typedef struct {
     bool is_group_stopped; /* by job control, which outlasts our stop */
     unsigned claims;
     TimedWait wait;
+    bool is_escort;
     bool is_interrupted; /* a stop has been asked for and has not come yet */
 } Tracee;
 
@@ -36,6 +37,13 @@ void tracer_leave(Tracer *tracer);
 /* Asks the thread to stop, and returns at once. Each request needs one release, whether or not the stop came. */
 Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError **error);
 void tracee_release(Tracee *tracee);
+
+/* Call it before stopping one thread alone.
+ *
+ * The kernel drops an ignored signal at once, unless the thread that it is aimed at is traced. If that one is stopped
+ * too, another is woken for the signal, and a wait like epoll_wait fails. So each thread that is in such a call is
+ * traced until the call ends, and the call is mended like any other. */
+void tracer_escort(Tracer *tracer, Process *process, pid_t stopped_tid);
 
 /* Whether it has stopped or gone by now. */
 bool tracee_poll(Tracee *tracee);

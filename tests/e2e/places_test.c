@@ -44,8 +44,8 @@ static void root_without_the_capability_is_told_which(G_GNUC_UNUSED void **state
 {
     need_root("a missing capability: there is none to drop");
     g_autoptr(Run) service = service_start("service steady");
-    g_autoptr(Run) run =
-        run_command("setpriv --bounding-set -sys_ptrace sonde record -o " PROFILE " -p %d", service->pid);
+    g_autoptr(Run) run = run_command(
+        "setpriv --bounding-set -sys_ptrace sonde probe -f serve --duration 1 -o " PROFILE " -p %d", service->pid);
     assert_status(run, 125);
     assert_says_one_line(run, "--cap-add SYS_PTRACE");
     service_stop(service);

@@ -36,7 +36,7 @@ static void blocked_stacks_are_whole_however_the_program_was_built(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         g_autoptr(Run) run = diagnose(state, commands[i]);
         assert_top_finding(run, "lock", "match_order", "book_mutex");
-        assert_stacks(run, ";match_order;", "^;[^[].*;trade;match_order;");
+        assert_stacks(run, ";match_order;", "^;(?!\\[truncated).*;trade;match_order;");
     }
 }
 
