@@ -14,6 +14,7 @@
 /* Patches must come out, even if that means waiting for a thread in the kernel. Idle memory can stay if need be. */
 #define PATIENCE_FOR_PATCHES_NS (5 * SECONDS)
 #define PATIENCE_FOR_MEMORY_NS (300 * MILLISECONDS)
+#define PATIENCE_FOR_TRANSFERS_NS (10 * MILLISECONDS)
 #define FIRST_RETRY_NS (500 * MICROSECONDS)
 
 enum {
@@ -39,6 +40,7 @@ typedef struct {
     GArray *arenas;         /* of Range */
     GArray *data;           /* of Range: each slot table, and then its region */
     bool has_live_owner;
+    bool is_only_finish; /* all is out but the code that finishes transfers */
     int64_t retry_ns;
     GError *failure;
 } Remains;
@@ -179,30 +181,48 @@ static bool remove_memory(const Remains *remains, Hold *hold, GError **error)
     return surgery_unmap(hold, remains->arenas, error) && surgery_unmap(hold, remains->data, error);
 }
 
+static bool remove_all(Remains *remains, Hold *hold, GError **error)
+{
+    if (!remains->is_only_finish && !(remove_patches(remains, hold, error) && remove_memory(remains, hold, error)))
+        return false;
+    if (remains->has_live_owner)
+        return true;
+    remains->is_only_finish = spare_code_restore_injection(hold, error);
+    return remains->is_only_finish && spare_code_restore_finish(hold, error);
+}
+
 /* Returns whether there is nothing more to try. */
 static bool try_removal(Remains *remains, Tracer *tracer, int64_t first_try_ns)
 {
     int64_t started_ns = clock_now_ns();
     g_clear_error(&remains->failure);
     g_autoptr(Hold) hold = hold_begin(tracer, remains->process, NULL, &remains->failure);
-    if (hold && remove_patches(remains, hold, &remains->failure) && remove_memory(remains, hold, &remains->failure) &&
-        (remains->has_live_owner || spare_code_restore(hold, &remains->failure)))
+    if (hold && remove_all(remains, hold, &remains->failure))
         return true;
     if (!process_check_alive(remains->process))
         g_clear_error(&remains->failure);
     int64_t now_ns = clock_now_ns();
     remains->retry_ns = now_ns + MAX(FIRST_RETRY_NS, (now_ns - started_ns) * RETRY_DUTY_DIVISOR);
-    int64_t patience_ns = remains->trampolines->len > 0 ? PATIENCE_FOR_PATCHES_NS : PATIENCE_FOR_MEMORY_NS;
-    return !error_is(remains->failure, SONDE_ERROR_BUSY) || now_ns - first_try_ns > patience_ns;
+    int64_t patience_ns = remains->trampolines->len > 0 ? PATIENCE_FOR_PATCHES_NS
+                          : remains->is_only_finish     ? PATIENCE_FOR_TRANSFERS_NS
+                                                        : PATIENCE_FOR_MEMORY_NS;
+    return !error_is(remains->failure, SONDE_ERROR_BUSY) || remains->retry_ns - first_try_ns > patience_ns;
 }
 
 static void tell(const Remains *remains, RemainsListener *listener, void *data)
 {
-    const char *left = remains->trampolines->len > 0 ? "probes stay in it, and only count"
-                                                     : "its probes are out, but some unused memory or code stays";
-    g_autofree char *failure =
-        remains->failure ? g_strdup_printf("%s: %s. The next attach cleans up", left, remains->failure->message) : NULL;
+    const char *left = remains->trampolines->len > 0 ? "probes stay in it, and only count, until the next attach"
+                       : remains->is_only_finish     ? "a few bytes of sonde's stay in the padding after its code"
+                                                     : "some unused memory or code stays until the next attach";
+    g_autofree char *failure = remains->failure ? g_strdup_printf("%s: %s", left, remains->failure->message) : NULL;
     listener(remains->process, failure, data);
+}
+
+/* The code that finishes transfers does no harm, so it alone is no reason to stop a process that we have left running.
+ */
+static bool uses_spare_code(Process *process)
+{
+    return spare_code_holds_injection(process) || (process->has_finished_transfers && spare_code_holds_finish(process));
 }
 
 /* Returns whether there were any. A child that runs in its parent's memory is cleaned with its parent. */
@@ -214,7 +234,7 @@ static bool find_new_remains(const Target *target, GHashTable *known, GPtrArray 
             continue;
         const Process *parent = process->is_unexecuted_fork ? target_find_process(target, process->parent) : NULL;
         Remains *remains = remains_find(process);
-        bool has_any = remains->data->len > 0 || (!remains->has_live_owner && spare_code_is_used(process));
+        bool has_any = remains->data->len > 0 || (!remains->has_live_owner && uses_spare_code(process));
         if (has_any && !(parent && spare_code_is_shared(process, parent)))
             g_ptr_array_add(pending, remains);
         else

@@ -3,19 +3,16 @@
 #include "base/clock.h"
 
 #define WINDOW_NS (40 * MILLISECONDS)
-#define SHORTEST_PERIOD_NS (100 * MICROSECONDS)
 #define TELLING_SHARE 0.3 /* of one CPU */
 
 enum {
     BRIEF_PERIODS = 8,
-    SAMPLES_IN_LIFE = 20,
     LEAST_LIVES = 4,
-    MOST_SHORTENING = 12,
 };
 
-Brevity brevity_new(int64_t usual_period_ns)
+Brevity brevity_new(int64_t period_ns)
 {
-    return (Brevity){usual_period_ns, usual_period_ns, .births = g_hash_table_new(NULL, NULL)};
+    return (Brevity){period_ns, .births = g_hash_table_new(NULL, NULL)};
 }
 
 void brevity_clear(Brevity *brevity)
@@ -32,25 +29,20 @@ void brevity_note_end(Brevity *brevity, pid_t tid, int64_t time_ns)
 {
     void *born_ns;
     if (!g_hash_table_steal_extended(brevity->births, GINT_TO_POINTER(tid), NULL, &born_ns) ||
-        time_ns - (int64_t)born_ns > BRIEF_PERIODS * brevity->usual_period_ns)
+        time_ns - (int64_t)born_ns > BRIEF_PERIODS * brevity->period_ns)
         return;
     brevity->brief_ns += time_ns - (int64_t)born_ns;
     brevity->brief_count++;
 }
 
-int64_t brevity_choose_period(Brevity *brevity, int64_t now_ns)
+bool brevity_prevails(Brevity *brevity, int64_t now_ns)
 {
     int64_t elapsed_ns = now_ns - brevity->window_ns;
     if (elapsed_ns < WINDOW_NS)
-        return brevity->period_ns;
-    brevity->period_ns = brevity->usual_period_ns;
-    if (brevity->brief_count >= LEAST_LIVES && (double)brevity->brief_ns >= TELLING_SHARE * (double)elapsed_ns) {
-        int64_t least_ns = MAX(SHORTEST_PERIOD_NS, brevity->usual_period_ns / MOST_SHORTENING);
-        int64_t period_ns = MAX(brevity->brief_ns / brevity->brief_count / SAMPLES_IN_LIFE, least_ns);
-        period_ns = (int64_t)((double)period_ns * g_random_double_range(1, 1.5));
-        brevity->period_ns = MIN(period_ns, brevity->usual_period_ns);
-    }
+        return brevity->prevails;
+    brevity->prevails =
+        brevity->brief_count >= LEAST_LIVES && (double)brevity->brief_ns >= TELLING_SHARE * (double)elapsed_ns;
     brevity->window_ns = now_ns;
     brevity->brief_ns = brevity->brief_count = 0;
-    return brevity->period_ns;
+    return brevity->prevails;
 }

@@ -11,7 +11,6 @@
 #include <sys/syscall.h>
 
 enum {
-    TRAILER_FROM_TIME_BYTES = 3 * sizeof(uint64_t), /* any other record ends with its time and the two ids */
     TRIAL_SAMPLES = 15,
     TRIAL_STACK_BYTES = 4096,
     TRIAL_RING_BYTES = 1 << 17,
@@ -30,7 +29,7 @@ static struct perf_event_attr software_event(uint64_t which)
         .size = sizeof(struct perf_event_attr),
         .type = PERF_TYPE_SOFTWARE,
         .config = which,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
         .disabled = true,
         .exclude_kernel = true,
         .exclude_hv = true,
@@ -182,8 +181,7 @@ int64_t perf_ring_peek(const PerfRing *ring, uint64_t position, size_t *size)
 {
     const struct perf_event_header *header = ring_at(ring, position);
     *size = header->size;
-    size_t time_at =
-        header->type == PERF_RECORD_SAMPLE ? offsetof(PerfSampleRecord, time_ns) : *size - TRAILER_FROM_TIME_BYTES;
+    size_t time_at = header->type == PERF_RECORD_SAMPLE ? offsetof(PerfSampleRecord, time_ns) : *size - sizeof(int64_t);
     return *(const int64_t *)ring_at(ring, position + time_at);
 }
 

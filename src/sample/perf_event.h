@@ -65,9 +65,8 @@ typedef struct {
     struct perf_event_header header;
     uint32_t pid, tid;
     uint64_t time_ns;
-    uint64_t id, stream_id; /* of the event that sonde opened, and of the copy that took the sample */
-    uint64_t period_ns;     /* as it was when that was made */
-    uint64_t abi;           /* without PERF_SAMPLE_REGS_ABI_64, the rest isn't there */
+    uint64_t period_ns;
+    uint64_t abi; /* without PERF_SAMPLE_REGS_ABI_64, the rest isn't there */
     uint64_t registers[CPU_PERF_REGISTER_COUNT];
     uint64_t stack_room;
     uint8_t stack[]; /* followed by how much of the room is filled */

@@ -1,5 +1,6 @@
 #include "sample/perf_events.h"
 
+#include "base/clock.h"
 #include "base/scoped.h"
 
 #include <sys/ioctl.h>
@@ -10,16 +11,21 @@ enum {
     LEAST_RING_BYTES = 1 << 16,
     MOST_BYTES_IN_ALL_RINGS = 1 << 27,
     LEAST_SAMPLES_IN_RING = 8,
-    FEW_EVENTS = 128,
-    MOST_EVENTS = 4096, /* each has to be switched when the clock is */
+    DENSITY = 10,
+    DENSE_SAMPLES_IN_RING = 256,
+    LEAST_DENSE_STACK_BYTES = 8192,
+    FEW_SETS = 64,
+    MOST_SETS = 2048, /* each has to be switched when the clock is */
 };
 
-static void close_all(GArray *fds)
-{
-    EACH_ITEM (int, fd, fds)
-        fd_close(fd);
-    g_array_set_size(fds, 0);
-}
+#define SHORTEST_PERIOD_NS (100 * MICROSECONDS)
+
+/* The dense clock is left out where there are many threads. */
+typedef struct {
+    int news_fd;
+    int clock_fd;
+    int dense_clock_fd;
+} EventSet;
 
 static void close_rings(const PerfEvents *events)
 {
@@ -32,12 +38,14 @@ static void close_rings(const PerfEvents *events)
 
 void perf_events_clear(PerfEvents *events)
 {
-    close_all(events->clock_fds);
-    close_all(events->news_fds);
+    EACH_ITEM (EventSet, set, events->sets) {
+        fd_close(&set->news_fd);
+        fd_close(&set->clock_fd);
+        fd_close(&set->dense_clock_fd);
+    }
     close_rings(events);
     g_array_unref(events->cpus);
-    g_array_unref(events->clock_fds);
-    g_array_unref(events->news_fds);
+    g_array_unref(events->sets);
     g_hash_table_unref(events->covered);
     g_hash_table_unref(events->noticed);
 }
@@ -72,36 +80,51 @@ static bool open_largest_rings(PerfEvents *events, GError **error)
         close_rings(events);
     }
     events->clock.stack_bytes = (uint32_t)MIN(ring_bytes / LEAST_SAMPLES_IN_RING, PERF_MAX_STACK_BYTES);
+    events->dense_clock = events->clock;
+    events->dense_clock.period_ns =
+        MAX(events->clock.period_ns / DENSITY, MIN(events->clock.period_ns, SHORTEST_PERIOD_NS));
+    events->dense_clock.stack_bytes = (uint32_t)MAX(ring_bytes / DENSE_SAMPLES_IN_RING, LEAST_DENSE_STACK_BYTES);
     return true;
 }
 
-static bool add_event(GArray *fds, int fd, const PerfCpu *cpu, bool is_on)
+static int running_clock(const PerfEvents *events, const EventSet *set)
 {
-    if (fd >= 0)
-        g_array_append_val(fds, fd);
-    return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->owner_fd) == 0 &&
-           (!is_on || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0);
+    return events->is_dense && set->dense_clock_fd >= 0 ? set->dense_clock_fd : set->clock_fd;
 }
 
-static bool cover(const PerfEvents *events, pid_t tid, bool awaits_exec)
+static bool join_ring(int fd, const PerfCpu *cpu)
+{
+    return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->owner_fd) == 0;
+}
+
+static bool cover(const PerfEvents *events, pid_t tid, bool awaits_exec, bool has_dense_clock)
 {
     g_hash_table_add(events->covered, GINT_TO_POINTER(tid));
     EACH_ITEM (PerfCpu, cpu, events->cpus) {
         PerfScope scope = {tid, cpu->number, awaits_exec};
-        if (!add_event(events->news_fds, perf_open_news(scope), cpu, !awaits_exec) ||
-            !add_event(events->clock_fds, perf_open_clock(&events->clock, scope), cpu,
-                       !awaits_exec && !events->is_paused))
+        EventSet set = {perf_open_news(scope), perf_open_clock(&events->clock, scope), -1};
+        if (has_dense_clock)
+            set.dense_clock_fd = perf_open_clock(&events->dense_clock, (PerfScope){tid, cpu->number, false});
+        g_array_append_val(events->sets, set);
+        if (!join_ring(set.news_fd, cpu) || !join_ring(set.clock_fd, cpu) ||
+            (has_dense_clock && !join_ring(set.dense_clock_fd, cpu)))
             return false;
+        if (!awaits_exec)
+            ioctl(set.news_fd, PERF_EVENT_IOC_ENABLE, 0);
+        if (!awaits_exec && !events->is_paused)
+            ioctl(running_clock(events, &set), PERF_EVENT_IOC_ENABLE, 0);
     }
     return true;
 }
 
 /* Threads that will never be busy are many; the rest of sonde needs descriptors too. */
-static bool has_room(const PerfEvents *events, size_t threads, size_t most_events)
+static bool has_room(const PerfEvents *events, size_t threads, size_t most_sets)
 {
     struct rlimit descriptors = {0};
     getrlimit(RLIMIT_NOFILE, &descriptors);
-    return 2 * (events->clock_fds->len + threads * events->cpus->len) <= MIN(most_events, descriptors.rlim_cur / 2);
+    size_t descriptors_in_set = sizeof(EventSet) / sizeof(int);
+    return events->sets->len + threads * events->cpus->len <=
+           MIN(most_sets, descriptors.rlim_cur / 2 / descriptors_in_set);
 }
 
 bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, GError **error)
@@ -110,31 +133,42 @@ bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, GErro
         .target = target,
         .clock = clock,
         .cpus = g_array_new(FALSE, FALSE, sizeof(PerfCpu)),
-        .clock_fds = g_array_new(FALSE, FALSE, sizeof(int)),
-        .news_fds = g_array_new(FALSE, FALSE, sizeof(int)),
+        .sets = g_array_new(FALSE, FALSE, sizeof(EventSet)),
         .covered = g_hash_table_new(NULL, NULL),
         .noticed = g_hash_table_new(NULL, NULL),
     };
     if (!open_largest_rings(events, error))
         return false;
-    return target_is_attached(target) || cover(events, target_pid(target), true) ||
+    return target_is_attached(target) || cover(events, target_pid(target), true, true) ||
            fail_errno(error, "cannot open perf events for the command");
+}
+
+static void switch_clocks(const PerfEvents *events, bool on)
+{
+    EACH_ITEM (EventSet, set, events->sets)
+        ioctl(running_clock(events, set), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void perf_events_pause(PerfEvents *events, bool paused)
 {
     events->is_paused = paused;
-    EACH_ITEM (int, fd, events->clock_fds)
-        ioctl(*fd, paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+    switch_clocks(events, !paused);
 }
 
-void perf_events_set_period(PerfEvents *events, int64_t period_ns)
+void perf_events_set_dense(PerfEvents *events, bool dense)
 {
-    if (period_ns == events->clock.period_ns)
-        return;
-    events->clock.period_ns = period_ns;
-    EACH_ITEM (int, fd, events->clock_fds)
-        ioctl(*fd, PERF_EVENT_IOC_PERIOD, &period_ns);
+    bool switches = dense != events->is_dense && !events->is_paused;
+    if (switches)
+        switch_clocks(events, false);
+    events->is_dense = dense;
+    if (switches)
+        switch_clocks(events, true);
+}
+
+int64_t perf_events_ring_ns(const PerfEvents *events)
+{
+    const PerfClock *clock = events->is_dense ? &events->dense_clock : &events->clock;
+    return (int64_t)(g_array_index(events->cpus, PerfCpu, 0).ring.bytes / clock->stack_bytes) * clock->period_ns;
 }
 
 void perf_events_note_heir(const PerfEvents *events, pid_t tid)
@@ -165,13 +199,13 @@ void perf_events_extend(PerfEvents *events)
     EACH_POINTER (Process, process, target_processes(events->target))
         threads += process->threads->len;
     bool is_first = g_hash_table_size(events->noticed) == 0;
-    bool are_few = has_room(events, threads, FEW_EVENTS);
+    bool are_few = has_room(events, threads, FEW_SETS);
     EACH_POINTER (Process, process, target_processes(events->target)) {
         EACH_ITEM (Thread, thread, process->threads) {
             if (!needs_cover(events, thread, is_first, are_few))
                 continue;
-            if (has_room(events, 1, MOST_EVENTS))
-                cover(events, thread->tid, false);
+            if (has_room(events, 1, MOST_SETS))
+                cover(events, thread->tid, false, are_few);
             else
                 events->is_short_of_descriptors = true;
         }

@@ -1,7 +1,7 @@
 /* The rings of a perf sampler, one for each CPU, and the events that write to them.
  *
- * A launched command's events are inherited by all that it starts. A running process needs two for each of its threads
- * on each CPU, so where there are many, only those that are seen to run get theirs. Use it from one thread. */
+ * A launched command's events are inherited by all that it starts. A running process needs a set for each of its
+ * threads on each CPU, so where there are many, only those that are seen to run get theirs. Use it from one thread. */
 #pragma once
 
 #include "sample/perf_event.h"
@@ -17,12 +17,13 @@ typedef struct {
 typedef struct {
     Target *target;
     PerfClock clock; /* the size of the stack's copy is chosen here */
+    PerfClock dense_clock;
     GArray *cpus;
-    GArray *clock_fds;
-    GArray *news_fds;
+    GArray *sets;        /* one for each covered thread on each CPU */
     GHashTable *covered; /* the threads that have events, their own or inherited */
     GHashTable *noticed; /* those that don't, with their counts of slices */
     bool is_paused;
+    bool is_dense;
     bool is_short_of_descriptors;
 } PerfEvents;
 
@@ -32,8 +33,12 @@ void perf_events_clear(PerfEvents *events);
 
 void perf_events_pause(PerfEvents *events, bool paused);
 
-/* For the threads that have events of their own, and those that start from now on. Others keep theirs. */
-void perf_events_set_period(PerfEvents *events, int64_t period_ns);
+/* Changes to the dense clock, or back. It is a second event, since the kernel lets no period change once the thread
+ * that holds the original has ended, and it hands the original from thread to thread. */
+void perf_events_set_dense(PerfEvents *events, bool dense);
+
+/* How long a busy CPU takes to fill its ring. */
+int64_t perf_events_ring_ns(const PerfEvents *events);
 
 /* For a thread whose start was reported, so that it has inherited them. */
 void perf_events_note_heir(const PerfEvents *events, pid_t tid);

@@ -17,7 +17,7 @@ enum {
 /* Measured once, on a virtual machine. No short trial gives these: turning the clock on by hand costs far more. */
 #define CLOCK_SWITCH_NS (0.8 * MICROSECONDS)
 #define CLOCK_START_NS (10.0 * MICROSECONDS)
-#define INHERITANCE_NS (5.0 * MICROSECONDS) /* of one CPU's events */
+#define INHERITANCE_NS (7.0 * MICROSECONDS) /* of one CPU's events */
 #define MAKING_UP_NS (150.0 * MILLISECONDS)
 
 typedef struct {
@@ -31,7 +31,6 @@ typedef struct {
     PerfSupport support;
     PerfEvents events;
     Brevity brevity;
-    int64_t shortest_period_ns; /* in this poll */
     PerfImages *images;
     GArray *arrivals;
     GHashTable *thread_samples; /* how many each thread had in this poll */
@@ -78,13 +77,11 @@ static Activity activity_of(const PerfSampleRecord *record, const Registers *reg
 static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
 {
     const SamplerSetup *setup = &perf->sampler.setup;
-    int64_t period_ns = record->id == record->stream_id ? perf->events.clock.period_ns : (int64_t)record->period_ns;
-    perf->shortest_period_ns = MIN(perf->shortest_period_ns, period_ns);
     Sample sample = {
         .pid = (pid_t)record->pid,
         .tid = (pid_t)record->tid,
         .time_ns = (int64_t)record->time_ns - setup->session->started_ns,
-        .weight_ns = (int64_t)((double)period_ns * perf->weight_factor),
+        .weight_ns = (int64_t)((double)record->period_ns * perf->weight_factor),
         .stack = perf_images_walk(perf->images, record, &perf->stack) ? &perf->stack : NULL,
         .syscall = NO_SYSCALL,
         .misses_kernel = perf->sampler.misses_kernel,
@@ -154,9 +151,8 @@ static int64_t poll_period_ns(const PerfSampler *perf)
 {
     bool is_crowded = !target_leaves_cpu_idle(perf->sampler.setup.session->target);
     int64_t period_ns = MAX(POLL_PERIOD_NS, LEAST_SAMPLES_IN_POLL * perf->events.clock.period_ns);
-    size_t samples_in_ring = g_array_index(perf->events.cpus, PerfCpu, 0).ring.bytes / perf->events.clock.stack_bytes;
-    int64_t ring_ns = (int64_t)samples_in_ring * MIN(perf->shortest_period_ns, perf->events.clock.period_ns);
-    return MIN(ring_ns / POLLS_IN_RING, is_crowded ? CROWDED_POLL_FACTOR * period_ns : period_ns);
+    return MIN(perf_events_ring_ns(&perf->events) / POLLS_IN_RING,
+               is_crowded ? CROWDED_POLL_FACTOR * period_ns : period_ns);
 }
 
 static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
@@ -167,7 +163,6 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
     perf->polled_ns = now_ns;
     account_for_pauses(perf, elapsed_ns);
     gather_arrivals(perf);
-    perf->shortest_period_ns = NEVER;
     EACH_ITEM (Arrival, arrival, perf->arrivals) {
         const struct perf_event_header *record = perf_ring_record(arrival->ring, arrival->position, perf->scratch);
         if (record->type == PERF_RECORD_SAMPLE)
@@ -179,7 +174,7 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
         perf_ring_consume(&cpu->ring, cpu->read_to);
     if (!sampler->setup.session->wall_ns)
         perf_events_extend(&perf->events);
-    perf_events_set_period(&perf->events, brevity_choose_period(&perf->brevity, now_ns));
+    perf_events_set_dense(&perf->events, brevity_prevails(&perf->brevity, now_ns));
     sampler->misses_threads = perf->events.is_short_of_descriptors;
     *due_ns = perf->polled_ns + poll_period_ns(perf);
     return collect_cost(perf, elapsed_ns);

@@ -37,8 +37,8 @@ typedef struct {
     int memory_fd; /* bound to the image: it reads nothing after an exec */
     bool has_children;
     Range spare_code;
-    bool has_used_spare_code;
-    int64_t cpu_ns; /* as last taken */
+    bool has_finished_transfers; /* for this sonde */
+    int64_t cpu_ns;              /* as last taken */
 } Process;
 
 Process *process_open(pid_t pid, ModuleCache *modules);

@@ -54,29 +54,29 @@ uint64_t spare_code_write_finish(Process *process)
     if (!spare_code_find(process, NULL))
         return 0;
     g_autoptr(GBytes) bytes = finish_code(process);
-    process->has_used_spare_code = true;
+    process->has_finished_transfers = true;
     return process_write_bytes(process, finish_part(process).start, bytes, NULL) ? finish_part(process).start : 0;
 }
 
-static bool holds_injection(const Process *process)
+bool spare_code_holds_injection(Process *process)
 {
     uint8_t bytes[SPARE_CODE_BYTES];
-    return process_read(process, process->spare_code.start, bytes, sizeof bytes) &&
+    return spare_code_find(process, NULL) && process_read(process, process->spare_code.start, bytes, sizeof bytes) &&
            memmem(bytes, sizeof bytes, SPARE_CODE_SIGNATURE, sizeof SPARE_CODE_SIGNATURE);
 }
 
-bool spare_code_is_used(Process *process)
+bool spare_code_holds_finish(Process *process)
 {
     if (!spare_code_find(process, NULL))
         return false;
     g_autoptr(GBytes) finish = finish_code(process);
-    return holds_injection(process) || process_holds_bytes(process, finish_part(process).start,
-                                                           g_bytes_get_data(finish, NULL), g_bytes_get_size(finish));
+    return process_holds_bytes(process, finish_part(process).start, g_bytes_get_data(finish, NULL),
+                               g_bytes_get_size(finish));
 }
 
 bool spare_code_check_vacant(Hold *hold, GError **error)
 {
-    return !holds_injection(hold->process) || !hold_may_run(hold, injection_part(hold->process)) ||
+    return !spare_code_holds_injection(hold->process) || !hold_may_run(hold, injection_part(hold->process)) ||
            fail(error, SONDE_ERROR_BUSY, "a thread is still making an earlier sonde's system calls");
 }
 
@@ -90,17 +90,22 @@ static void restore_part(const Process *process, Range part)
     }
 }
 
-bool spare_code_restore(Hold *hold, GError **error)
+bool spare_code_restore_injection(Hold *hold, GError **error)
 {
-    Process *process = hold->process;
-    if (!spare_code_is_used(process))
-        return true;
     if (!spare_code_check_vacant(hold, error))
         return false;
-    restore_part(process, injection_part(process));
-    if (hold_may_run(hold, finish_part(process)))
+    if (spare_code_holds_injection(hold->process))
+        restore_part(hold->process, injection_part(hold->process));
+    return true;
+}
+
+bool spare_code_restore_finish(Hold *hold, GError **error)
+{
+    if (!spare_code_holds_finish(hold->process))
+        return true;
+    if (hold_may_run(hold, finish_part(hold->process)))
         return fail(error, SONDE_ERROR_BUSY, "a thread is finishing a transfer that a stop cut short");
-    restore_part(process, finish_part(process));
+    restore_part(hold->process, finish_part(hold->process));
     return true;
 }
 

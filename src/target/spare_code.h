@@ -18,14 +18,16 @@ bool spare_code_find(Process *process, GError **error);
 /* Writes the code that finishes transfers, and returns its address; or 0. */
 uint64_t spare_code_write_finish(Process *process);
 
-/* Whether they hold code of this sonde's or an earlier one's. */
-bool spare_code_is_used(Process *process);
+/* Whether they hold code of this sonde's or an earlier one's, for injected calls or for finishing transfers. */
+bool spare_code_holds_injection(Process *process);
+bool spare_code_holds_finish(Process *process);
 
 /* SONDE_ERROR_BUSY while a thread is still in injected code, as it may be just after a sonde's death. */
 bool spare_code_check_vacant(Hold *hold, GError **error);
 
-/* Makes them as their file has them. SONDE_ERROR_BUSY while a thread needs them. */
-bool spare_code_restore(Hold *hold, GError **error);
+/* Make them as their file has them. SONDE_ERROR_BUSY while a thread needs them. */
+bool spare_code_restore_injection(Hold *hold, GError **error);
+bool spare_code_restore_finish(Hold *hold, GError **error);
 
 /* Whether a child runs in its parent's very memory, as after vfork. Doubt counts as yes. */
 bool spare_code_is_shared(Process *child, const Process *parent);
