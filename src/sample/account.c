@@ -50,23 +50,17 @@ static int find_rank(pid_t pid)
     return NO_RANK;
 }
 
-/* Its other threads take these from the first, where that has them. */
 static void note_program(const Account *account, Draft *draft)
 {
     pid_t pid = account->process->pid;
-    const ThreadRow *first = account->tid == pid ? NULL : draft_find_thread(draft, pid);
-    if (first && first->program) {
-        account->row->program = first->program;
-        account->row->rank = first->rank;
-        return;
-    }
     g_autofree char *link = g_strdup_printf("/proc/%d/task/%d/exe", pid, account->tid);
     g_autofree char *path = g_file_read_link(link, NULL);
     if (!path)
         return;
     path[procfs_path_length(path)] = '\0';
     account->row->program = draft_intern(draft, strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
-    account->row->rank = find_rank(pid);
+    const ThreadRow *first = account->tid == pid ? NULL : draft_find_thread(draft, pid);
+    account->row->rank = first && first->program == account->row->program ? first->rank : find_rank(pid);
 }
 
 static void note_rates(Account *account, const TaskStat *stat, int64_t now_ns)

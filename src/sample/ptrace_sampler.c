@@ -14,6 +14,7 @@ enum {
     ROOT_FRAME_BYTES = 256,
     MOST_SKIPPED_TICKS = 16,
     IDLE_LOOKS_PER_SKIP = 8,
+    MOST_COLD_LOOKS = 24, /* in one tick, at threads that have not been found running lately */
 };
 
 #define USUAL_HOLD_NS (5.0 * MICROSECONDS)
@@ -32,6 +33,7 @@ typedef struct {
     uint64_t seen_tick;
     uint64_t due_tick;
     unsigned idle_looks;
+    bool is_warm;
     TaskStat stat;        /* at the last look */
     int64_t in_kernel_ns; /* by its samples */
     int64_t carried_ns;   /* the weight of samples that were passed over */
@@ -122,7 +124,8 @@ static bool is_running(const PtraceSampler *ptrace, const Candidate *candidate)
     watched->idle_looks = running ? 0 : watched->idle_looks + 1;
     unsigned skipped = MIN(watched->idle_looks / IDLE_LOOKS_PER_SKIP, MOST_SKIPPED_TICKS);
     watched->due_tick = ptrace->tick + 1 + skipped;
-    if (skipped)
+    watched->is_warm = running || (watched->is_warm && !skipped);
+    if (!watched->is_warm && (skipped || ptrace->candidates->len > MOST_COLD_LOOKS))
         watched_close(watched);
     return running;
 }
@@ -235,6 +238,7 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
     /* Before the release, after which the thread may take our CPU for a while. */
     double cost_ns = ptrace->wake_ns + (double)(clock_now_ns() - stopped_ns);
     tracee_release(tracee);
+    tracer_service(target_tracer(target));
     if (has_spare_cpu && times.slices)
         cost_ns = (double)(await_resumption_ns(candidate, times) - MAX(asked_ns, stopped_ns - LONGEST_STOPPING_NS));
 
@@ -254,10 +258,13 @@ static double take_tick(PtraceSampler *ptrace)
     const Session *session = ptrace->sampler.setup.session;
     unsigned cpu_count = target_cpu_count(session->target);
     unsigned sampled = 0;
+    unsigned cold_looks = 0;
     Burden burden = {0};
     ptrace->tick++;
     list_candidates(ptrace);
     EACH_ITEM (Candidate, candidate, ptrace->candidates) {
+        if (!candidate->watched->is_warm && ++cold_looks > MOST_COLD_LOOKS)
+            continue;
         int64_t now_ns = session_now_ns(session);
         int64_t unseen_ns = now_ns - candidate->watched->looked_ns;
         candidate->watched->looked_ns = now_ns;

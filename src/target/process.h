@@ -19,6 +19,7 @@ typedef struct {
     Sleep sleep;
     unsigned stops;         /* by sonde */
     uint64_t sturdy_slices; /* its count when it was last found in a call that no signal harms */
+    bool makes_fragile_calls;
 } Thread;
 
 typedef struct {

@@ -229,11 +229,9 @@ Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError *
     return tracee;
 }
 
-static bool needs_escort(const Tracer *tracer, const Process *process, Thread *thread)
+static bool is_in_fragile_call(const Process *process, Thread *thread)
 {
-    const Tracee *tracee = g_hash_table_lookup(tracer->tracees, GINT_TO_POINTER(thread->tid));
-    if ((tracee && tracee->state != TRACEE_GONE) ||
-        (thread->sleep.since_ns && thread->sleep.slices == thread->sturdy_slices))
+    if (thread->sleep.since_ns && thread->sleep.slices == thread->sturdy_slices)
         return false;
     scoped_fd call_fd = procfs_open(process->pid, thread->tid, "syscall", O_RDONLY);
     TaskCall call;
@@ -243,20 +241,34 @@ static bool needs_escort(const Tracer *tracer, const Process *process, Thread *t
     return is_fragile;
 }
 
+/* One that is between two such calls is only told to stop, which it does before it can make the next. */
+static void escort(Tracer *tracer, Process *process, Thread *thread)
+{
+    bool is_fragile = is_in_fragile_call(process, thread);
+    thread->makes_fragile_calls |= is_fragile;
+    Tracee *tracee = thread->makes_fragile_calls ? tracer_request(tracer, process, *thread, NULL) : NULL;
+    if (!tracee)
+        return;
+    tracee->is_escort = true;
+    if (is_fragile)
+        tracee_await(tracee, clock_now_ns() + ESCORT_PATIENCE_NS, false);
+    /* If it has left the call meanwhile, it stays stopped until the next round of service. */
+    if (tracee->state == TRACEE_STOPPED && !is_watched(tracee))
+        tracee->claims--;
+    else
+        tracee_release(tracee);
+}
+
 /* A signal to a process is aimed at its first thread, and SIGCHLD at the one that forked. */
 void tracer_escort(Tracer *tracer, Process *process, pid_t stopped_tid)
 {
     if (stopped_tid != process->pid && !process->has_children)
         return;
     EACH_ITEM (Thread, thread, process->threads) {
-        bool needs = thread->tid != stopped_tid && g_hash_table_size(tracer->tracees) < MOST_ATTACHED &&
-                     needs_escort(tracer, process, thread);
-        Tracee *tracee = needs ? tracer_request(tracer, process, *thread, NULL) : NULL;
-        if (!tracee)
-            continue;
-        tracee->is_escort = true;
-        tracee_await(tracee, clock_now_ns() + ESCORT_PATIENCE_NS, false);
-        tracee_release(tracee);
+        const Tracee *tracee = g_hash_table_lookup(tracer->tracees, GINT_TO_POINTER(thread->tid));
+        if (thread->tid != stopped_tid && (!tracee || tracee->state == TRACEE_GONE) &&
+            g_hash_table_size(tracer->tracees) < MOST_ATTACHED)
+            escort(tracer, process, thread);
     }
 }
 
@@ -296,6 +308,8 @@ int64_t tracer_service(Tracer *tracer)
     for (Tracee *tracee; g_hash_table_iter_next(&tracees, NULL, (void **)&tracee);) {
         if (tracee->claims)
             continue;
+        if (tracee->state == TRACEE_STOPPED)
+            let_go(tracee);
         if (tracee_poll(tracee))
             g_hash_table_iter_remove(&tracees);
         else if (tracee->wait.deadline_ns > clock_now_ns())

@@ -38,7 +38,7 @@ void tracer_leave(Tracer *tracer);
 Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError **error);
 void tracee_release(Tracee *tracee);
 
-/* Call it before stopping one thread alone.
+/* Call it before stopping one thread alone, and tracer_service() after releasing that.
  *
  * The kernel drops an ignored signal at once, unless the thread that it is aimed at is traced. If that one is stopped
  * too, another is woken for the signal, and a wait like epoll_wait fails. So each thread that is in such a call is

@@ -41,8 +41,8 @@ static void each_wrong_kind_of_file_gets_its_own_message(G_GNUC_UNUSED void **st
     assert_unreadable(".", "a folder");
     assert_unreadable("pipe", "not a regular file");
     save_small_profile(PROFILE_PATH);
-    assert_sqlite_gives("PRAGMA user_version = 2", "");
-    assert_unreadable(PROFILE_PATH, "newer sonde (format 2)");
+    assert_sqlite_gives("PRAGMA user_version = 99", "");
+    assert_unreadable(PROFILE_PATH, "newer sonde (format 99)");
     assert_sqlite_gives("PRAGMA application_id = 0", "");
     assert_unreadable(PROFILE_PATH, "not a sonde profile");
 }

@@ -28,7 +28,7 @@ static void every_public_table_has_its_columns(G_GNUC_UNUSED void **state)
         g_autofree char *sql = g_strconcat("SELECT ", selects[i], NULL);
         assert_sqlite_gives(sql, "");
     }
-    assert_sqlite_gives("PRAGMA integrity_check; PRAGMA user_version", "ok;1;");
+    assert_sqlite_gives("PRAGMA integrity_check; PRAGMA user_version", "ok;2;");
 }
 
 static void run_values_keep_their_type_and_the_last_one_wins(G_GNUC_UNUSED void **state)
@@ -41,8 +41,7 @@ static void run_values_keep_their_type_and_the_last_one_wins(G_GNUC_UNUSED void 
     draft_set_text(draft, "program", "007");
     draft_save(draft, PROFILE_PATH);
     assert_sqlite_gives("SELECT key, value, typeof(value) FROM run",
-                        "program|007|text;wall_ns|9223372036854775807|integer;stacks_whole|1.0|real;"
-                        "cost_observed|NULL|null;");
+                        "program|007|text;wall_ns|9223372036854775807|integer;stacks_whole|1.0|real;");
 }
 
 static void a_skipped_pair_is_stored_once_and_as_text(G_GNUC_UNUSED void **state)
