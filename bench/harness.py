@@ -6,8 +6,8 @@ import sqlite3
 import statistics
 import subprocess
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,9 @@ class Bench:
         """`options` starts with sonde's own command."""
         return [str(self.build / "sonde"), *shlex.split(options), "-o", str(self.profile), "--", *command]
 
+    def attach(self, options: str, pid: int) -> Command:
+        return [str(self.build / "sonde"), *shlex.split(options), "-o", str(self.profile), "-p", str(pid)]
+
     def query(self, sql: str) -> list[Any]:
         """Asks the latest profile."""
         with closing(sqlite3.connect(self.profile)) as profile:
@@ -50,6 +53,17 @@ def run_quietly(command: Command) -> float:
     start_ns = time.monotonic_ns()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     return time.monotonic_ns() - start_ns
+
+
+@contextmanager
+def running(command: Command, **options: Any) -> Iterator["subprocess.Popen[str]"]:
+    """In the background, until the block ends. Its input and output are pipes, unless `options` say otherwise."""
+    settings = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL} | options
+    with subprocess.Popen(command, text=True, **settings) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
 
 
 def points_with_error(shares: Sequence[float]) -> str:

@@ -4,11 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import attached
 import probes
 import search
 import slowdown
+import soak
 import stacks
 import startup
+import throughput
 from harness import Bench
 
 BENCHMARKS = {
@@ -18,6 +21,12 @@ BENCHMARKS = {
     "stacks": stacks.run,
     "startup": startup.run,
     "search": search.run,
+    "servers": throughput.run_servers,
+    "barriers": throughput.run_barriers,
+    "pauses": attached.run_pauses,
+    "scale": attached.run_scale,
+    "cycles": soak.run_cycles,
+    "kills": soak.run_kills,
 }
 
 
