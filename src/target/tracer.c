@@ -20,6 +20,7 @@ enum {
 #define ESCORT_PATIENCE_NS (2 * MILLISECONDS)
 #define UNBROKEN_NS (50 * MICROSECONDS)
 #define SPIN_NS (100 * MICROSECONDS)
+#define STEP_SPIN_NS (40 * MICROSECONDS)
 #define STEP_PATIENCE_NS (5 * SECONDS)
 #define FAREWELL_PATIENCE_NS (50 * MILLISECONDS)
 
@@ -358,7 +359,8 @@ void tracer_free(Tracer *tracer)
     g_free(tracer);
 }
 
-/* Resumes the thread and returns the status of its next stop, or 0. */
+/* Resumes the thread and returns the status of its next stop, or 0. Most steps are over sooner than a sleep would be.
+ */
 static int step(Tracee *tracee, GError **error)
 {
     resume(tracee);
@@ -366,7 +368,8 @@ static int step(Tracee *tracee, GError **error)
     int status;
     while (!(status = peek(tracee)) && tracee->state == TRACEE_RUNNING &&
            clock_now_ns() < started_ns + STEP_PATIENCE_NS)
-        sleep_until_sigchld(clock_now_ns() + MILLISECONDS);
+        if (clock_now_ns() >= started_ns + STEP_SPIN_NS)
+            sleep_until_sigchld(clock_now_ns() + MILLISECONDS);
     if (status)
         tracee->state = TRACEE_STOPPED;
     else if (tracee->state == TRACEE_RUNNING)
