@@ -65,8 +65,9 @@ def scale_row(bench: Bench, watchful: "subprocess.Popen[str]", pinning: list[str
 def scale_rows(bench: Bench) -> Iterator[list[str]]:
     targets = {"2,000 threads": ("watchful", "1998"), "200 MB of code": ("watchful_vast", "0")}
     one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    pinnings: dict[str, list[str]] = {"its own": [], "the program's": one_cpu}
     for target, (program, idle) in targets.items():
-        for cpu, pinning in {"its own": [], "the program's": one_cpu}.items():
+        for cpu, pinning in pinnings.items():
             with running([*pinning, bench.program(program), "1", idle]) as watchful:
                 for options in ["diagnose", "diagnose --sampler ptrace", "probe -f serve"]:
                     yield [target, cpu, f"`{options}`", *scale_row(bench, watchful, pinning, options)]

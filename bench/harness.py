@@ -58,8 +58,8 @@ def run_quietly(command: Command) -> float:
 @contextmanager
 def running(command: Command, **options: Any) -> Iterator["subprocess.Popen[str]"]:
     """In the background, until the block ends. Its input and output are pipes, unless `options` say otherwise."""
-    settings = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL} | options
-    with subprocess.Popen(command, text=True, **settings) as process:
+    streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, text=True, **(streams | options)) as process:
         try:
             yield process
         finally:

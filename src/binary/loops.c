@@ -86,7 +86,7 @@ static Graph graph_of(const Function *function)
     by_addr_sort(graph.instructions);
     graph.node_count = (int)graph.instructions->len + 1;
     for (Direction direction = FORWARDS; direction <= BACKWARDS; direction++) {
-        graph.neighbours[direction] = g_new(GArray *, graph.node_count);
+        graph.neighbours[direction] = g_new0(GArray *, graph.node_count);
         for (int node = 0; node < graph.node_count; node++)
             graph.neighbours[direction][node] = g_array_new(FALSE, FALSE, sizeof(int));
     }

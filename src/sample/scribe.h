@@ -30,7 +30,7 @@ Observation scribe_observe(Scribe *scribe, const Sample *sample);
 void scribe_credit(Scribe *scribe, Observation *observation, int64_t weight_ns, int64_t grain_ns);
 
 /* A SampleSink for running threads. It adds the thread's recent waits for a CPU at the same stack. */
-void scribe_take_running(const Sample *sample, void *scribe);
+void scribe_take_running(const Sample *sample, void *data);
 
 /* Completes the draft's samples. Returns how many of their frames got a name only now. */
 uint64_t scribe_finish(Scribe *scribe);

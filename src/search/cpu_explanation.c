@@ -50,8 +50,8 @@ static void explain_calls(Explanation *explanation, const CallStudy *study, int6
         return;
     if (!study || isnan(call_ns)) {
         g_string_append(explanation->prose.text, study && study->is_impossible
-                                               ? "its calls can't be counted"
-                                               : "the run ended before its calls could be counted");
+                                                     ? "its calls can't be counted"
+                                                     : "the run ended before its calls could be counted");
         return;
     }
     FindingRow *row = &explanation->prose.row;
@@ -84,7 +84,8 @@ static void append_portions(const Explanation *explanation, const GArray *portio
         else
             prose_add_name(&explanation->prose, portion->place.function);
         if (portions->len > 1)
-            g_string_append_printf(explanation->prose.text, " (%s)", prose_share(&explanation->prose, portion->ns).text);
+            g_string_append_printf(explanation->prose.text, " (%s)",
+                                   prose_share(&explanation->prose, portion->ns).text);
     }
     if (listed < portions->len)
         g_string_append_printf(explanation->prose.text, " and %u more", portions->len - listed);
@@ -182,8 +183,7 @@ static void explain_hottest_line(Explanation *explanation)
         const Portion *portion = portion_at(explanation->breakdown.offsets, 0);
         g_string_append(text, "\nhottest instruction ");
         append_printable(text, draft_module_of(draft, id)->name);
-        g_string_append_printf(text, "+0x%" G_GINT64_MODIFIER "x (%s)",
-                               entry_addr + portion->place.offset,
+        g_string_append_printf(text, "+0x%" G_GINT64_MODIFIER "x (%s)", entry_addr + portion->place.offset,
                                prose_share(&explanation->prose, portion->ns).text);
     }
     if (hottest.inner.function && hottest.outer.file) {
@@ -230,7 +230,7 @@ void explain_cpu_finding(const Inquiry *inquiry, const Finding *finding, int64_t
     const Evidence *evidence = inquiry->searched.evidence;
     const CallStudy *study = search_study_of(inquiry->search, finding->function);
     g_auto(Breakdown) breakdown = finding_break_down(finding, evidence, has_symbol, inquiry->catalog);
-    Explanation explanation = {begin_scaled(inquiry, finding), inquiry->catalog, evidence, finding,
+    Explanation explanation = {begin_scaled(inquiry, finding),          inquiry->catalog, evidence, finding,
                                finding->share.value * evidence->all.ns, breakdown};
     explain_calls(&explanation, study, wall_ns);
     explain_callees(&explanation);

@@ -175,7 +175,7 @@ static bool prepare(Diagnosis *diagnosis, const RecordOptions *sampling, const D
     if (!diagnosis->recorder)
         return false;
     diagnosis->meter = !options->within || options->slower_than_ns ? meter_new(session, &diagnosis->no_meter) : NULL;
-    if (options->slower_than_ns && !diagnosis->meter)
+    if (options->slower_than_ns && diagnosis->no_meter)
         return fail(error, SONDE_ERROR_FAILED, "--slower-than needs probes: %s", diagnosis->no_meter->message);
     if (diagnosis->meter)
         meter_price_watching(diagnosis->meter);

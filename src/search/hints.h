@@ -13,4 +13,4 @@ void hints_free(Hints *hints);
 void hints_bind(Hints *hints, Draft *draft);
 
 /* A HintSource. */
-Hint hints_look_up(Hypothesis hypothesis, FunctionId function, void *hints);
+Hint hints_look_up(Hypothesis hypothesis, FunctionId function, void *data);

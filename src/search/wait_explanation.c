@@ -43,7 +43,7 @@ static GArray *places_at(const GArray *charges, size_t frame)
 
 static const Toll *heaviest_toll(const GArray *charges)
 {
-    Charge heaviest = {0};
+    Charge heaviest = g_array_index(charges, Charge, 0);
     EACH_ITEM (Charge, charge, charges)
         heaviest = charge->ns >= heaviest.ns ? *charge : heaviest;
     return heaviest.toll;

@@ -8,5 +8,5 @@ function hashOrders(count) {
 }
 
 for (const end = Date.now() + 1500; Date.now() < end; ) {
-    globalThis.hash = hashOrders(1000000);
+    global.hash = hashOrders(1000000);
 }
