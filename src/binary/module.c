@@ -151,6 +151,15 @@ const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *availab
     return reader.bytes;
 }
 
+uint8_t *module_copy_bytes(const Module *module, const uint8_t *bytes, size_t size)
+{
+    uint8_t *copy = g_malloc(size);
+    const ElfFile *file = module->file;
+    if (size > 0 && (file->image || pread(file->fd, copy, size, bytes - file->contents.bytes) != (ssize_t)size))
+        memcpy(copy, bytes, size);
+    return copy;
+}
+
 void module_copy_code_page(const Module *module, uint64_t addr, void *bytes, size_t size)
 {
     memset(bytes, 0, size);

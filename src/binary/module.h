@@ -53,6 +53,8 @@ bool module_has_text_relocations(Module *module);
 const Segment *module_segments(const Module *module, size_t *count);
 /* The file's bytes at an address, and how many follow in that segment. NULL outside the file. */
 const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *available);
+/* A copy of some of those, which the caller frees. Going through a vast module so leaves none of it in memory. */
+uint8_t *module_copy_bytes(const Module *module, const uint8_t *bytes, size_t size);
 /* What a mapping of the file shows at these addresses, in the last page of some code: also past the segment's end. */
 void module_copy_code_page(const Module *module, uint64_t addr, void *bytes, size_t size);
 

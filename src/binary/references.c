@@ -115,7 +115,7 @@ bool references_scan_some(References *references)
     const Segment *segment = &segments[references->segment];
     size_t left = range_size(segment->addrs) - references->offset;
     size_t size = MIN(left, SLICE_BYTES + sizeof(uint64_t) + SLICE_OVERLAP_BYTES);
-    const uint8_t *bytes = segment->bytes + references->offset;
+    g_autofree uint8_t *bytes = module_copy_bytes(references->module, segment->bytes + references->offset, size);
     uint64_t addr = segment->addrs.start + references->offset;
     scan_words(references, bytes, size, addr);
     if (segment->executable)

@@ -142,7 +142,7 @@ int64_t governor_decide(const GPtrArray *claims, const Ledger *ledger, double pa
                     ledger->balance_ns < savings_needed_ns(&account, account.admitted_rate, SHORTEST_LOOK_NS);
     if (is_spent || is_upkeep_too_dear(&account) || is_queue_starved(&account, waiting))
         evict_dearest(&account, admitted);
-    else if (admit_in_order(&account, waiting))
+    else if (!ledger_is_overdrawn(ledger) && admit_in_order(&account, waiting))
         return MIN(FIRST_STAY_NS, time_until_spent_ns(&account));
     return account.admitted_count ? time_until_spent_ns(&account) : time_until_saved_ns(&account);
 }

@@ -25,9 +25,20 @@ void ledger_charge_lump(Ledger *ledger, double cost_ns)
 {
     double most_ns = fmin(ledger->allowance * LOAN_TERM_NS, MOST_LOAN_NS);
     double lent_ns = fmin(cost_ns, fmax(most_ns - ledger->loan_ns, 0));
-    ledger->loan_ns += lent_ns;
-    ledger->balance_ns += lent_ns;
+    ledger_charge_on_credit(ledger, lent_ns);
+    ledger_charge(ledger, COST_PROBES, cost_ns - lent_ns);
+}
+
+void ledger_charge_on_credit(Ledger *ledger, double cost_ns)
+{
+    ledger->loan_ns += cost_ns;
+    ledger->balance_ns += cost_ns;
     ledger_charge(ledger, COST_PROBES, cost_ns);
+}
+
+bool ledger_is_overdrawn(const Ledger *ledger)
+{
+    return ledger->loan_ns > MOST_LOAN_NS;
 }
 
 void ledger_predict(Ledger *ledger, double cost_ns)
@@ -45,7 +56,9 @@ void ledger_settle(Ledger *ledger, int64_t now_ns)
     double income_ns = ledger->allowance * elapsed_ns;
     double repaid_ns = fmin(ledger->loan_ns, income_ns * REPAID_SHARE_OF_INCOME);
     ledger->loan_ns -= repaid_ns;
-    ledger->balance_ns = fmin(ledger->balance_ns + income_ns - repaid_ns - cost_ns, LEDGER_MAX_SAVINGS_NS);
+    ledger->balance_ns += income_ns - repaid_ns - cost_ns;
+    ledger->loan_ns -= fmin(ledger->loan_ns, fmax(ledger->balance_ns - LEDGER_MAX_SAVINGS_NS, 0));
+    ledger->balance_ns = fmin(ledger->balance_ns, LEDGER_MAX_SAVINGS_NS);
     ledger->spent_ns += cost_ns;
     ledger->base_spent_ns += base_ns;
     ledger->unsettled_ns[COST_BASE] = ledger->unsettled_ns[COST_PROBES] = 0;

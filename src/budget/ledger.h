@@ -35,6 +35,10 @@ void ledger_charge(Ledger *ledger, CostKind kind, double cost_ns);
 /* Charges work that can't be done in pieces, such as reading a large module. As much as the promise's slack allows is
  * lent, so that measuring goes on while it is paid off. */
 void ledger_charge_lump(Ledger *ledger, double cost_ns);
+/* Charges a stop of very many threads, and lends all of it: to take probes out for that debt would cost as much again.
+ * While the ledger is overdrawn by such loans, no other probe should go in. */
+void ledger_charge_on_credit(Ledger *ledger, double cost_ns);
+bool ledger_is_overdrawn(const Ledger *ledger);
 /* Notes what something was expected to cost, before it was known. */
 void ledger_predict(Ledger *ledger, double cost_ns);
 /* Books the charges since the last call, and the allowance earned meanwhile. Time counts from 0. */

@@ -232,7 +232,7 @@ static void account_for_pauses(Meter *meter, int64_t started_ns, Pauses pauses)
     meter->pause_ns += (fmin(cost_ns, LEDGER_MAX_SAVINGS_NS / 4) - meter->pause_ns) / PAUSE_MEMORY;
     meter->pauses += pauses.count;
     if (pauses.count == 1)
-        session_waive_own_time(session);
+        session_charge_stop_work(session, pauses.longest_ns);
     else
         session_charge_own_time(session, COST_PROBES);
     int64_t ended_ns = session_now_ns(session);

@@ -187,6 +187,7 @@ static bool attach(const ProbeRun *run, GError **error)
     EACH_POINTER (Process, process, target_processes(session->target)) {
         patcher_read_map(run->patcher, process);
         int64_t pause_ns = meter_step_in_time(run->meter, process);
+        session_charge_stop_work(session, pause_ns);
         longest_ns = MAX(longest_ns, pause_ns);
     }
     session_resume_clock(session);

@@ -28,6 +28,9 @@ bool visit_begin(Session *session, GError **error)
 
 void visit_end(Session *session)
 {
+    session_waive_own_time(session);
     remains_remove(session->target, note_own_remains, session->draft);
-    tracer_leave(target_tracer(session->target));
+    if (target_is_attached(session->target))
+        session_charge_stop_work(session, 0);
+    target_leave(session->target);
 }

@@ -36,6 +36,7 @@ typedef struct {
     Account account;
     int call_fd; /* open only while it is busy */
     bool has_gone;
+    bool was_awake; /* at the attach */
     int64_t due_ns;
 
     bool is_blocked; /* at the last look; and if so: */
@@ -106,16 +107,19 @@ void census_seek_holders(Census *census)
     census->next_holder_ns = 0;
 }
 
-static void watch(Census *census, Process *process, pid_t tid)
+static void watch(Census *census, Process *process, const Thread *thread)
 {
+    pid_t tid = thread->tid;
     Watched *watched = g_hash_table_lookup(census->by_tid, GINT_TO_POINTER(tid));
     if (!watched) {
         watched = g_new(Watched, 1);
         *watched = (Watched){account_open(process, tid), .call_fd = -1};
         g_hash_table_insert(census->by_tid, GINT_TO_POINTER(tid), watched);
         g_ptr_array_add(census->all, watched);
-        if (!census->has_begun && target_is_attached(census->session->target))
+        if (!census->has_begun && target_is_attached(census->session->target)) {
             account_start_now(&watched->account);
+            watched->was_awake = !thread->sleep.since_ns || thread->sleep.slices != watched->account.times.slices;
+        }
     }
     /* After an exec it is another. */
     Process *known = watched->account.process;
@@ -131,7 +135,7 @@ static void take_in_new_threads(Census *census)
     census->listing = target_listings(target);
     EACH_POINTER (Process, process, target_processes(target))
         EACH_ITEM (Thread, thread, process->threads)
-            watch(census, process, thread->tid);
+            watch(census, process, thread);
     census->has_begun = true;
 }
 
@@ -178,8 +182,9 @@ static bool observe_wait(Census *census, Watched *watched, TaskTimes *times)
 
 static bool is_still(const Watched *watched)
 {
-    return !watched->account.row ||
-           (watched->is_blocked && watched->account.read_ns - watched->wait_start_ns >= STILL_NS);
+    if (!watched->account.row)
+        return !watched->was_awake;
+    return watched->is_blocked && watched->account.read_ns - watched->wait_start_ns >= STILL_NS;
 }
 
 static void plan_next_look(const Census *census, Watched *watched)
@@ -192,6 +197,14 @@ static void plan_next_look(const Census *census, Watched *watched)
         account_rest(&watched->account);
         fd_close(&watched->call_fd);
     }
+}
+
+/* The survey has few turns among very many threads, and the samplers go by what it knows. */
+static void note_waking(const Account *account, const TaskTimes *times)
+{
+    Thread *thread = process_find_thread(account->process, account->tid);
+    if (thread && thread->sleep.slices != times->slices)
+        thread->sleep.since_ns = 0;
 }
 
 static void look(Census *census, Watched *watched)
@@ -208,6 +221,8 @@ static void look(Census *census, Watched *watched)
     bool was_blocked = watched->is_blocked;
     bool has_run = times.slices != account->times.slices || times.run_ns != account->times.run_ns;
     credit_wait(census, watched, half_ns);
+    if (has_run && is_still(watched))
+        note_waking(account, &times);
     if (has_run || !was_blocked)
         watched->is_blocked = observe_wait(census, watched, &times);
     if (has_run && watched->is_blocked && !is_first)

@@ -206,6 +206,7 @@ bool record_run(Session *session, const RecordOptions *options, GError **error)
         if (session_wants_progress(session))
             session_show_progress(session, "%s samples", text_count(session->draft->samples->len).text);
     recorder_stop(recorder);
+    target_leave(session->target);
     scribe_finish(recorder->scribe);
     return true;
 }

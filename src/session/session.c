@@ -49,7 +49,8 @@ static char *name_running_program(const Target *target)
 
 Session *session_new(const char *mode, const Subject *subject, double budget, GError **error)
 {
-    Target *target = subject->command ? target_launch(subject->command, error) : target_attach(subject->pid, error);
+    Target *target = subject->command ? target_launch(subject->command, error)
+                                      : target_attach(subject->pid, ledger_open(budget, 0).allowance, error);
     if (!target)
         return NULL;
     Draft *draft = draft_new();
@@ -146,6 +147,16 @@ void session_waive_own_time(Session *session)
     session->own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+void session_charge_stop_work(Session *session, int64_t pause_ns)
+{
+    double cost_ns = (double)(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - session->own_cpu_ns - pause_ns);
+    if (cost_ns >= LUMP_NS && !target_leaves_cpu_idle(session->target)) {
+        ledger_predict(&session->ledger, cost_ns * INTRUSION_FACTOR);
+        ledger_charge_on_credit(&session->ledger, cost_ns * INTRUSION_FACTOR);
+    }
+    session_waive_own_time(session);
+}
+
 void session_settle(Session *session)
 {
     session_charge_own_time(session, session->own_time_kind);
@@ -180,7 +191,6 @@ const StopCost *session_stop_cost(Session *session, GError **error)
     if ((target_is_attached(target) && !access_check_tracing(target_pid(target), error)) ||
         !stop_cost_measure(&session->stop_cost, error))
         return NULL;
-    target_prepare_stops(target);
     return &session->stop_cost;
 }
 

@@ -63,6 +63,8 @@ bool session_wait(Session *session, int64_t deadline_ns, int fd);
 void session_charge_own_time(Session *session, CostKind kind);
 /* Drops that time instead, where it lay within a wait that is charged anyway. */
 void session_waive_own_time(Session *session);
+/* The same for a stop of very many threads, which is far more work than the pause that the busy ones have. */
+void session_charge_stop_work(Session *session, int64_t pause_ns);
 /* Charges own time as `own_time_kind`, and brings the ledger up to now. */
 void session_settle(Session *session);
 /* For work that holds up the launch: neither its time nor its cost is part of the run. */

@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "target/access.h"
+#include "target/pacer.h"
 #include "target/procfs.h"
 
 #include <signal.h>
@@ -11,17 +12,23 @@
 static const int parting_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP};
 static const int other_signals[] = {SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTOU, SIGTTIN};
 
-static int catch_signals(void)
+static sigset_t parting_set(void)
 {
-    sigset_t caught;
-    sigemptyset(&caught);
+    sigset_t set;
+    sigemptyset(&set);
     for (size_t i = 0; i < G_N_ELEMENTS(parting_signals); i++)
-        sigaddset(&caught, parting_signals[i]);
-    for (size_t i = 0; i < G_N_ELEMENTS(other_signals); i++)
-        sigaddset(&caught, other_signals[i]);
+        sigaddset(&set, parting_signals[i]);
     struct sigaction on_hangup;
     if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler == SIG_IGN)
-        sigdelset(&caught, SIGHUP); /* under nohup */
+        sigdelset(&set, SIGHUP); /* under nohup */
+    return set;
+}
+
+static int catch_signals(void)
+{
+    sigset_t caught = parting_set();
+    for (size_t i = 0; i < G_N_ELEMENTS(other_signals); i++)
+        sigaddset(&caught, other_signals[i]);
     sigprocmask(SIG_BLOCK, &caught, NULL);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, no stop would be announced */
     return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -38,11 +45,11 @@ static char *find_program(pid_t pid)
     return path;
 }
 
-bool attachment_open(Attachment *attachment, pid_t id, GError **error)
+bool attachment_open(Attachment *attachment, pid_t id, double cpu_share, GError **error)
 {
     g_autofree char *status = procfs_read(id, id, "status");
     pid_t pid = (pid_t)procfs_status_number(status, "Tgid", 10) ?: id;
-    *attachment = (Attachment){pid, find_program(pid), catch_signals()};
+    *attachment = (Attachment){pid, find_program(pid), catch_signals(), cpu_share};
     return access_check_looking(pid, error);
 }
 
@@ -56,8 +63,15 @@ bool attachment_is_interrupted(const Attachment *attachment)
     return is_interrupted;
 }
 
+void attachment_pace(const Attachment *attachment)
+{
+    sigset_t parting = parting_set();
+    pacer_begin(attachment->cpu_share, &parting);
+}
+
 void attachment_clear(Attachment *attachment)
 {
+    pacer_end();
     fd_close(&attachment->signal_fd);
     g_free(attachment->path);
 }

@@ -51,6 +51,11 @@ void load_read(Load *load)
     int64_t now_ns = clock_now_ns();
     if (now_ns - load->read_ns >= SLOW_READING_PERIOD_NS)
         read_slowly(load, now_ns);
+    load_read_runnable(load);
+}
+
+void load_read_runnable(Load *load)
+{
     /* 0.10 0.20 0.30 RUNNABLE/ALL NEWEST */
     char line[128] = "";
     char *slash = pread(load->load_fd, line, sizeof line - 1, 0) > 0 ? strchr(line, '/') : NULL;

@@ -24,4 +24,6 @@ typedef struct {
 Load load_open(void);
 void load_clear(Load *load);
 void load_read(Load *load);
+/* Only `runnable` and `newest_pid`. A signal handler may call it. */
+void load_read_runnable(Load *load);
 bool load_leaves_cpu_idle(const Load *load);

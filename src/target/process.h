@@ -37,6 +37,7 @@ typedef struct {
     ModuleCache *modules;
     int memory_fd; /* bound to the image: it reads nothing after an exec */
     bool has_children;
+    pid_t listed_to_pid; /* its children are known up to this one */
     Range spare_code;
     bool has_finished_transfers; /* for this sonde */
     int64_t cpu_ns;              /* as last taken */

@@ -9,6 +9,10 @@
 #include <fcntl.h>
 #include <sched.h>
 
+enum {
+    MANY_THREADS = 32
+};
+
 /* 0 where the kernel doesn't tell. */
 static int64_t last_run_ns(pid_t pid, pid_t tid)
 {
@@ -34,15 +38,18 @@ static int64_t measure_lead_ns(int cpu)
     return its_ns ? now_ns - its_ns : NEVER;
 }
 
-static void find_start(const Process *process, Thread *thread, int64_t leads_ns[CPU_SETSIZE])
+static bool is_in_fragile_call(const Process *process, const Thread *thread)
 {
     scoped_fd call_fd = procfs_open(process->pid, thread->tid, "syscall", O_RDONLY);
     TaskCall call;
+    return procfs_call_from(call_fd, &call) && call_is_fragile(process, &call);
+}
+
+static void find_start(const Process *process, Thread *thread, int64_t leads_ns[CPU_SETSIZE])
+{
     TaskStat stat;
-    if (!procfs_call_from(call_fd, &call) || !call_is_fragile(process, &call))
-        return;
-    process_note_sleep(process, thread);
-    if (!thread->sleep.since_ns || !procfs_stat(process->pid, thread->tid, &stat) || stat.cpu >= CPU_SETSIZE)
+    if (!thread->sleep.since_ns || (process->threads->len < MANY_THREADS && !is_in_fragile_call(process, thread)) ||
+        !procfs_stat(process->pid, thread->tid, &stat) || stat.cpu >= CPU_SETSIZE)
         return;
     int64_t ran_ns = last_run_ns(process->pid, thread->tid);
     leads_ns[stat.cpu] = leads_ns[stat.cpu] ?: measure_lead_ns(stat.cpu);

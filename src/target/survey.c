@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "budget/ledger.h"
 #include "target/claim.h"
+#include "target/sleep_start.h"
 #include "target/target_private.h"
 
 #include <sys/resource.h>
@@ -13,9 +14,11 @@ enum {
     /* Listings take at most this fraction of the time, and less of it when the target pays. */
     SURVEY_DUTY_DIVISOR = 50,
     CROWDED_SURVEY_DUTY_DIVISOR = 1000,
+    MANY_THREADS = 64,
 };
 
 #define SLEEP_CHECK_PERIOD_NS (20 * MILLISECONDS)
+#define LONGEST_BIRTH_NS (1 * SECONDS) /* from when a pid is given out until its task shows */
 
 /* After a sleep every file in /proc is cold, and costs 10 us or more. */
 #define CROWDED_SURVEY_REST_NS (10 * MILLISECONDS)
@@ -94,9 +97,46 @@ static void add_new_images(Target *target)
         target->end = target->end ?: TARGET_EXITED;
 }
 
+/* Children are listed thread by thread. With many threads it is cheaper to try the pids that are new to the machine. */
+static bool list_children_among_new_pids(Target *target, const Process *process, GArray *pids)
+{
+    if (process->threads->len < MANY_THREADS || !process->listed_to_pid)
+        return false;
+    load_read_runnable(&target->load);
+    long count = target->load.newest_pid - process->listed_to_pid;
+    if (count < 0 || count > process->threads->len)
+        return false;
+    for (pid_t pid = process->listed_to_pid + 1; pid <= target->load.newest_pid; pid++) {
+        g_autofree char *status = procfs_read(pid, pid, "status");
+        if ((pid_t)procfs_status_number(status, "PPid", 10) == process->pid &&
+            (pid_t)procfs_status_number(status, "Tgid", 10) == pid)
+            g_array_append_val(pids, pid);
+    }
+    return true;
+}
+
+/* Returns a pid up to which every task of the machine shows by now. */
+static pid_t find_settled_pid(Target *target)
+{
+    int64_t now_ns = clock_now_ns();
+    if (!target->settling_ns) {
+        load_read_runnable(&target->load);
+        target->settling_pid = MAX((pid_t)target->load.newest_pid - MANY_THREADS, 1);
+    }
+    if (now_ns - target->settling_ns >= LONGEST_BIRTH_NS) {
+        target->settled_pid = target->settling_pid;
+        target->settling_pid = (pid_t)target->load.newest_pid;
+        target->settling_ns = now_ns;
+    }
+    return target->settled_pid;
+}
+
 static void list_processes(Target *target)
 {
     target->listings++;
+    /* A child that was dropped at its exec has an old pid. */
+    bool are_old_pids_known = target->dropped->len == 0;
+    pid_t settled_pid = find_settled_pid(target);
     if (target->launch)
         add_own_children(target);
     else
@@ -106,10 +146,13 @@ static void list_processes(Target *target)
         Process *process = g_ptr_array_index(target->processes, i);
         process_refresh_threads(process);
         g_array_set_size(pids, 0);
+        bool is_listed = are_old_pids_known && list_children_among_new_pids(target, process, pids);
         EACH_ITEM (Thread, thread, process->threads) {
             target_note_thread(target, process->pid, thread->tid);
-            procfs_list_children(process->pid, thread->tid, pids);
+            if (!is_listed)
+                procfs_list_children(process->pid, thread->tid, pids);
         }
+        process->listed_to_pid = settled_pid;
         process->has_children |= pids->len > 0;
         EACH_ITEM (pid_t, pid, pids)
             survey_add_process(target, *pid);
@@ -169,6 +212,17 @@ static int64_t next_turn_ns(const Target *target, int64_t started_cpu_ns, int64_
     int64_t now_ns = clock_now_ns();
     int divisor = target_leaves_cpu_idle(target) ? SURVEY_DUTY_DIVISOR : CROWDED_SURVEY_DUTY_DIVISOR;
     return now_ns + MAX(least_gap_ns, (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns) * divisor);
+}
+
+/* The switches that came before the attach are not to be taken for recent ones. */
+void survey_note_first_sleepers(Target *target)
+{
+    load_read(&target->load);
+    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    note_sleepers(target);
+    target->switches_per_ns = 0;
+    target->next_sleep_check_ns = next_turn_ns(target, cpu_ns, SLEEP_CHECK_PERIOD_NS);
+    sleep_starts_find(target->processes);
 }
 
 void target_survey(Target *target)

@@ -2,7 +2,7 @@
 #include "base/scoped.h"
 #include "target/access.h"
 #include "target/claim.h"
-#include "target/sleep_start.h"
+#include "target/pacer.h"
 #include "target/target_private.h"
 
 #include <poll.h>
@@ -13,6 +13,7 @@
 
 /* A sonde that has just left may hold a thread for a moment longer, to end a wait. */
 #define SECOND_LOOK_US 20000
+#define LARGE_CODE_BYTES (8 << 20)
 
 static Target *target_new(void)
 {
@@ -63,21 +64,53 @@ static bool check_unshared(const Target *target, GError **error)
     return access_check_untraced(target->pid, error);
 }
 
-Target *target_attach(pid_t id, GError **error)
+static size_t code_bytes(const Module *module)
+{
+    size_t count;
+    const Segment *segments = module_segments(module, &count);
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += segments[i].executable ? range_size(segments[i].addrs) : 0;
+    return bytes;
+}
+
+/* Later they would be read in one go, at the first sample. */
+static void read_large_modules(const Target *target)
+{
+    process_refresh_map(g_ptr_array_index(target->processes, 0));
+    EACH_POINTER (Module, module, module_cache_modules(target->modules))
+        if (code_bytes(module) >= LARGE_CODE_BYTES)
+            module_functions(module, &(size_t){0});
+}
+
+Target *target_attach(pid_t id, double cpu_share, GError **error)
 {
     g_autoptr(Target) target = target_new();
     target->attachment = g_new(Attachment, 1);
-    if (!attachment_open(target->attachment, id, error))
+    if (!attachment_open(target->attachment, id, cpu_share, error))
         return NULL;
     raise_descriptor_limit();
+    attachment_pace(target->attachment);
     target->pid = target->attachment->pid;
     survey_add_process(target, target->pid);
     target_survey_now(target);
-    if (target->end) {
+    if (target->end || target->processes->len == 0) {
         fail(error, SONDE_ERROR_GONE, "process %d ended just as sonde came to it", target->pid);
         return NULL;
     }
-    return check_unshared(target, error) ? g_steal_pointer(&target) : NULL;
+    if (!check_unshared(target, error))
+        return NULL;
+    read_large_modules(target);
+    survey_note_first_sleepers(target);
+    pacer_end();
+    return g_steal_pointer(&target);
+}
+
+void target_leave(Target *target)
+{
+    tracer_leave(target->tracer);
+    if (target->attachment && target->end != TARGET_EXITED)
+        attachment_pace(target->attachment);
 }
 
 void target_free(Target *target)
@@ -195,12 +228,6 @@ bool target_start(Target *target, GError **error)
         target->usage = (TargetUsage){0};
     }
     return true;
-}
-
-void target_prepare_stops(const Target *target)
-{
-    if (target->attachment)
-        sleep_starts_find(target->processes);
 }
 
 bool target_sleep(Target *target, int64_t deadline_ns, int fd)

@@ -10,17 +10,18 @@ typedef struct Target Target;
  * From here on SIGCHLD and the signals that ask a program to end are blocked, in threads started later too. */
 Target *target_launch(char **argv, GError **error);
 
-/* Changes nothing in the process, and blocks the same signals. Fails if a debugger or another sonde has it. */
-Target *target_attach(pid_t id, GError **error);
+/* Changes nothing in the process, and blocks the same signals. Fails if a debugger or another sonde has it.
+ * While no CPU is idle, sonde takes only `cpu_share` of one to get to know the process. */
+Target *target_attach(pid_t id, double cpu_share, GError **error);
+
+/* Lets go of every thread for good. What sonde has left to do keeps to that share, if the target is still at work. */
+void target_leave(Target *target);
 
 void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 
 /* Takes the user's word that seccomp filters which sonde can't read allow what probes need. */
 void target_trust_seccomp(Target *target);
-
-/* Call it once before any thread is stopped. */
-void target_prepare_stops(const Target *target);
 
 /* Lets a launched command run. Usage counts from here. */
 bool target_start(Target *target, GError **error);

@@ -24,6 +24,9 @@ struct Target {
     TargetEnd end;
     int status;
     Load load;
+    pid_t settled_pid;
+    pid_t settling_pid; /* the newest at this time: */
+    int64_t settling_ns;
     unsigned listings_due;
     int64_t next_survey_ns;
     int64_t next_listing_ns;
@@ -36,6 +39,9 @@ void survey_add_process(Target *target, pid_t pid);
 
 /* Returns whether any has gone. */
 bool survey_drop_gone_processes(Target *target);
+
+/* Finds which threads of an attached target are asleep, and since when. */
+void survey_note_first_sleepers(Target *target);
 
 /* Collects a child that has ended. */
 void survey_reap(Target *target, pid_t pid);
