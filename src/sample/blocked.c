@@ -1,5 +1,7 @@
 #include "sample/blocked.h"
 
+#include "target/interrupted_call.h"
+
 bool blocked_sample(Process *process, pid_t tid, int call_fd, Stack *stack, Sample *sample)
 {
     *sample = (Sample){process->pid, tid, .state = THREAD_BLOCKED, .activity = ACTIVITY_HIDDEN, .syscall = NO_SYSCALL};
@@ -18,7 +20,7 @@ bool blocked_sample(Process *process, pid_t tid, int call_fd, Stack *stack, Samp
                        : stat.state == 'D'       ? ACTIVITY_FAULT
                                                  : ACTIVITY_STOPPED;
     sample->syscall = call.number;
-    sample->registers = registers_of_blocked_thread(call.args, call.sp, call.pc);
+    sample->registers = call_blocked_registers(process, &call);
     sample->stack = stack;
     LiveStack live;
     process_walk_stack(process, stack, sample->registers, live_stack_start(&live, tid));

@@ -26,7 +26,7 @@ Share share_of(double part_ns, Tally whole)
 {
     if (whole.ns <= 0 || whole.squares <= 0)
         return (Share){0};
-    return (Share){fmin(fmax(part_ns / whole.ns, 0), 1), whole.ns * whole.ns / whole.squares};
+    return (Share){fmin(fmax(part_ns / whole.ns, 0), 1), whole.ns * whole.ns / whole.squares, whole.count};
 }
 
 double share_error(Share share)
@@ -36,7 +36,8 @@ double share_error(Share share)
 
 Verdict share_verdict(Share share)
 {
-    if (share.samples < LEAST_SAMPLES)
+    /* Not by their worth: one heavy sample widens the interval, but must not silence a thousand others. */
+    if (share.count < LEAST_SAMPLES)
         return VERDICT_UNKNOWN;
     Interval interval = interval_of(share, Z_FOR_VERDICT);
     if (share.value >= THRESHOLD)

@@ -71,7 +71,7 @@ void tolls_add(const Tolls *tolls, const SampleRow *sample, int64_t grain_ns)
         g_hash_table_add(tolls->by_key, toll);
     }
     double ns = (double)sample->weight_ns;
-    Tally tally = {ns, ns * (double)grain_ns};
+    Tally tally = {ns, ns * (double)grain_ns, ns / (double)MAX(grain_ns, 1)};
     tally_add_scaled(&toll->all, tally, 1);
     tally_add_scaled(&toll->recent, tally, 1);
     toll->sized_ns += sample->bytes ? ns : 0;

@@ -31,3 +31,4 @@ bool call_is_finishing_transfer(const Process *process, const CpuState *cpu);
 
 /* The registers as the program knows them, also while it is finishing a transfer. */
 Registers call_program_registers(const Process *process, CpuState cpu);
+Registers call_blocked_registers(const Process *process, const TaskCall *call);

@@ -152,3 +152,13 @@ Registers call_program_registers(const Process *process, CpuState cpu)
         cpu_leave_transfer_frame(&cpu, &frame);
     return cpu_registers(&cpu);
 }
+
+Registers call_blocked_registers(const Process *process, const TaskCall *call)
+{
+    TransferFrame frame;
+    bool is_finishing = process->spare_code.end &&
+                        range_holds((Range){finish_code_addr(process), process->spare_code.end}, call->pc) &&
+                        process_read(process, call->sp, &frame, sizeof frame);
+    return is_finishing ? registers_of_blocked_thread(call->args, frame.return_sp, frame.return_pc)
+                        : registers_of_blocked_thread(call->args, call->sp, call->pc);
+}

@@ -1,47 +1,51 @@
 #include "target/minder.h"
 
 #include "base/clock.h"
+#include "base/kernel.h"
 #include "base/scoped.h"
 
 #include <sys/prctl.h>
 
 #define FIRST_LOOK_NS (10 * MILLISECONDS)
 #define LONGEST_LOOK_NS (1 * SECONDS)
-#define SETTLING_NS (100 * MILLISECONDS)
 
-/* A thread whose count of slices has moved has been woken, and any wait that it is in now is a new one. */
-static bool still_waits(const Tracee *tracee)
+static uint64_t count_sleeps(const Process *process, pid_t tid)
 {
-    TaskTimes times;
-    return procfs_times(tracee->process->pid, tracee->thread.tid, &times) &&
-           times.slices == tracee->thread.sleep.slices;
+    g_autofree char *status = procfs_read(process->pid, tid, "status");
+    return status ? procfs_status_number(status, "voluntary_ctxt_switches", 10) : UINT64_MAX;
 }
 
-static void await_sleep(Tracee *tracee)
+MindedWait minded_wait_of(const Tracee *tracee)
 {
-    int64_t give_up_ns = clock_now_ns() + SETTLING_NS;
-    tracee->thread.sleep = (Sleep){0};
-    process_note_sleep(tracee->process, &tracee->thread);
-    while (!tracee->thread.sleep.since_ns && clock_now_ns() < give_up_ns) {
-        g_usleep(100);
-        process_note_sleep(tracee->process, &tracee->thread);
-    }
+    pid_t tid = tracee->thread.tid;
+    return (MindedWait){tracee->process, tid, tracee->wait, count_sleeps(tracee->process, tid) + 1};
 }
 
-static void end_wait(const Tracee *detached)
+/* After any further sleep it is in a new wait, even at the same place. A stop counts as a sleep. */
+static bool still_waits(const MindedWait *minded, unsigned stops)
+{
+    return count_sleeps(minded->process, minded->tid) <= minded->sleeps + stops;
+}
+
+static void end_wait(const MindedWait *minded)
 {
     Tracer *tracer = tracer_new();
-    Tracee *tracee = tracer_request(tracer, detached->process, detached->thread, NULL);
+    Tracee *tracee = tracer_request(tracer, minded->process, (Thread){.tid = minded->tid}, NULL);
     if (tracee) {
-        tracee->wait = detached->wait;
         tracee_await(tracee, NEVER, false);
+        CpuState cpu = tracee->cpu;
+        if (tracee->state == TRACEE_STOPPED && kernel_will_restart(cpu_syscall_result(&cpu)) &&
+            timed_wait_is_at(&minded->wait, &cpu) && still_waits(minded, 1)) {
+            cpu_set_syscall_result(&cpu, minded->wait.timeout_result);
+            tracee_set_cpu(tracee, &cpu, NULL);
+        }
         tracee->wait.deadline_ns = 0;
         tracee_release(tracee);
     }
     tracer_free(tracer);
 }
 
-static G_NORETURN void mind(GArray *tracees)
+static G_NORETURN void mind(GArray *waits)
 {
     /* Whoever waits for sonde's pipes, claims or process group must not wait for this process. */
     closefrom(0);
@@ -51,33 +55,31 @@ static G_NORETURN void mind(GArray *tracees)
     sigemptyset(&only_child);
     sigaddset(&only_child, SIGCHLD);
     sigprocmask(SIG_SETMASK, &only_child, NULL);
-    for (int64_t period_ns = FIRST_LOOK_NS; tracees->len > 0; period_ns = MIN(2 * period_ns, LONGEST_LOOK_NS)) {
+    for (int64_t period_ns = FIRST_LOOK_NS; waits->len > 0; period_ns = MIN(2 * period_ns, LONGEST_LOOK_NS)) {
         int64_t next_ns = clock_now_ns() + period_ns;
-        for (guint i = tracees->len; i-- > 0;) {
-            const Tracee *tracee = &g_array_index(tracees, Tracee, i);
-            bool waits = still_waits(tracee);
-            bool is_due = clock_now_ns() >= tracee->wait.deadline_ns;
-            if (waits && is_due)
-                end_wait(tracee);
-            if (waits && !is_due)
-                next_ns = MIN(next_ns, tracee->wait.deadline_ns);
+        for (guint i = waits->len; i-- > 0;) {
+            const MindedWait *minded = &g_array_index(waits, MindedWait, i);
+            bool is_on = still_waits(minded, 0);
+            bool is_due = clock_now_ns() >= minded->wait.deadline_ns;
+            if (is_on && is_due)
+                end_wait(minded);
+            if (is_on && !is_due)
+                next_ns = MIN(next_ns, minded->wait.deadline_ns);
             else
-                g_array_remove_index_fast(tracees, i);
+                g_array_remove_index_fast(waits, i);
         }
         struct timespec next = timespec_from_ns(next_ns);
-        if (tracees->len > 0)
+        if (waits->len > 0)
             clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
     }
     _exit(0);
 }
 
-void minder_start(GArray *tracees)
+void minder_start(GArray *waits)
 {
-    EACH_ITEM (Tracee, tracee, tracees)
-        await_sleep(tracee);
-    if (tracees->len == 0 || fork() != 0)
+    if (waits->len == 0 || fork() != 0)
         return;
-    EACH_ITEM (Tracee, tracee, tracees)
-        tracee->process->memory_fd = -1;
-    mind(tracees);
+    EACH_ITEM (MindedWait, minded, waits)
+        minded->process->memory_fd = -1;
+    mind(waits);
 }

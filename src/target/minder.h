@@ -6,5 +6,14 @@
 
 #include "target/tracer.h"
 
-/* Takes an array of Tracee that have been detached. */
-void minder_start(GArray *tracees);
+typedef struct {
+    Process *process;
+    pid_t tid;
+    TimedWait wait;
+    uint64_t sleeps; /* how often the thread will have gone to sleep once it is back in the wait */
+} MindedWait;
+
+/* Of a thread that is stopped, and is about to be detached. */
+MindedWait minded_wait_of(const Tracee *tracee);
+
+void minder_start(GArray *waits);

@@ -19,6 +19,7 @@ typedef struct {
     Sleep sleep;
     unsigned stops;         /* by sonde */
     uint64_t sturdy_slices; /* its count when it was last found in a call that no signal harms */
+    bool was_seen_in_call;
     bool makes_fragile_calls;
 } Thread;
 

@@ -71,8 +71,27 @@ static bool is_watched(const Tracee *tracee)
     return tracee->wait.deadline_ns || tracee->is_escort;
 }
 
+/* A first thread that is slow to stop is traced for longer than whoever asked for the stop will wait. */
+static bool is_first_thread_stopping(const Tracee *tracee)
+{
+    const Tracee *first = g_hash_table_lookup(tracee->tracer->tracees, GINT_TO_POINTER(tracee->process->pid));
+    return first && first->state == TRACEE_RUNNING && first->is_interrupted;
+}
+
+static bool is_at_fragile_call(const Tracee *tracee)
+{
+    TaskCall call = {.number = cpu_syscall(&tracee->cpu)};
+    for (unsigned i = 0; i < G_N_ELEMENTS(call.args); i++)
+        call.args[i] = cpu_syscall_arg(&tracee->cpu, i);
+    return call_is_fragile(tracee->process, &call) || call_is_finishing_transfer(tracee->process, &tracee->cpu);
+}
+
 static void let_go(Tracee *tracee)
 {
+    if (is_first_thread_stopping(tracee)) {
+        tracee->thread.makes_fragile_calls |= is_at_fragile_call(tracee);
+        tracee->is_escort |= tracee->thread.makes_fragile_calls;
+    }
     if (is_watched(tracee) && !tracee->is_group_stopped)
         resume(tracee);
     else
@@ -196,7 +215,7 @@ static Tracee *attach(Tracer *tracer, Process *process, Thread thread, GError **
     process_unref(tracee->process);
     tracee->process = process;
     if (tracee->state == TRACEE_GONE) {
-        *tracee = (Tracee){.process = process, .thread = thread, .state = TRACEE_GONE, .claims = tracee->claims};
+        *tracee = (Tracee){tracer, process, thread, TRACEE_GONE, .claims = tracee->claims};
         if (!seize(tracee, error))
             return NULL;
         tracee->state = TRACEE_RUNNING;
@@ -208,11 +227,12 @@ static Tracee *attach(Tracer *tracer, Process *process, Thread thread, GError **
 static void interrupt_sleeper(Tracee *tracee)
 {
     Sleep *sleep = &tracee->thread.sleep;
+    scoped_fd fd = sleep->since_ns ? procfs_open(tracee->process->pid, tracee->thread.tid, "schedstat", O_RDONLY) : -1;
     TaskTimes times = {0};
-    bool has_slept = sleep->since_ns && procfs_times(tracee->process->pid, tracee->thread.tid, &times);
-    int64_t read_ns = clock_now_ns();
+    int64_t before_ns = clock_now_ns();
+    bool still_sleeps = fd >= 0 && procfs_times_from(fd, &times) && times.slices == sleep->slices;
     interrupt(tracee);
-    if (!has_slept || times.slices != sleep->slices || clock_now_ns() - read_ns > UNBROKEN_NS)
+    if (!still_sleeps || clock_now_ns() - before_ns > UNBROKEN_NS)
         sleep->since_ns = 0;
 }
 
@@ -238,16 +258,18 @@ static bool is_in_fragile_call(const Process *process, Thread *thread)
     TaskCall call;
     bool is_blocked = procfs_call_from(call_fd, &call);
     bool is_fragile = is_blocked && call_is_fragile(process, &call);
+    thread->was_seen_in_call |= is_blocked;
     thread->sturdy_slices = is_blocked && !is_fragile ? thread->sleep.slices : 0;
     return is_fragile;
 }
 
-/* One that is between two such calls is only told to stop, which it does before it can make the next. */
+/* One that is between two such calls, or may be, is only told to stop, which it does before it can make the next. */
 static void escort(Tracer *tracer, Process *process, Thread *thread)
 {
     bool is_fragile = is_in_fragile_call(process, thread);
     thread->makes_fragile_calls |= is_fragile;
-    Tracee *tracee = thread->makes_fragile_calls ? tracer_request(tracer, process, *thread, NULL) : NULL;
+    bool is_stranger = !thread->was_seen_in_call && thread->stops == 0;
+    Tracee *tracee = thread->makes_fragile_calls || is_stranger ? tracer_request(tracer, process, *thread, NULL) : NULL;
     if (!tracee)
         return;
     tracee->is_escort = true;
@@ -328,15 +350,28 @@ static void say_farewell(Tracee *tracee, GArray *waiting)
         interrupt(tracee);
     if (!tracee_await(tracee, clock_now_ns() + FAREWELL_PATIENCE_NS, false) || tracee->state != TRACEE_STOPPED)
         return;
-    tracee_detach(tracee);
     if (timed_wait_is_at(&tracee->wait, &tracee->cpu) && !tracee->is_group_stopped)
-        g_array_append_vals(waiting, tracee, 1);
+        g_array_append_vals(waiting, (MindedWait[]){minded_wait_of(tracee)}, 1);
+    tracee_detach(tracee);
+}
+
+static gboolean is_first_and_awaits_cpu(G_GNUC_UNUSED void *tid, void *value, G_GNUC_UNUSED void *data)
+{
+    const Tracee *tracee = value;
+    pid_t pid = tracee->process->pid;
+    TaskStat stat;
+    return tracee->thread.tid == pid && is_first_thread_stopping(tracee) && procfs_stat(pid, pid, &stat) &&
+           (stat.state == 'R' || stat.state == 't');
 }
 
 /* First threads go first, while their escorts are still there. */
 void tracer_leave(Tracer *tracer)
 {
-    g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(Tracee));
+    for (int64_t give_up_ns = clock_now_ns() + STEP_PATIENCE_NS;
+         g_hash_table_find(tracer->tracees, is_first_and_awaits_cpu, NULL) && clock_now_ns() < give_up_ns;
+         tracer_service(tracer))
+        sleep_until_sigchld(clock_now_ns() + MILLISECONDS);
+    g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(MindedWait));
     GHashTableIter tracees;
     g_hash_table_iter_init(&tracees, tracer->tracees);
     g_autoptr(GPtrArray) others = g_ptr_array_new();

@@ -16,6 +16,7 @@ typedef enum {
 } TraceeState;
 
 typedef struct {
+    Tracer *tracer;
     Process *process;
     Thread thread;
     TraceeState state;

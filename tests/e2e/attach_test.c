@@ -1,8 +1,10 @@
 /* Sonde comes to a running service, measures it, and leaves it as it was, however the visit ends. */
 #include "support/service.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static void probes_count_and_then_leave_the_code_byte_for_byte(G_GNUC_UNUSED void **state)
@@ -114,6 +116,21 @@ static void many_visits_cause_no_eintr_no_short_transfer_and_lose_no_signal(G_GN
         service_stop(service);
         assert_true(run_truth(service, "count", "signals") > 100);
     }
+}
+
+/* It is traced for as long as it takes to get a CPU and stop, and meanwhile its signals wake the other threads. */
+static void a_starved_first_thread_brings_no_harm_to_the_others(G_GNUC_UNUSED void **state)
+{
+    int cpu = sched_getcpu();
+    g_autofree char *hog_line = g_strdup_printf("taskset -c %d service steady", cpu);
+    g_autofree char *service_line = g_strdup_printf("taskset -c %d service loaded", cpu);
+    g_autoptr(Run) service = service_start(service_line);
+    g_autoptr(Run) hog = service_start(hog_line);
+    assert_int_equal(setpriority(PRIO_PROCESS, (id_t)service->pid, 19), 0);
+    for (int visit = 0; visit < 6; visit++)
+        run_free(run_command("sonde probe -f serve -o " PROFILE " -p %d --duration 30ms", service->pid));
+    service_stop(hog);
+    service_stop(service);
 }
 
 /* Halfway through, so a wait that began anew would end half its time late. */
@@ -288,6 +305,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_later_sonde_cleans_up_after_one_that_was_killed),
         cmocka_unit_test(a_service_survives_sondes_death_at_any_instant),
         cmocka_unit_test(many_visits_cause_no_eintr_no_short_transfer_and_lose_no_signal),
+        cmocka_unit_test(a_starved_first_thread_brings_no_harm_to_the_others),
         cmocka_unit_test(timed_waits_keep_deadlines_that_began_before_and_end_after_the_visit),
         cmocka_unit_test(a_stopped_process_stays_stopped),
         cmocka_unit_test(a_probed_call_may_outlast_the_visit),

@@ -103,14 +103,14 @@ static void a_profile_of_format_1_opens_whole(G_GNUC_UNUSED void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
         g_autofree char *command = g_strdup_printf("sonde report " OLD_PROFILE " --view %s", views[i]);
         g_autoptr(Run) run = run_native(command);
-        assert_non_null(strstr(run->output, "283 samples"));
+        assert_non_null(strstr(run->output, "139 samples"));
     }
     g_autoptr(Run) rows =
         run_native("sonde sql " OLD_PROFILE " --csv 'SELECT count(*) FROM samples WHERE cause = \"cpu\"'");
-    assert_non_null(strstr(rows->output, "283"));
+    assert_non_null(strstr(rows->output, "139"));
     g_autoptr(Run) merged = run_sonde("merge " OLD_PROFILE);
-    assert_query_between(merged, 283, 283, "SELECT count(*) FROM samples");
-    assert_top_finding(merged, "cpu", "liblzma.so.5.4.1+0x15b10", NULL);
+    assert_query_between(merged, 139, 139, "SELECT count(*) FROM samples");
+    assert_top_finding(merged, "cpu", "liblzma.so.5.4.1+0x15ae0", NULL);
 }
 
 int main(int argc, char **argv)

@@ -85,7 +85,7 @@ static void sleeping_is_a_wait(void **state)
     g_autoptr(Run) run = diagnose(state, "waits sleeps 1000");
     assert_top_finding(run, "wait", "back_off", NULL);
     g_autoptr(Run) stock = diagnose(state, "sh -c 'sleep 0.5; true'");
-    assert_query_text(stock, "^wait$", "SELECT kind FROM findings");
+    assert_query_text(stock, "^wait$", "SELECT kind FROM " OWN_FINDINGS);
 }
 
 static void touching_fresh_pages_is_faults(void **state)

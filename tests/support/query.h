@@ -21,3 +21,6 @@ double query_stacks(const Run *run, const char *regex);
 
 /* Enough samples match `which` to judge by, and all but a stray few of those match `expected` too. */
 void assert_stacks(const Run *run, const char *which, const char *expected);
+
+/* Without the wait for a CPU that a busy machine rightly adds. */
+#define OWN_FINDINGS "(SELECT * FROM findings WHERE kind != 'runqueue')"
