@@ -157,8 +157,11 @@ static void on_queued(int number)
     received += number == SIGRTMIN;
 }
 
+/* Not while the main thread starts others: it blocks every signal then, so an ignored one would disturb the rest. */
 static void *queue_signals(void *unused)
 {
+    while (!served)
+        usleep(1000);
     for (; !is_over; usleep(200)) {
         sent += sigqueue(getpid(), SIGRTMIN, (union sigval){0}) == 0;
         kill(getpid(), SIGWINCH); /* which is ignored */
