@@ -97,7 +97,9 @@ static void note_toll(Idleness *idleness, const Toll *toll)
         idleness->work_ns += toll_ns(toll);
     }
     idleness->awaits_events |= key->cause == CAUSE_EVENTS;
-    idleness->has_regular_waker |= key->thread->wakeups >= LEAST_REGULAR_WAKEUPS;
+    /* A parent that only waits for its child may have lost its CPU that often on the way there. */
+    bool is_woken = key->state == THREAD_BLOCKED && key->cause != CAUSE_CHILD && key->cause != CAUSE_UNSEEN;
+    idleness->has_regular_waker |= is_woken && key->thread->wakeups >= LEAST_REGULAR_WAKEUPS;
     if (may_be_in_pool(idleness, key)) {
         Waiters *waiters = find_or_add(idleness->waiters, place_of_wait(key), sizeof(Waiters));
         waiters->first = waiters->first ?: key->thread;

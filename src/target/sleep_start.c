@@ -10,7 +10,8 @@
 #include <sched.h>
 
 enum {
-    MANY_THREADS = 32
+    MANY_THREADS = 32,
+    DRIFT_DIVISOR = 2000, /* NTP may run the monotonic clock this much off the scheduler's */
 };
 
 /* 0 where the kernel doesn't tell. */
@@ -53,8 +54,10 @@ static void find_start(const Process *process, Thread *thread, int64_t leads_ns[
         return;
     int64_t ran_ns = last_run_ns(process->pid, thread->tid);
     leads_ns[stat.cpu] = leads_ns[stat.cpu] ?: measure_lead_ns(stat.cpu);
-    if (ran_ns && leads_ns[stat.cpu] != NEVER)
-        thread->sleep.since_ns = CLAMP(ran_ns + leads_ns[stat.cpu], 1, thread->sleep.since_ns);
+    if (!ran_ns || leads_ns[stat.cpu] == NEVER)
+        return;
+    int64_t age_ns = MAX(thread->sleep.since_ns - (ran_ns + leads_ns[stat.cpu]), 0);
+    thread->sleep.since_ns = MAX(thread->sleep.since_ns - age_ns + age_ns / DRIFT_DIVISOR, 1);
 }
 
 void sleep_starts_find(const GPtrArray *processes)

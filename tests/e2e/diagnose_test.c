@@ -43,8 +43,8 @@ static void assert_call_rate(const Run *run, const char *function)
 {
     double per_cpu_s = run_truth(run, "calls_per_cpu_s", function);
     double per_wall_s = per_cpu_s * CPU_MS / query_number(run, "SELECT value / 1e6 FROM run WHERE key = 'wall_ns'");
-    assert_query_between(run, per_wall_s / 3, per_cpu_s * 3, "SELECT calls_per_s FROM findings WHERE function = %Q",
-                         function);
+    assert_query_between(run, per_wall_s / 3, per_cpu_s * 3,
+                         "SELECT calls_per_s FROM " OWN_FINDINGS " WHERE function = %Q", function);
 }
 
 static void assert_history_is_whole(const Run *run, const char *function)
