@@ -15,6 +15,7 @@ enum {
     /* Reading a table of the kernel's takes at most this fraction of the time. */
     TABLE_DUTY_DIVISOR = 20,
     CROWDED_TABLE_DUTY_DIVISOR = 300,
+    FREE_TABLES = 3, /* so that a short run names more than the first thing that it meets */
 };
 
 typedef struct {
@@ -34,6 +35,7 @@ struct Objects {
     GHashTable *futexes;     /* by pid and address */
     GArray *stretches;       /* the map of one process */
     pid_t mapped_pid;
+    unsigned tables_read;
     int64_t next_table_ns;
 };
 
@@ -67,21 +69,23 @@ static void remember(GHashTable *table, uint64_t key, void *value)
     g_hash_table_insert(table, (void *)key, value);
 }
 
-static void note_table_read(Objects *objects, int64_t started_ns)
+static void note_table_read(Objects *objects, int64_t started_cpu_ns)
 {
+    if (objects->tables_read++ < FREE_TABLES)
+        return;
     int divisor = target_leaves_cpu_idle(objects->session->target) ? TABLE_DUTY_DIVISOR : CROWDED_TABLE_DUTY_DIVISOR;
-    objects->next_table_ns = clock_now_ns() + (clock_now_ns() - started_ns) * divisor;
+    objects->next_table_ns = clock_now_ns() + (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns) * divisor;
 }
 
 static bool find_socket_end(Objects *objects, const Process *process, int fd, uint64_t inode, SocketEnd *end)
 {
-    int64_t started_ns = clock_now_ns();
     if (socket_ask(process, fd, end))
         return true;
-    if (errno == EBADF || started_ns < objects->next_table_ns)
+    if (errno == EBADF || clock_now_ns() < objects->next_table_ns)
         return false;
+    int64_t started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     bool is_found = socket_look_up(process, inode, end);
-    note_table_read(objects, started_ns);
+    note_table_read(objects, started_cpu_ns);
     return is_found;
 }
 
@@ -184,7 +188,7 @@ ObjectId objects_of_futex(Objects *objects, pid_t pid, uint64_t addr, ObjectKind
 
 static void read_stretches(Objects *objects, pid_t pid)
 {
-    int64_t started_ns = clock_now_ns();
+    int64_t started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     g_autofree char *maps = procfs_read(pid, pid, "maps");
     g_array_set_size(objects->stretches, 0);
     objects->mapped_pid = pid;
@@ -194,7 +198,7 @@ static void read_stretches(Objects *objects, pid_t pid)
         Stretch stretch = {entry.addrs, add_object(objects, OBJECT_MEMORY, *path ? path : "anonymous memory")};
         g_array_append_val(objects->stretches, stretch);
     }
-    note_table_read(objects, started_ns);
+    note_table_read(objects, started_cpu_ns);
 }
 
 ObjectId objects_of_memory(Objects *objects, pid_t pid, uint64_t addr)

@@ -14,6 +14,7 @@ typedef struct {
     long number;
     uint64_t pc;
     uint64_t sp;
+    int64_t timeout_ns;
 } TimedWait;
 
 /* Whether a thread that is blocked in it would need either kind of mending. */

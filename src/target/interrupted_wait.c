@@ -109,8 +109,12 @@ bool call_resume_wait(Process *process, Thread thread, CpuState *cpu, TimedWait 
         return false;
     if (!timed_wait_is_at(wait, cpu)) {
         int64_t timeout = timeout_ns(process, call, cpu);
-        *wait = (TimedWait){timeout ? wait_start_ns(process, thread) + timeout : 0, call->timeout_result, call->number,
-                            cpu_pc(cpu), cpu_sp(cpu)};
+        *wait = (TimedWait){timeout ? wait_start_ns(process, thread) + timeout : 0,
+                            call->timeout_result,
+                            call->number,
+                            cpu_pc(cpu),
+                            cpu_sp(cpu),
+                            timeout};
     }
     if (wait->deadline_ns && clock_now_ns() >= wait->deadline_ns) {
         cpu_set_syscall_result(cpu, wait->timeout_result);

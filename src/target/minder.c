@@ -8,6 +8,7 @@
 
 #define FIRST_LOOK_NS (10 * MILLISECONDS)
 #define LONGEST_LOOK_NS (1 * SECONDS)
+#define LONGEST_TICK_NS (10 * MILLISECONDS) /* in which a socket's timeout is counted */
 
 static uint64_t count_sleeps(const Process *process, pid_t tid)
 {
@@ -18,13 +19,14 @@ static uint64_t count_sleeps(const Process *process, pid_t tid)
 MindedWait minded_wait_of(const Tracee *tracee)
 {
     pid_t tid = tracee->thread.tid;
-    return (MindedWait){tracee->process, tid, tracee->wait, count_sleeps(tracee->process, tid) + 1};
+    return (MindedWait){tracee->process, tid, tracee->wait, count_sleeps(tracee->process, tid) + 1,
+                        clock_now_ns() + tracee->wait.timeout_ns - LONGEST_TICK_NS};
 }
 
 /* After any further sleep it is in a new wait, even at the same place. A stop counts as a sleep. */
 static bool still_waits(const MindedWait *minded, unsigned stops)
 {
-    return count_sleeps(minded->process, minded->tid) <= minded->sleeps + stops;
+    return count_sleeps(minded->process, minded->tid) <= minded->sleeps + stops && clock_now_ns() < minded->own_end_ns;
 }
 
 static void end_wait(const MindedWait *minded)

@@ -10,7 +10,8 @@ typedef struct {
     Process *process;
     pid_t tid;
     TimedWait wait;
-    uint64_t sleeps; /* how often the thread will have gone to sleep once it is back in the wait */
+    uint64_t sleeps;    /* how often the thread will have gone to sleep once it is back in the wait */
+    int64_t own_end_ns; /* the restarted call can't time out by itself before this */
 } MindedWait;
 
 /* Of a thread that is stopped, and is about to be detached. */
