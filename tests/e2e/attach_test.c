@@ -244,11 +244,12 @@ static void a_filter_of_its_own_is_not_taken_for_sondes(G_GNUC_UNUSED void **sta
 static void a_harmless_filter_is_checked_or_vouched_for(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) service = service_start("deny reboot kill service steady");
-    g_autoptr(Run) vouched = run_command(
-        "deny kcmp 1 sonde probe --allow-seccomp -f serve -o " PROFILE " -p %d --duration 100ms", service->pid);
+    g_autoptr(Run) vouched = run_command("deny kcmp 1 sonde probe --allow-seccomp --budget none -f serve -o " PROFILE
+                                         " -p %d --duration 100ms",
+                                         service->pid);
     assert_some_row(vouched, "functions WHERE calls > 0");
     if (geteuid() == 0) {
-        g_autoptr(Run) checked = run_sonde("probe -f serve -p %d --duration 100ms", service->pid);
+        g_autoptr(Run) checked = run_sonde("probe --budget none -f serve -p %d --duration 100ms", service->pid);
         assert_some_row(checked, "functions WHERE calls > 0");
     }
     service_stop(service);

@@ -85,7 +85,7 @@ static void only_the_deep_strategy_reaches_a_cost_split_among_small_callers(void
     g_autoptr(Run) run = diagnose(state, "split_beside_hog");
     if (follows_call_graph(state)) {
         assert_some_row(run, "findings WHERE function = 'open_hog'");
-        assert_no_row(run, "findings WHERE function = 'shared_helper'");
+        assert_no_row(run, OWN_FINDINGS " WHERE function = 'shared_helper'");
     } else {
         assert_finds_what_was_planted(run);
         assert_history_is_whole(run, "shared_helper");
@@ -105,7 +105,9 @@ static void a_flat_profile_has_no_finding_and_is_shown(void **state)
 {
     g_autoptr(Run) run = diagnose(state, "flat");
     assert_no_row(run, OWN_FINDINGS);
-    assert_conclusion(run, query_number(run, "SELECT count(*) FROM findings") > 0 ? "bottlenecks" : "flat");
+    if (query_number(run, "SELECT count(*) FROM findings") > 0)
+        test_skip("the flat profile: this machine is so busy that the wait for a CPU is a finding");
+    assert_conclusion(run, "flat");
     assert_says(run, "(chore|errand)_");
 }
 

@@ -5,5 +5,7 @@
 
 long plugin_step(long value)
 {
+    for (volatile int i = 0; i < 20; i++) { /* so that samples land here */
+    }
     return value * FACTOR;
 }

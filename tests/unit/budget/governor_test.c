@@ -183,6 +183,17 @@ static void a_count_is_scaled_by_the_pace_beside_each_gap(G_GNUC_UNUSED void **s
     assert_in_range(100 * call_estimate_coverage(&estimate), 9, 10);
 }
 
+static void a_great_stop_leaves_the_balance_alone_and_is_paid_off_at_the_allowance(G_GNUC_UNUSED void **state)
+{
+    Ledger ledger = ledger_open(0.05, 0);
+    ledger_charge_on_credit(&ledger, 100.0 * MILLISECONDS);
+    ledger_settle(&ledger, MILLISECONDS);
+    assert_true(ledger.balance_ns >= 0);
+    while (ledger_is_overdrawn(&ledger) && ledger.now_ns < 10 * SECONDS)
+        ledger_settle(&ledger, ledger.now_ns + MILLISECONDS);
+    assert_float_equal(ledger.spent_ns, 0.05 * (double)ledger.now_ns, PROMISED_SLACK_NS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +201,7 @@ int main(void)
         cmocka_unit_test(every_deferred_claim_is_admitted_in_the_end_whatever_its_priority),
         cmocka_unit_test(a_cheap_probe_stays_in_beside_a_dear_one),
         cmocka_unit_test(idle_probes_come_out_if_their_upkeep_is_too_dear),
+        cmocka_unit_test(a_great_stop_leaves_the_balance_alone_and_is_paid_off_at_the_allowance),
         cmocka_unit_test(without_a_budget_nothing_comes_out),
         cmocka_unit_test(a_count_is_scaled_by_the_pace_beside_each_gap),
     };

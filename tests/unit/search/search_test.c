@@ -206,9 +206,22 @@ static void about_95_in_100_intervals_hold_the_true_share(G_GNUC_UNUSED void **s
     assert_intervals_are_honest(1, 0.04);
 }
 
+/* As a sample after a pause is. */
+static void one_heavy_sample_withholds_no_verdict(G_GNUC_UNUSED void **state)
+{
+    Tally tally = {0};
+    tally_add(&tally, 200);
+    assert_int_equal(share_verdict(share_of(tally.ns, tally)), VERDICT_UNKNOWN);
+    for (int i = 0; i < 100; i++)
+        tally_add(&tally, 4);
+    assert_int_equal(share_verdict(share_of(tally.ns, tally)), VERDICT_TRUE);
+    assert_int_equal(share_verdict(share_of(tally.ns / 10, tally)), VERDICT_UNKNOWN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_heavy_sample_withholds_no_verdict),
         cmocka_unit_test(the_deepest_function_is_named_and_not_its_callers),
         cmocka_unit_test(a_flat_program_has_no_finding_however_long_it_runs),
         cmocka_unit_test(a_function_whose_callees_share_its_cost_is_named),

@@ -1,0 +1,44 @@
+/* What names say about the waits below them. */
+#include "sample/roles.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+static void a_lock_is_known_by_whole_words_in_any_style(void **state)
+{
+    (void)state;
+    static const char *const takers[] = {"LWLockAcquire", "ngx_shmtx_lock", "pool::Mutex::enter(int)",
+                                         "borrowConnection"};
+    static const char *const others[] = {"read_block", "clock_tick", "LWLockRelease", "with_lock_held", "flush(Lock&)"};
+    for (size_t i = 0; i < sizeof takers / sizeof *takers; i++)
+        assert_true(roles_of(takers[i], "server") & ROLE_TAKES_LOCK);
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        assert_false(roles_of(others[i], "server") & ROLE_TAKES_LOCK);
+}
+
+static void a_nameless_function_takes_no_role_from_its_modules_name(void **state)
+{
+    (void)state;
+    assert_int_equal(roles_of("lock-manager+0x1a40", "lock-manager"), 0);
+    assert_int_equal(roles_of("libgomp.so.1+0x1a40", "libgomp.so.1"), ROLE_OPENMP);
+}
+
+static void a_standard_library_is_told_from_code_that_only_mentions_it(void **state)
+{
+    (void)state;
+    assert_true(roles_of("void std::sort<int*>(int*, int*)", "app") & ROLE_STANDARD_LIBRARY);
+    assert_false(roles_of("std::string shop::name(std::vector<int>)", "app") & ROLE_STANDARD_LIBRARY);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_lock_is_known_by_whole_words_in_any_style),
+        cmocka_unit_test(a_nameless_function_takes_no_role_from_its_modules_name),
+        cmocka_unit_test(a_standard_library_is_told_from_code_that_only_mentions_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
