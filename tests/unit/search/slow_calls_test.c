@@ -1,6 +1,8 @@
 /* Samples meet the timings of the calls that they fell in, in whichever order the two arrive. */
 #include "search/slow_calls.h"
 
+#include "profile/draft_rows.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
