@@ -16,6 +16,19 @@ enum {
     STALE_MAP_DUTY_DIVISOR = 10000,
 };
 
+static bool image_is_alive(const Process *process)
+{
+    /* Address 0 gives an error while the memory exists, and the end of the file once it doesn't. */
+    char byte;
+    if (pread(process->memory_fd, &byte, 1, 0) == 0)
+        return false;
+    if (process->memory_fd >= 0 && !process->is_unexecuted_fork)
+        return true;
+    TaskStat stat;
+    return procfs_stat(process->pid, process->pid, &stat) && stat.is_unexecuted_fork == process->is_unexecuted_fork &&
+           (!task_has_ended(&stat) || process->threads->len > 1);
+}
+
 Process *process_open(pid_t pid, ModuleCache *modules)
 {
     /* In this order: a child of vfork has its parent's memory until it has executed. */
@@ -41,7 +54,8 @@ Process *process_open(pid_t pid, ModuleCache *modules)
             continue;
         fd_close(&process->memory_fd);
         process->memory_fd = procfs_open(pid, thread->tid, "mem", O_RDWR);
-        break;
+        if (process->memory_fd >= 0 && image_is_alive(process))
+            break;
     }
     /* An exec doesn't reset the clock. */
     process_take_cpu_ns(process);
@@ -65,19 +79,6 @@ static void process_clear(void *data)
 void process_unref(Process *process)
 {
     g_rc_box_release_full(process, process_clear);
-}
-
-static bool image_is_alive(const Process *process)
-{
-    /* Address 0 gives an error while the memory exists, and the end of the file once it doesn't. */
-    char byte;
-    if (pread(process->memory_fd, &byte, 1, 0) == 0)
-        return false;
-    if (process->memory_fd >= 0 && !process->is_unexecuted_fork)
-        return true;
-    TaskStat stat;
-    return procfs_stat(process->pid, process->pid, &stat) && stat.is_unexecuted_fork == process->is_unexecuted_fork &&
-           (!task_has_ended(&stat) || process->threads->len > 1);
 }
 
 bool process_check_alive(Process *process)

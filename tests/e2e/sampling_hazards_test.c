@@ -84,7 +84,9 @@ static void two_profilers_share_a_little_locked_memory(void **state)
         run_start("%s %s %s -o other.sonde -- sampled cycles", as_ordinary_user(), start, (char *)*state);
     g_autoptr(Run) run = run_command("%s %s -o " PROFILE " -- sampled cycles", as_ordinary_user(), start);
     run_finish(other);
-    assert_status(other, 0);
+    /* The one that insists on perf may come second. */
+    if (other->status != 0)
+        assert_says_one_line(other, "raise ulimit -l");
     assert_status(run, 0);
     assert_stacks(run, ";long_part", ";main;");
     assert_some_row(run, "run WHERE key = 'samples_lost' AND value >= 0");

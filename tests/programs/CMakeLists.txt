@@ -90,7 +90,7 @@ endfunction()
 set(go GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache GOPATH=${CMAKE_CURRENT_BINARY_DIR}/go-path go build)
 foreign(foreign-go foreign.go ${go} -o foreign-go)
 foreign(foreign-go-stripped foreign.go ${go} "-ldflags=-s -w" -o foreign-go-stripped)
-foreign(foreign-rust foreign.rs rustc --edition 2021 -O -g -o foreign-rust)
+foreign(foreign-rust foreign.rs env -u MAKEFLAGS -u MFLAGS rustc --edition 2021 -O -g -o foreign-rust)
 foreign(Foreign.class Foreign.java javac -d .)
 configure_file(foreign.js foreign.js COPYONLY)
 
