@@ -18,7 +18,7 @@ typedef struct {
     char *budget;
     char *rate;
     char *sampler;
-    char *pid;
+    char **pids;
     char *duration;
     gboolean allows_seccomp;
     char **command;
@@ -36,7 +36,7 @@ static void arguments_clear(Arguments *arguments)
     g_free(arguments->budget);
     g_free(arguments->rate);
     g_free(arguments->sampler);
-    g_free(arguments->pid);
+    g_strfreev(arguments->pids);
     g_free(arguments->duration);
     g_strfreev(arguments->command);
 }
@@ -47,7 +47,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 static void add_shared_options(GOptionContext *context, const MeasuringCommand *command, Arguments *arguments)
 {
     const GOptionEntry shared[] = {
-        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &arguments->pid, "Attach to this process and its descendants", "PID"},
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->pids, "Attach to this process and its descendants",
+         "PID"},
         {"duration", 0, 0, G_OPTION_ARG_FILENAME, &arguments->duration, "Detach after this long (at Ctrl-C)", "TIME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output, "Save the profile here (PROGRAM.sonde)", "FILE"},
         {"budget", 0, 0, G_OPTION_ARG_FILENAME, &arguments->budget, "The slowdown allowed, or none (5%)", "PERCENT"},
@@ -89,21 +90,24 @@ static bool arguments_parse(Arguments *arguments, const MeasuringCommand *comman
         return fail(error, SONDE_ERROR_USAGE, "%s; see: %s --help", cause->message, program);
     /* GLib leaves the "--" in where an argument after it looks like an option. */
     arguments->command = g_strdupv(rest + 1 + (g_strcmp0(rest[1], "--") == 0));
-    if (arguments->command[0] && arguments->pid)
+    if (arguments->pids && arguments->pids[1])
+        return fail(error, SONDE_ERROR_USAGE,
+                    "-p is given twice; give a common ancestor, or run a sonde for each and merge their profiles");
+    if (arguments->command[0] && arguments->pids)
         return fail(error, SONDE_ERROR_USAGE, "there is both -p and a program to run, %s; give one of them",
                     arguments->command[0]);
-    return arguments->command[0] || arguments->pid ||
+    return arguments->command[0] || arguments->pids ||
            fail(error, SONDE_ERROR_USAGE, "no program to run; name it after --, as in: %s -- ./server, or give -p PID",
                 program);
 }
 
 static bool subject_parse(Subject *subject, const Arguments *arguments, GError **error)
 {
-    *subject = (Subject){arguments->pid ? NULL : arguments->command, .duration_ns = NEVER};
-    if (!arguments->pid)
+    *subject = (Subject){arguments->pids ? NULL : arguments->command, .duration_ns = NEVER};
+    if (!arguments->pids)
         return !arguments->duration || fail(error, SONDE_ERROR_USAGE,
                                             "--duration goes with -p; to end a launched program, run it by timeout(1)");
-    return pid_parse(arguments->pid, &subject->pid, error) &&
+    return pid_parse(arguments->pids[0], &subject->pid, error) &&
            (!arguments->duration ||
             duration_parse("--duration", arguments->duration, SECONDS, &subject->duration_ns, error));
 }

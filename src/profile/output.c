@@ -1,6 +1,8 @@
 #include "profile/output.h"
 
+#include "base/scoped.h"
 #include "profile/image.h"
+#include "profile/schema.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,6 +72,16 @@ static bool output_may_replace(const ProfileOutput *output, const struct stat *f
            user == folder.st_uid;
 }
 
+/* A slip such as `-o server -- ./server` must not cost a program or a source file. */
+static bool is_something_else(const char *path, const struct stat *file)
+{
+    scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
+    uint32_t id = 0;
+    return file->st_size > 0 && !g_str_has_suffix(path, ".sonde") &&
+           (pread(fd, &id, sizeof id, HEADER_APPLICATION_ID) != sizeof id ||
+            GUINT32_FROM_BE(id) != PROFILE_APPLICATION_ID);
+}
+
 /* Links are followed, so that the rename replaces the file and not the link. */
 static bool output_open_existing(ProfileOutput *output, GError **error)
 {
@@ -83,6 +95,8 @@ static bool output_open_existing(ProfileOutput *output, GError **error)
     g_autofree char *file_path = realpath(output->path, NULL);
     if (!file_path || eaccess(file_path, W_OK) != 0)
         return output_refuse_errno(output, error);
+    if (is_something_else(output->path, &file))
+        return output_refuse(output, "it exists and is not a profile", error);
     return output_open_folder(output, file_path, error) &&
            (output_may_replace(output, &file) || output_refuse(output, "it belongs to another user", error));
 }

@@ -22,7 +22,6 @@ enum {
     HEADER_PAGE_SIZE = 16,
     HEADER_PAGE_COUNT = 28,
     HEADER_USER_VERSION = 60,
-    HEADER_APPLICATION_ID = 68,
 };
 
 static const char sqlite_magic[] = "SQLite format 3";

@@ -17,3 +17,7 @@ extern const SchemaView schema_views[]; /* ends with a NULL name */
 
 /* Laid over a file of format 1, these make it look like one of today's. */
 extern const SchemaView schema_format_1_views[];
+
+enum {
+    HEADER_APPLICATION_ID = 68 /* where SQLite keeps it in the file */
+};

@@ -94,8 +94,8 @@ static void write_no_findings(const json_t *document, GString *out)
                                  ? "There is nothing to explain. Lower --slower-than, or watch for longer.\n"
                                  : "No call was timed, so there is nothing to compare.\n");
     else if (json_object_get(run, "within") && field_count(run, "searched_ns") == 0)
-        g_string_append(out, "No sample fell in those calls. A function that is inlined, or that ends by jumping to "
-                             "another, is on no stack.\n");
+        g_string_append(out, "No sample fell in those calls. Check the name; and a function that is inlined, or that "
+                             "ends by jumping to another, is on no stack.\n");
     else if (document_conclusion_is(document, "idle"))
         g_string_append(out, "There is no bottleneck: the program was idle, waiting for something to do.\n");
     else if (document_conclusion_is(document, "too_short"))
@@ -133,7 +133,9 @@ static void write_confinement(const json_t *run, GString *out)
     write_calls(run, "calls_slow", out);
     g_string_append_printf(out, ", and %s did not", text_count(field_count(run, "calls_other")).text);
     write_calls(run, "calls_other", out);
-    g_string_append_printf(out, "; the longest took %s.\n", text_duration(field_number(run, "call_longest_ns")).text);
+    if (field_count(run, "call_longest_ns") > 0)
+        g_string_append_printf(out, "; the longest took %s", text_duration(field_number(run, "call_longest_ns")).text);
+    g_string_append(out, ".\n");
     if (field_number(run, "untimed_share") >= SMALLEST_SHARE_SHOWN)
         g_string_append_printf(out, "Calls that were not timed are left out: %s of the time in all calls.\n",
                                text_percent(field_number(run, "untimed_share")).text);
@@ -196,7 +198,7 @@ void findings_write(const json_t *document, GString *out)
         g_string_append_printf(out, "Shares are of sampled %s time; ± gives a 95%% interval, in points.\n",
                                is_of_thread_time(run) ? "thread" : "CPU");
     if (json_object_get(run, "hints_started"))
-        g_string_append_printf(out, "The hints had %s tested at once, and %s left out.\n",
+        g_string_append_printf(out, "Functions that the hints put first: %s; that they left out: %s.\n",
                                text_count(field_count(run, "hints_started")).text,
                                text_count(field_count(run, "hints_pruned")).text);
 }

@@ -54,7 +54,7 @@ static void write_ending(const json_t *run, GString *out)
         g_string_append(out, "Sonde first took out what an earlier sonde had left in it.\n");
     if (g_str_equal(field_text(run, "detached_by", ""), "exit"))
         g_string_append(out, "It ended while sonde was attached.\n");
-    if (field_count(run, "merged") > 0)
+    if (field_count(run, "merged") > 1)
         g_string_append_printf(out, "Merged from %s profiles.\n", text_count(field_count(run, "merged")).text);
     uint64_t status = field_count(run, "exit_status");
     if (status == 0)

@@ -83,7 +83,10 @@ static void find_owner(Case *c)
     bool is_static = !leaf.is_system && (is_in_call || leaf.roles & ROLE_OF_LOCKS);
     unsigned passed_over = ROLE_OPENMP | (is_in_call ? ROLE_STANDARD_LIBRARY : 0) | (is_static ? ROLE_LIBC : 0);
     int at = c->depth - 1;
-    for (Traits traits; at >= 0 && (traits = traits_at(c, at), traits.is_system || traits.roles & passed_over); at--) {
+    for (; at >= 0; at--) {
+        Traits traits = traits_at(c, at);
+        if (!traits.is_system && (!(traits.roles & passed_over) || traits.roles & ROLE_HOSTS_CLOSURE))
+            break;
         c->below |= traits.roles;
         c->call = c->call ?: traits.wraps;
     }
@@ -160,8 +163,10 @@ static Cause read_futex(Case *c)
     if (c->below & ROLE_OF_LOCKS || operation == FUTEX_LOCK_PI || (is_plain_mutex && !is_condition))
         return lock_at(c, argument(c, 0));
     Cause cause = unless_named_otherwise(c, argument(c, 3) ? CAUSE_TIMED_CONDITION : CAUSE_CONDITION);
+    /* glibc's waiters take turns at the two halves of one word. */
+    uint64_t addr = is_condition ? argument(c, 0) & ~(sizeof(uint64_t) - 1) : argument(c, 0);
     if (cause == CAUSE_CONDITION || cause == CAUSE_TIMED_CONDITION)
-        c->reading.object = objects_of_futex(c->causes->objects, c->sample->pid, argument(c, 0), OBJECT_CONDITION);
+        c->reading.object = objects_of_futex(c->causes->objects, c->sample->pid, addr, OBJECT_CONDITION);
     return cause;
 }
 

@@ -62,11 +62,12 @@ static bool is_libc_name(const char *name)
 
 static unsigned roles_of_words(char **words)
 {
-    bool is_of_locks = has_word(words, LIST("lock", "unlock", "mutex", "rwlock", "spinlock", "lwlock", "critical")) ||
-                       (has_word(words, LIST("monitor")) && has_word(words, LIST("enter")));
+    bool is_of_locks =
+        has_word(words, LIST("lock", "unlock", "mutex", "rwlock", "spinlock", "lwlock", "critical", "gil", "gvl")) ||
+        (has_word(words, LIST("monitor")) && has_word(words, LIST("enter")));
     bool takes = is_of_locks || has_word(words, LIST("acquire", "borrow", "checkout"));
-    bool has_taken = has_word(
-        words, LIST("unlock", "release", "hold", "holds", "holder", "holding", "held", "with", "under", "free", "end"));
+    bool has_taken = has_word(words, LIST("unlock", "release", "hold", "holds", "holder", "holding", "held", "with",
+                                          "under", "free", "end", "drop"));
     return (is_of_locks ? ROLE_OF_LOCKS : 0) | (takes && !has_taken ? ROLE_TAKES_LOCK : 0) |
            (has_word(words, LIST("cond", "condvar", "condition", "sem", "semaphore", "park")) ? ROLE_CONDITION : 0) |
            (has_word(words, LIST("barrier")) ? ROLE_BARRIER : 0) |
@@ -74,19 +75,37 @@ static unsigned roles_of_words(char **words)
            (has_word(words, LIST("wait")) ? ROLE_WAITS : 0) | (has_word(words, LIST("spin")) ? ROLE_SPINS : 0);
 }
 
+/* Such as <i32 as core::fmt::Display>::fmt. A program's own type would have a path. */
+static bool is_rust_primitives_trait(const char *name)
+{
+    const char *as = name[0] == '<' ? strstr(name, " as ") : NULL;
+    return as && strstr(name, "::") > as && has_prefix(as, LIST(" as std::", " as core::", " as alloc::"));
+}
+
+static bool is_standard(const char *name, const char *part)
+{
+    return has_prefix(name, LIST("<std::", "<core::", "<alloc::", "<&std::")) || is_rust_primitives_trait(name) ||
+           has_prefix(part, LIST("std::", "core::", "alloc::", "parking_lot", "__gnu_cxx::", "__gthread", "runtime.",
+                                 "runtime/", "syscall.", "internal/", "os.", "net.", "sync.", "time.", "io.", "bufio.",
+                                 "fmt."));
+}
+
+static bool hosts_closure(const char *part)
+{
+    return g_str_has_suffix(part, "::_M_run") || g_str_has_suffix(part, "::_M_invoke") ||
+           strstr(part, "__rust_begin_short_backtrace");
+}
+
 unsigned roles_of(const char *name, const char *module)
 {
     g_autofree char *part = outermost_part(name);
     bool is_address = g_str_has_prefix(name, module) && strstr(name, "+0x");
     g_auto(GStrv) words = split_words(is_address ? "" : part);
-    bool is_standard = has_prefix(name, LIST("<std::", "<core::", "<alloc::", "<&std::")) ||
-                       has_prefix(part, LIST("std::", "core::", "alloc::", "parking_lot", "__gnu_cxx::", "__gthread",
-                                             "runtime.", "runtime/", "syscall.", "internal/", "os.", "net.", "sync.",
-                                             "time.", "io.", "bufio.", "fmt."));
     bool is_openmp = has_prefix(module, LIST("libgomp.so", "libomp.so", "libiomp5.so")) ||
                      has_prefix(name, LIST("GOMP_", "gomp_", "__kmp"));
     bool is_mpi = has_prefix(module, LIST("libmpi.so", "libmpi_", "libmpich", "libmpifort")) ||
                   has_prefix(name, LIST("MPI_", "PMPI_"));
-    return roles_of_words(words) | (is_standard ? ROLE_STANDARD_LIBRARY : 0) | (is_libc_name(name) ? ROLE_LIBC : 0) |
-           (is_openmp ? ROLE_OPENMP : 0) | (is_mpi ? ROLE_MPI : 0);
+    return roles_of_words(words) | (is_standard(name, part) ? ROLE_STANDARD_LIBRARY : 0) |
+           (is_libc_name(name) ? ROLE_LIBC : 0) | (is_openmp ? ROLE_OPENMP : 0) | (is_mpi ? ROLE_MPI : 0) |
+           (hosts_closure(part) ? ROLE_HOSTS_CLOSURE : 0);
 }

@@ -14,6 +14,7 @@ typedef enum {
     ROLE_JOIN = 1 << 8,
     ROLE_WAITS = 1 << 9,
     ROLE_SPINS = 1 << 10,
+    ROLE_HOSTS_CLOSURE = 1 << 11, /* the body of a thread or a lambda may be inlined into it */
 } Role;
 
 /* A set of Role. `module` is a base name. */

@@ -4,6 +4,8 @@
 #define ENOUGH_COST_NS (10.0 * MILLISECONDS)
 #define ENOUGH_COVER_NS (10.0 * SECONDS)
 #define ENOUGH_CALLS 100
+#define TELLING_CALLS 5
+#define TELLING_NS (50.0 * MILLISECONDS)
 #define LONG_WITHOUT_CALL_NS (5.0 * MILLISECONDS)
 
 CallStudy call_study_begin(FunctionId function, double time_share, TimeSpent so_far, int64_t now_ns)
@@ -45,5 +47,8 @@ double call_study_ns_per_call(const CallStudy *study, bool of_own_time)
     double ns = of_own_time ? study->time.own_ns : study->time.total_ns;
     if (study->calls == 0)
         return ns >= LONG_WITHOUT_CALL_NS ? INFINITY : NAN;
+    /* A short stay that happens to see one call begin says nothing of its length. */
+    if (study->calls < TELLING_CALLS && study->time.total_ns < TELLING_NS)
+        return NAN;
     return ns > 0 ? ns / (double)study->calls : NAN;
 }

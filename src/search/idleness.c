@@ -6,6 +6,7 @@
 #include "sample/reconcile.h"
 
 #define HARDLY_EVER 0.05 /* of a thread's life */
+#define BRIEF 0.25
 #define FAR_MORE 10
 #define LEAST_REGULAR_WAKEUPS 8
 #define LEAST_WAKEUPS_PER_S 2.0
@@ -27,7 +28,8 @@ struct Idleness {
     GHashTable *lives;   /* by ThreadRow */
     GHashTable *waiters; /* by place */
     double work_ns;      /* of all threads */
-    bool awaits_events;  /* some thread does, so this is a server of some kind */
+    double longest_life_ns;
+    bool awaits_events; /* some thread does, so this is a server of some kind */
     bool has_regular_waker;
 };
 
@@ -68,6 +70,11 @@ static bool may_be_in_pool(const Idleness *idleness, const TollKey *key)
     return key->state == THREAD_BLOCKED && (is_on_condition(key) || is_on(idleness, key, OBJECT_CLIENTS));
 }
 
+static bool may_be_errand(const Idleness *idleness, const TollKey *key)
+{
+    return key->state == THREAD_BLOCKED && (key->cause == CAUSE_SLEEP || is_on(idleness, key, OBJECT_PEER));
+}
+
 static void *place_of_wait(const TollKey *key)
 {
     return (void *)((uintptr_t)place_to_key(key->path[0]) * 0x9e3779b97f4a7c15 + (uintptr_t)place_to_key(key->path[1]));
@@ -100,11 +107,17 @@ static void note_toll(Idleness *idleness, const Toll *toll)
     /* A parent that only waits for its child may have lost its CPU that often on the way there. */
     bool is_woken = key->state == THREAD_BLOCKED && key->cause != CAUSE_CHILD && key->cause != CAUSE_UNSEEN;
     idleness->has_regular_waker |= is_woken && key->thread->wakeups >= LEAST_REGULAR_WAKEUPS;
-    if (may_be_in_pool(idleness, key)) {
+    idleness->longest_life_ns = fmax(idleness->longest_life_ns, life->life_ns);
+    if (may_be_in_pool(idleness, key) || may_be_errand(idleness, key)) {
         Waiters *waiters = find_or_add(idleness->waiters, place_of_wait(key), sizeof(Waiters));
         waiters->first = waiters->first ?: key->thread;
         waiters->are_several |= waiters->first != key->thread;
     }
+}
+
+static bool has_company(const Idleness *idleness, const TollKey *key)
+{
+    return ((const Waiters *)g_hash_table_lookup(idleness->waiters, place_of_wait(key)))->are_several;
 }
 
 /* Such a thread may do little itself and still set the program's pace. */
@@ -114,22 +127,32 @@ static bool is_part_of_the_work(const Idleness *idleness, const TollKey *key)
     return key->cause == CAUSE_TEAM || is_on_stream(idleness, key) || (is_main && key->cause == CAUSE_CONDITION);
 }
 
+/* One of many short-lived threads or programs, each started for a job of which this wait is a part. */
+static bool is_errand(const Idleness *idleness, const TollKey *key, const Life *life)
+{
+    const ThreadRow *first = draft_find_thread(idleness->draft, key->thread->process);
+    const Life *outer = first == key->thread ? NULL : g_hash_table_lookup(idleness->lives, first);
+    return may_be_errand(idleness, key) && has_company(idleness, key) &&
+           life->life_ns < BRIEF * (outer ? outer->life_ns : idleness->longest_life_ns);
+}
+
 bool idleness_covers(const Idleness *idleness, const Toll *toll)
 {
     const TollKey *key = &toll->key;
     if (!may_be_idle(idleness, key))
         return is_always_idle(key);
-    if (may_be_in_pool(idleness, key) &&
-        ((Waiters *)g_hash_table_lookup(idleness->waiters, place_of_wait(key)))->are_several)
+    if (may_be_in_pool(idleness, key) && has_company(idleness, key))
         return true;
     const Life *life = g_hash_table_lookup(idleness->lives, key->thread);
-    if (life->work_ns >= HARDLY_EVER * life->life_ns)
+    if (life->work_ns >= HARDLY_EVER * life->life_ns || is_errand(idleness, key, life))
         return false;
     bool is_regular = wakes_regularly(key->thread, life);
     if (is_regular && is_part_of_the_work(idleness, key))
         return false;
+    /* So little work may have had no sample. */
+    double own_ns = fmax(life->work_ns, (double)key->thread->ns[THREAD_RUNNING]);
     double others_ns = idleness->work_ns - life->work_ns;
-    bool do_others_work = others_ns >= HARDLY_EVER * life->life_ns && others_ns >= FAR_MORE * life->work_ns;
+    bool do_others_work = others_ns >= HARDLY_EVER * life->life_ns && others_ns >= FAR_MORE * own_ns;
     bool is_left_out = key->thread->wakeups < LEAST_REGULAR_WAKEUPS && idleness->has_regular_waker;
     return do_others_work || idleness->awaits_events || is_left_out;
 }

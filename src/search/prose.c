@@ -68,18 +68,27 @@ char *prose_thread_name(const ThreadRow *thread)
     return g_strdup_printf(*name ? "thread %d (%s)" : "thread %d", thread->thread, name);
 }
 
+static bool is_standard_source(const char *file)
+{
+    return file && (strstr(file, "/include/c++/") || g_str_has_prefix(file, "/usr/include/") ||
+                    g_str_has_prefix(file, "/rustc/") || g_str_has_prefix(file, "/usr/src/rustc"));
+}
+
 /* The jump may belong to a condition that was inlined. The loop is in the innermost function that it shares with the
- * hot instruction. */
+ * hot instruction, or at the program's own call of that. */
 static char *loop_name(const Prose *prose, const Function *function, Place hot, const Loop *loop)
 {
     const Catalog *catalog = prose->inquiry->catalog;
     SourceFrame jump[MAX_INLINED_FRAMES];
     SourceFrame inside[MAX_INLINED_FRAMES];
     Place closing = {hot.function, (int32_t)(loop->closing_addr - function_entry(function))};
-    size_t at = catalog_source_frames(catalog, closing, jump, G_N_ELEMENTS(jump));
+    size_t depth = catalog_source_frames(catalog, closing, jump, G_N_ELEMENTS(jump));
+    size_t at = depth;
     size_t inside_at = catalog_source_frames(catalog, hot, inside, G_N_ELEMENTS(inside));
     for (; at > 1 && inside_at > 1 && jump[at - 1].line == inside[inside_at - 1].line; inside_at--)
         at--;
+    while (at > 0 && at < depth && is_standard_source(jump[at - 1].file))
+        at++;
     if (at > 0 && jump[at - 1].line > 0)
         return source_text(&jump[at - 1]);
     return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", module_name(function->module), loop->closing_addr);
@@ -159,10 +168,12 @@ void prose_compare(const Prose *prose, double ns, double compared_ns)
 {
     const Draft *draft = prose->inquiry->draft;
     double slow_calls = value_number(draft_get(draft, "calls_slow"));
+    double slow_ns = value_number(draft_get(draft, "calls_slow_ns"));
     double other_calls = value_number(draft_get(draft, "calls_other"));
     if (!(slow_calls > 0 && other_calls > 0))
         return;
-    prose_add(prose, "\nabout %s of a slow call, against ", text_duration(ns / slow_calls).text);
+    prose_add(prose, "\nabout %s of a slow call, against ",
+              text_duration(ns / prose->whole_ns * slow_ns / slow_calls).text);
     if (compared_ns > 0)
         prose_add(prose, "%s of the others", text_duration(compared_ns / other_calls).text);
     else

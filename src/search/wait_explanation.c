@@ -256,7 +256,7 @@ static void explain_lock(Explanation *explanation)
 }
 
 /* The geometric mean, which a few large ones don't swamp. */
-static void add_size(const Explanation *explanation)
+static void add_size(const Explanation *explanation, bool is_only_buffer)
 {
     double sized_ns = 0;
     double log_bytes_ns = 0;
@@ -269,7 +269,7 @@ static void add_size(const Explanation *explanation)
     if (sized_ns < ns / 2)
         return;
     uint64_t bytes = (uint64_t)llround(exp(log_bytes_ns / sized_ns));
-    prose_add(&explanation->prose, " of about ");
+    prose_add(&explanation->prose, is_only_buffer ? " of up to " : " of about ");
     append_counted(explanation->prose.text, bytes, "byte", "bytes");
 }
 
@@ -277,9 +277,11 @@ static void explain_io(Explanation *explanation)
 {
     Prose *prose = &explanation->prose;
     add_wrapper(explanation, "a system call");
-    add_size(explanation);
-    add_objects(explanation, " on ");
     double blocked = blocked_share(explanation);
+    ObjectId object = heaviest_toll(explanation->finding->charges)->key.object;
+    add_size(explanation,
+             blocked > NEARLY_ALL && object && draft_object_row(explanation->draft, object)->kind != OBJECT_FILE);
+    add_objects(explanation, " on ");
     prose_add(prose, "\n%s",
               blocked > NEARLY_ALL       ? "blocked"
               : blocked < 1 - NEARLY_ALL ? "on the CPU, in the kernel"
@@ -291,6 +293,22 @@ static void explain_io(Explanation *explanation)
         append_counted(prose->text, (uint64_t)llround(bytes), "byte", "bytes");
     }
     explain_sites(explanation, "at ");
+}
+
+/* The other stages of a pipeline wait for the one that never does. */
+static void add_busy_thread(const Explanation *explanation)
+{
+    const Prose *prose = &explanation->prose;
+    const GArray *work = prose->inquiry->picture.charges[HYPOTHESIS_CPU];
+    g_autoptr(GArray) threads = charges_split(work, (Selection){0}, BY_THREAD);
+    const ThreadRow *busiest = draft_find_thread(explanation->draft, (int32_t)parts_greatest(threads).value);
+    if (!busiest || (double)(busiest->ns[THREAD_RUNNING] + busiest->ns[THREAD_RUNNABLE]) <
+                        NEARLY_ALL * value_number(draft_get(explanation->draft, "wall_ns")))
+        return;
+    g_autoptr(GArray) functions = charges_split(work, (Selection){.thread = busiest->thread}, BY_FUNCTION);
+    g_autofree char *name = prose_thread_name(busiest);
+    prose_add(prose, "\nperhaps for %s, which is always busy, most of all in ", name);
+    prose_add_name(prose, parts_greatest(functions).value);
 }
 
 static void explain_wait(Explanation *explanation)
@@ -306,6 +324,8 @@ static void explain_wait(Explanation *explanation)
     prose_add(&explanation->prose, "%s%s", spins ? "spinning " : "", phrases[cause] ?: "blocked in ");
     add_wrapper(explanation, cause == CAUSE_TEAM ? "the runtime" : "a system call");
     add_objects(explanation, " on ");
+    if (cause == CAUSE_CONDITION || cause == CAUSE_TIMED_CONDITION)
+        add_busy_thread(explanation);
     explain_sites(explanation, "at ");
 }
 

@@ -69,6 +69,9 @@ Session *session_new(const char *mode, const Subject *subject, double budget, GE
     draft_set_text(draft, "command", line);
     draft_set_text(draft, "program", session->program);
     draft_set_integer(draft, "pid", target_pid(target));
+    TaskStat stat;
+    if (!subject->command && procfs_stat(target_pid(target), target_pid(target), &stat) && stat.state == 'T')
+        draft_add_skipped(draft, session->program, "it was stopped when sonde attached; kill -CONT lets it go on");
     if (budget != BUDGET_NONE)
         draft_set_real(draft, "budget", budget);
     return session;

@@ -182,9 +182,29 @@ static void a_bad_query_is_2(G_GNUC_UNUSED void **state)
     assert_refused(arguments, 2, "banana");
 }
 
+static void a_file_that_is_no_profile_is_not_replaced(G_GNUC_UNUSED void **state)
+{
+    assert_true(g_file_set_contents("notes.txt", "precious", -1, NULL));
+    g_autoptr(Run) run = run_command("sonde record -o notes.txt -- true");
+    assert_status(run, 125);
+    assert_says_one_line(run, "is not a profile");
+    g_autoptr(Run) shown = run_native("cat notes.txt");
+    assert_string_equal(shown->output, "precious");
+    run_free(run_native("sh -c 'sonde record -o again.db -- true && sonde record -o again.db -- true'"));
+}
+
+static void a_second_pid_is_not_dropped_in_silence(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = run_command("sonde record -p 99999998 -p 99999999");
+    assert_status(run, 125);
+    assert_says_one_line(run, "twice");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_file_that_is_no_profile_is_not_replaced),
+        cmocka_unit_test(a_second_pid_is_not_dropped_in_silence),
         cmocka_unit_test(a_missing_command_is_127),
         cmocka_unit_test(a_name_with_control_characters_stays_one_harmless_line),
         cmocka_unit_test(a_file_that_is_not_executable_is_126),

@@ -153,6 +153,12 @@ static void one_slow_mpi_rank_is_imbalance(void **state)
     assert_no_row(run, "findings WHERE kind = 'cpu' AND function != 'relax_rows'");
 }
 
+static void a_wait_in_one_short_lived_program_after_another_is_not_idle(void **state)
+{
+    g_autoptr(Run) run = diagnose(state, "sh -c 'for i in $(seq 12); do sleep 0.1; done'");
+    assert_top_finding(run, "wait", "*", NULL);
+}
+
 static void an_idle_pool_is_set_aside_and_that_is_said(void **state)
 {
     g_autoptr(Run) run = diagnose(state, "waits idle_pool 1200");
@@ -230,6 +236,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(one_slow_thread_at_a_barrier_is_imbalance),
         cmocka_unit_test(one_slow_openmp_thread_is_imbalance_whether_the_other_spins_or_sleeps),
         cmocka_unit_test(one_slow_mpi_rank_is_imbalance),
+        cmocka_unit_test(a_wait_in_one_short_lived_program_after_another_is_not_idle),
         cmocka_unit_test(an_idle_pool_is_set_aside_and_that_is_said),
         cmocka_unit_test(a_hypothesis_is_tested_again_when_behaviour_changes),
         cmocka_unit_test(only_the_slow_requests_show_the_wait_that_makes_them_slow),

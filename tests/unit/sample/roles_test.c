@@ -11,8 +11,9 @@ static void a_lock_is_known_by_whole_words_in_any_style(void **state)
 {
     (void)state;
     static const char *const takers[] = {"LWLockAcquire", "ngx_shmtx_lock", "pool::Mutex::enter(int)",
-                                         "borrowConnection"};
-    static const char *const others[] = {"read_block", "clock_tick", "LWLockRelease", "with_lock_held", "flush(Lock&)"};
+                                         "borrowConnection", "take_gil"};
+    static const char *const others[] = {"read_block",     "clock_tick", "LWLockRelease",
+                                         "with_lock_held", "drop_gil",   "flush(Lock&)"};
     for (size_t i = 0; i < sizeof takers / sizeof *takers; i++)
         assert_true(roles_of(takers[i], "server") & ROLE_TAKES_LOCK);
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
@@ -30,6 +31,9 @@ static void a_standard_library_is_told_from_code_that_only_mentions_it(void **st
 {
     (void)state;
     assert_true(roles_of("void std::sort<int*>(int*, int*)", "app") & ROLE_STANDARD_LIBRARY);
+    assert_true(roles_of("<i32 as core::fmt::Display>::fmt", "app") & ROLE_STANDARD_LIBRARY);
+    assert_false(roles_of("<shop::Id as core::fmt::Display>::fmt", "app") & ROLE_STANDARD_LIBRARY);
+    assert_true(roles_of("std::thread::_State_impl<main::{lambda()#1}>::_M_run()", "app") & ROLE_HOSTS_CLOSURE);
     assert_false(roles_of("std::string shop::name(std::vector<int>)", "app") & ROLE_STANDARD_LIBRARY);
 }
 
