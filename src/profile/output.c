@@ -95,7 +95,7 @@ static bool output_open_existing(ProfileOutput *output, GError **error)
     g_autofree char *file_path = realpath(output->path, NULL);
     if (!file_path || eaccess(file_path, W_OK) != 0)
         return output_refuse_errno(output, error);
-    if (is_something_else(output->path, &file))
+    if (is_something_else(file_path, &file))
         return output_refuse(output, "it exists and is not a profile", error);
     return output_open_folder(output, file_path, error) &&
            (output_may_replace(output, &file) || output_refuse(output, "it belongs to another user", error));

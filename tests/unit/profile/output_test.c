@@ -96,11 +96,11 @@ static void an_unwritable_folder_or_file_is_refused(G_GNUC_UNUSED void **state)
 static void a_link_is_followed_and_kept(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Draft) draft = draft_new();
-    assert_true(g_file_set_contents("real", "old", -1, NULL));
-    assert_int_equal(symlink("real", "link"), 0);
+    assert_true(g_file_set_contents("real.sonde", "old", -1, NULL));
+    assert_int_equal(symlink("real.sonde", "link"), 0);
     draft_save(draft, "link");
     assert_true(g_file_test("link", G_FILE_TEST_IS_SYMLINK));
-    assert_file_holds("real", "SQLite format 3");
+    assert_file_holds("real.sonde", "SQLite format 3");
 }
 
 static gpointer pipe_drain(gpointer fd)
