@@ -30,6 +30,12 @@ BENCHMARKS = {
 }
 
 
+def cpu_ticks() -> tuple[int, int]:
+    """Those that a virtual machine's host has stolen, which spoil a measurement, and all."""
+    ticks = [int(field) for field in Path("/proc/stat").read_text().split()[1:9]]
+    return ticks[-1], sum(ticks)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)} (all)")
@@ -41,7 +47,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as scratch:
         bench = Bench(arguments.build.resolve(), Path(scratch), arguments.rounds)
         for name in arguments.names or BENCHMARKS:
+            stolen_before, all_before = cpu_ticks()
             BENCHMARKS[name](bench)
+            stolen, all_ticks = cpu_ticks()
+            print(f"\nThe host took {(stolen - stolen_before) / (all_ticks - all_before):.1%} of the CPUs' time.")
 
 
 if __name__ == "__main__":
