@@ -75,10 +75,11 @@ typedef struct {
 
 typedef struct {
     Gate gate;
-    uint64_t slots_claimed; /* may run past the last slot */
-    uint64_t token;         /* random: tells sonde which region a forked child has inherited */
-    uint64_t table_addr;    /* for whoever cleans up */
-    uint64_t unused[5];
+    uint64_t slots_claimed;  /* may run past the last slot */
+    uint64_t token;          /* random: tells sonde which region a forked child has inherited */
+    uint64_t table_addr;     /* for whoever cleans up */
+    uint64_t new_arena_addr; /* likewise: the latest, which may have been mapped and not yet labelled */
+    uint64_t unused[4];
     Slot slots[SLOT_COUNT];
 } Region;
 

@@ -196,8 +196,11 @@ Arena *family_add_arena(Family *family, Hold *hold, Range near, GError **error)
         fail(error, SONDE_ERROR_DECLINED, "there is no free memory within a jump's reach of it");
         return NULL;
     }
-    if (!map_arena(hold, addrs, error))
+    family->region->new_arena_addr = addrs.start;
+    if (!map_arena(hold, addrs, error)) {
+        family->region->new_arena_addr = 0;
         return NULL;
+    }
     g_autoptr(Emitter) code = emitter_new(addrs.start);
     emitter_set_origin(code, 0, true);
     remains_emit_arena_label(code, family->region_addr);

@@ -39,6 +39,7 @@ typedef struct {
     GPtrArray *trampolines; /* with only their patches and the moves out */
     GArray *arenas;         /* of Range */
     GArray *data;           /* of Range: each slot table, and then its region */
+    uint64_t new_arena_addr;
     bool has_live_owner;
     bool is_only_finish; /* all is out but the code that finishes transfers */
     int64_t retry_ns;
@@ -102,6 +103,8 @@ static void note_region(Remains *remains, Range region)
         remains->has_live_owner = true;
         return;
     }
+    process_read(remains->process, region.start + offsetof(Region, new_arena_addr), &remains->new_arena_addr,
+                 sizeof remains->new_arena_addr);
     uint64_t table_addr = 0;
     process_read(remains->process, region.start + offsetof(Region, table_addr), &table_addr, sizeof table_addr);
     if (table_addr)
@@ -109,14 +112,21 @@ static void note_region(Remains *remains, Range region)
     g_array_append_val(remains->data, region);
 }
 
+static bool is_abandoned_arena(const Remains *remains, uint64_t addr)
+{
+    ArenaLabel label;
+    if (!process_read(remains->process, addr, &label, sizeof label))
+        return false;
+    return label.magic == ARENA_MAGIC ? !is_owned(remains->process, label.region_addr)
+                                      : label.magic == 0 && addr == remains->new_arena_addr;
+}
+
 /* The kernel joins arenas that lie side by side into one mapping. */
 static void note_arenas(const Remains *remains, Range mapped)
 {
-    ArenaLabel label;
-    for (uint64_t addr = (mapped.start + ARENA_BYTES - 1) / ARENA_BYTES * ARENA_BYTES; addr < mapped.end;
+    for (uint64_t addr = (mapped.start + ARENA_BYTES - 1) / ARENA_BYTES * ARENA_BYTES; addr + ARENA_BYTES <= mapped.end;
          addr += ARENA_BYTES)
-        if (process_read(remains->process, addr, &label, sizeof label) && label.magic == ARENA_MAGIC &&
-            !is_owned(remains->process, label.region_addr))
+        if (is_abandoned_arena(remains, addr))
             g_array_append_vals(remains->arenas, &(Range){addr, addr + ARENA_BYTES}, 1);
 }
 
@@ -138,13 +148,16 @@ static Remains *remains_find(Process *process)
     *remains = (Remains){process_ref(process), g_ptr_array_new_with_free_func((GDestroyNotify)trampoline_free),
                          g_array_new(FALSE, FALSE, sizeof(Range)), .data = g_array_new(FALSE, FALSE, sizeof(Range))};
     g_autofree char *maps = process_read_file(process, "maps");
+    g_autoptr(GArray) anonymous_code = g_array_new(FALSE, FALSE, sizeof(Range));
     MapEntry entry;
     for (char *rest = maps && strstr(maps, REGION_PATH) ? maps : NULL; map_entry_parse(&rest, &entry);) {
         if (g_str_equal(entry.file.path, REGION_PATH))
             note_region(remains, entry.addrs);
         else if (entry.is_executable && !entry.is_writable && !*entry.file.path)
-            note_arenas(remains, entry.addrs);
+            g_array_append_val(anonymous_code, entry.addrs);
     }
+    EACH_ITEM (Range, mapped, anonymous_code)
+        note_arenas(remains, *mapped);
     EACH_ITEM (Range, arena, remains->arenas)
         read_records(remains, *arena);
     return remains;
