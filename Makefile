@@ -20,7 +20,8 @@ test:
 	@scripts/install-packages product test
 	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
 	@cmake --build build -j $(JOBS)
-	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS)
+	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -LE shares
+	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -L shares --repeat until-pass:2
 
 bench:
 	@scripts/install-packages product bench

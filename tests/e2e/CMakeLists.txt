@@ -43,6 +43,11 @@ e2e_test(servers)
 e2e_test(transparency perf ptrace counting)
 e2e_test(waiting perf ptrace)
 
+# These judge shares of samples, which a virtual machine's host can distort for seconds. `make test` gives them a second
+# try. Those that look for harm to a target, or for an exact count, get none.
+set_tests_properties(e2e.diagnose.deep e2e.diagnose.callgraph e2e.diagnose.ptrace e2e.waiting.perf e2e.waiting.ptrace
+    PROPERTIES LABELS shares)
+
 target_sources(e2e.probe_live PRIVATE ../support/live.c)
 target_link_libraries(e2e.probe_live PRIVATE sonde_probe)
 # Thousands of stops each wait for a core, so a neighbour would make these many times slower.

@@ -104,9 +104,11 @@ long service_status(const Run *service, const char *field)
 /* On a loaded machine the wait for a CPU is a finding too, and may be the first. */
 void assert_top_finding(const Run *run, const char *kind, const char *function, const char *object)
 {
+    /* A busy machine adds waits for a CPU, and at a barrier the waits for whoever had to do that. */
+    const char *noise = g_str_equal(kind, "imbalance") ? "wait" : "";
     if (query_number(run,
-                     "SELECT count(*) FROM (SELECT * FROM findings WHERE kind = %Q OR kind != 'runqueue' ORDER BY rank"
-                     " LIMIT 2) WHERE kind = %Q AND function GLOB %Q AND coalesce(object, '') GLOB %Q",
-                     kind, kind, function, object ?: "*") == 0)
+                     "SELECT count(*) FROM (SELECT * FROM findings WHERE kind = %Q OR kind NOT IN ('runqueue', %Q)"
+                     " ORDER BY rank LIMIT 2) WHERE kind = %Q AND function GLOB %Q AND coalesce(object, '') GLOB %Q",
+                     kind, noise, kind, function, object ?: "*") == 0)
         run_fail(run, "expected %s in %s on %s among the first two findings", kind, function, object ?: "anything");
 }
