@@ -39,6 +39,7 @@ foreach(layer base arch binary profile budget target report session sample probe
         set(below sonde_${layer})
     endif()
 endforeach()
+include(src/base/syscall_names.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(sonde ${sources})

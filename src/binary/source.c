@@ -10,13 +10,15 @@
 struct SourceIndex {
     UnitTable *units;
     GStringChunk *strings;
+    GHashTable *names; /* demangled, by the address of the symbol's text */
 };
 
 static SourceIndex *source_index_of(Module *module)
 {
     if (!module->source) {
         module->source = g_new(SourceIndex, 1);
-        *module->source = (SourceIndex){unit_table_new(module), g_string_chunk_new(BUFSIZ)};
+        *module->source =
+            (SourceIndex){unit_table_new(module), g_string_chunk_new(BUFSIZ), g_hash_table_new(NULL, NULL)};
     }
     return module->source;
 }
@@ -25,6 +27,7 @@ void source_index_free(SourceIndex *index)
 {
     unit_table_free(index->units);
     g_string_chunk_free(index->strings);
+    g_hash_table_unref(index->names);
     g_free(index);
 }
 
@@ -69,8 +72,11 @@ static const char *name_of(SourceIndex *index, Dwarf_Die *function)
     /* In C a linkage name is an internal alias, such as __GI_abort. */
     if (!symbol || (plain && !is_mangled(symbol)))
         return plain ?: "[unknown]";
-    g_autofree char *name = demangle(symbol);
-    return g_string_chunk_insert_const(index->strings, name);
+    if (!g_hash_table_contains(index->names, symbol)) {
+        g_autofree char *name = demangle(symbol);
+        g_hash_table_insert(index->names, (void *)symbol, g_string_chunk_insert_const(index->strings, name));
+    }
+    return g_hash_table_lookup(index->names, symbol);
 }
 
 static bool line_at(SourceIndex *index, Unit *unit, uint64_t addr, SourceFrame *frame)
@@ -133,6 +139,23 @@ size_t source_frames_at(Module *module, uint64_t addr, SourceFrame *frames, size
         frames[count++] = site_of(index, unit, &calls[depth]);
     }
     return count;
+}
+
+bool source_innermost_at(Module *module, uint64_t addr, SourceFrame *frame)
+{
+    SourceIndex *index = source_index_of(module);
+    Unit *unit = unit_table_find(index->units, addr);
+    if (!unit || !line_at(index, unit, addr, frame))
+        return false;
+    Dwarf_Die call;
+    if (unit_innermost_call_at(unit, addr, &call))
+        frame->function = name_of(index, &call);
+    return true;
+}
+
+bool source_covers(Module *module, uint64_t addr)
+{
+    return unit_table_find(source_index_of(module)->units, addr) != NULL;
 }
 
 bool source_of_function(const Function *function, SourceFrame *definition)

@@ -13,6 +13,12 @@ typedef struct {
 /* Fills `frames`, innermost inlined frame first, and returns how many: none without line information. */
 size_t source_frames_at(Module *module, uint64_t addr, SourceFrame *frames, size_t capacity);
 
+/* The first of those frames alone, in time that doesn't grow with the size of the function. */
+bool source_innermost_at(Module *module, uint64_t addr, SourceFrame *frame);
+
+/* Whether a compilation unit holds the address. */
+bool source_covers(Module *module, uint64_t addr);
+
 /* Where the function is defined. */
 bool source_of_function(const Function *function, SourceFrame *definition);
 

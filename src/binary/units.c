@@ -1,5 +1,6 @@
 #include "binary/units.h"
 
+#include "base/scoped.h"
 #include "binary/by_addr.h"
 #include "binary/debug_sections.h"
 #include "binary/module_private.h"
@@ -9,6 +10,7 @@
 typedef struct {
     Range addrs;
     Dwarf_Die die;
+    size_t enclosing; /* among inlined calls: the latest earlier range that reaches past its start, plus one */
 } DieRange;
 
 struct UnitTable {
@@ -99,6 +101,8 @@ static void index_children(Unit *unit, Dwarf_Die *parent, const Dwarf_Die *funct
             add_ranges(unit->functions, &die);
         else if (tag == DW_TAG_inlined_subroutine && !is_own_half(&die, function))
             g_hash_table_add(unit->inlined, origin_of(&die));
+        if (tag == DW_TAG_inlined_subroutine)
+            g_array_append_val(unit->calls, die);
         index_children(unit, &die, tag == DW_TAG_subprogram ? &die : function, depth + 1);
     } while (dwarf_siblingof(&die, &die) == 0);
 }
@@ -106,7 +110,8 @@ static void index_children(Unit *unit, Dwarf_Die *parent, const Dwarf_Die *funct
 static Unit *unit_new(const Dwarf_Die *root)
 {
     Unit *unit = g_new(Unit, 1);
-    *unit = (Unit){*root, g_array_new(FALSE, FALSE, sizeof(DieRange)), g_hash_table_new(NULL, NULL)};
+    *unit = (Unit){*root, g_array_new(FALSE, FALSE, sizeof(DieRange)), g_hash_table_new(NULL, NULL),
+                   .calls = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die))};
     uint8_t type;
     Dwarf_Die split;
     bool is_split = dwarf_cu_info(root->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
@@ -121,12 +126,45 @@ static void unit_free(void *data)
     Unit *unit = data;
     g_array_unref(unit->functions);
     g_hash_table_unref(unit->inlined);
+    g_array_unref(unit->calls);
+    g_clear_pointer(&unit->call_ranges, g_array_unref);
     g_free(unit);
 }
 
 bool unit_function_at(const Unit *unit, uint64_t addr, Dwarf_Die *function)
 {
     return find_range(unit->functions, addr, function);
+}
+
+/* Of the first `count` ranges, which start at or before the address, the last that holds it, plus one; or 0. */
+static size_t last_holding(GArray *ranges, size_t count, uint64_t addr)
+{
+    while (count > 0 && !range_holds(g_array_index(ranges, DieRange, count - 1).addrs, addr))
+        count = g_array_index(ranges, DieRange, count - 1).enclosing;
+    return count;
+}
+
+/* The sort is stable, so of ranges that start together the innermost is last. */
+static GArray *list_call_ranges(const Unit *unit)
+{
+    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(DieRange));
+    EACH_ITEM (Dwarf_Die, call, unit->calls)
+        add_ranges(ranges, call);
+    by_addr_sort(ranges);
+    for (size_t i = 0; i < ranges->len; i++) {
+        DieRange *range = &g_array_index(ranges, DieRange, i);
+        range->enclosing = last_holding(ranges, i, range->addrs.start);
+    }
+    return ranges;
+}
+
+bool unit_innermost_call_at(Unit *unit, uint64_t addr, Dwarf_Die *call)
+{
+    GArray *ranges = unit->call_ranges = unit->call_ranges ?: list_call_ranges(unit);
+    size_t count = last_holding(ranges, by_addr_count_up_to(ranges, addr), addr);
+    if (count > 0)
+        *call = g_array_index(ranges, DieRange, count - 1).die;
+    return count > 0;
 }
 
 bool unit_inlines(const Unit *unit, Dwarf_Die *function)

@@ -8,8 +8,6 @@ enum {
     FIRST_CONTEXT_SLOTS = 1024
 };
 
-#define ROWS_OF(type) g_array_new(FALSE, FALSE, sizeof(type))
-
 /* The strings of a pair are interned, so their addresses identify them. */
 static guint skipped_hash(gconstpointer pair)
 {
@@ -46,6 +44,7 @@ Draft *draft_new(void)
         .skipped_pairs = g_hash_table_new_full(skipped_hash, skipped_equal, g_free, NULL),
         .context_slots = g_new0(ContextId, FIRST_CONTEXT_SLOTS),
         .context_slot_count = FIRST_CONTEXT_SLOTS,
+        .counts = counts_new(),
     };
     for (int kind = 0; kind < OBJECT_KIND_COUNT; kind++)
         draft->object_ids[kind] = g_hash_table_new(NULL, NULL);
@@ -70,6 +69,7 @@ void draft_free(Draft *draft)
     g_hash_table_unref(draft->skipped_pairs);
     g_string_chunk_free(draft->strings);
     g_free(draft->context_slots);
+    counts_free(draft->counts);
     g_free(draft);
 }
 
@@ -84,6 +84,11 @@ Value draft_get(const Draft *draft, const char *key)
         if (g_str_equal(row->key, key))
             return row->value;
     return value_null();
+}
+
+bool draft_is_counted(const Draft *draft)
+{
+    return draft->counts->contexts->len > 0 || g_strcmp0(value_string(draft_get(draft, "mode")), "count") == 0;
 }
 
 void draft_set(Draft *draft, const char *key, Value value)

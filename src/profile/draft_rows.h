@@ -1,8 +1,10 @@
 /* The inside of a draft, for code that reads it back or reworks it. The row with id N is at index N - 1. */
 #pragma once
 
-#include "profile/draft.h"
+#include "profile/count_rows.h"
 #include "profile/value.h"
+
+#define ROWS_OF(type) g_array_new(FALSE, FALSE, sizeof(type))
 
 typedef struct {
     const char *key;
@@ -69,6 +71,7 @@ struct Draft {
     GHashTable *skipped_pairs;
     ContextId *context_slots; /* open addressing, at most half full */
     size_t context_slot_count;
+    Counts *counts;
 };
 
 static inline const ContextKey *draft_context_key(const Draft *draft, ContextId context)
@@ -111,6 +114,9 @@ static inline ThreadRow *draft_thread_of(const Draft *draft, ContextId context)
 
 /* A value of the `run` table; VALUE_NULL if it has none. */
 Value draft_get(const Draft *draft, const char *key);
+
+/* Whether it is of `sonde count`. */
+bool draft_is_counted(const Draft *draft);
 
 /* The text must be interned. VALUE_NULL takes the key out. */
 void draft_set(Draft *draft, const char *key, Value value);

@@ -1,6 +1,8 @@
 #include "profile/image.h"
 
 #include "base/scoped.h"
+#include "profile/count_image.h"
+#include "profile/count_totals.h"
 #include "profile/draft_rows.h"
 #include "profile/inserter.h"
 #include "profile/schema.h"
@@ -37,29 +39,47 @@ static void insert_run(Inserter *inserter, const Draft *draft)
     }
 }
 
-static void insert_function(Inserter *inserter, const Draft *draft, const Totals *totals, FunctionId id)
+static void insert_count_keys(Inserter *inserter, const Draft *draft, const CountTotals *totals)
+{
+    const RunRow rows[] = {
+        {"instructions", value_count(totals->instructions)},
+        {"calls", value_count(totals->calls)},
+        {"contexts", value_count(draft->counts->contexts->len)},
+        {"folded_calls", value_count(totals->folded_calls)},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+        INSERT(inserter, "run", value_text(rows[i].key), rows[i].value);
+}
+
+/* `counted` is NULL unless the draft is of counts. */
+static void insert_function(Inserter *inserter, const Draft *draft, const Totals *totals, FunctionId id,
+                            const FunctionCounts *counted)
 {
     const CallFigures unprobed = call_figures_unmeasured();
     const FunctionRow *row = draft_function_row(draft, id);
     const CallFigures *probe = row->figures ? row->figures : &unprobed;
     const Tally *tally = &totals->functions[id];
     INSERT(inserter, "functions", value_id(id), value_text(row->name), module_name(draft, row->module),
-           value_text(row->file), value_id(row->line), value_rounded(probe->calls),
-           value_integer_if(!isnan(probe->calls), probe->exact), value_integer_if(totals->sampled, tally->self_ns),
+           value_text(row->file), value_id(row->line),
+           counted ? value_count(counted->calls) : value_rounded(probe->calls),
+           counted ? value_integer(true) : value_integer_if(!isnan(probe->calls), probe->exact),
+           value_integer_if(totals->sampled, tally->self_ns),
            totals->sampled ? value_integer(tally->total_ns) : value_rounded(probe->total_ns),
            value_integer_if(totals->waits_sampled, tally->wait_ns), value_real(probe->p50_ns),
-           value_real(probe->p99_ns), value_null(), value_null(), value_id(id), value_id(row->module),
+           value_real(probe->p99_ns), counted ? value_count(counted->self_instructions) : value_null(),
+           counted ? value_count(counted->total_instructions) : value_null(), value_id(id), value_id(row->module),
            value_integer_if(row->module != 0, (int64_t)row->entry_addr),
            value_integer_if(row->figures != NULL, probe->inlined_too), value_rounded(probe->calls_seen),
            value_real(probe->coverage), value_rounded(probe->calls_timed), value_real(probe->mean_ns),
            value_real(probe->min_ns), value_real(probe->p90_ns), value_real(probe->max_ns),
-           value_integer(row->is_system));
+           value_integer(row->is_system), counted ? value_integer(!counted->is_estimate) : value_null());
 }
 
-static void insert_functions(Inserter *inserter, const Draft *draft, const Totals *totals)
+static void insert_functions(Inserter *inserter, const Draft *draft, const Totals *totals,
+                             const FunctionCounts *counted)
 {
     for (FunctionId id = 1; id <= draft->functions->len; id++)
-        insert_function(inserter, draft, totals, id);
+        insert_function(inserter, draft, totals, id, counted ? &counted[id] : NULL);
     for (guint i = 0; i < draft->latencies->len; i++) {
         const LatencyRow *row = &g_array_index(draft->latencies, LatencyRow, i);
         INSERT(inserter, "latencies", function_name(draft, row->function), value_id(row->function),
@@ -139,23 +159,32 @@ static void insert_search(Inserter *inserter, const Draft *draft)
     }
 }
 
-static void create_schema(Inserter *inserter)
+/* Other SQLite clients can't unpack chunks. A view of a table that isn't there tells them so, in its error. */
+static void create_schema(Inserter *inserter, bool is_counted)
 {
+    static const char unreadable[] = "SELECT * FROM \"this table is packed; read it with sonde sql\"";
     g_autoptr(GString) sql = g_string_new("PRAGMA journal_mode = OFF; BEGIN;");
     g_string_append_printf(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d; %s", PROFILE_APPLICATION_ID,
                            PROFILE_VERSION, schema_tables);
     for (const SchemaView *view = schema_views; view->name; view++)
-        g_string_append_printf(sql, "CREATE VIEW %s AS %s;", view->name, view->select);
+        g_string_append_printf(sql, "CREATE VIEW %s AS %s;", view->name,
+                               is_counted && view->is_packed ? unreadable : schema_view_select(view, is_counted));
     inserter_run(inserter, sql->str);
 }
 
 static int fill_database(sqlite3 *db, const Draft *draft)
 {
     g_auto(Totals) totals = totals_compute(draft);
+    bool is_counted = draft_is_counted(draft);
+    g_auto(CountTotals) counted = is_counted ? count_totals_compute(draft) : (CountTotals){0};
     Inserter inserter = inserter_start(db);
-    create_schema(&inserter);
+    create_schema(&inserter, is_counted);
     insert_run(&inserter, draft);
-    insert_functions(&inserter, draft, &totals);
+    if (is_counted) {
+        insert_count_keys(&inserter, draft, &counted);
+        counts_insert(&inserter, draft->counts);
+    }
+    insert_functions(&inserter, draft, &totals, counted.functions);
     insert_samples(&inserter, draft, &totals);
     insert_waiting(&inserter, draft);
     insert_search(&inserter, draft);

@@ -1,5 +1,6 @@
 #include "profile/load.h"
 
+#include "profile/count_reader.h"
 #include "profile/draft_rows.h"
 
 /* The columns of a row are taken one after another. */
@@ -259,12 +260,23 @@ static void load_cost(Row *row)
     draft_add_cost(row->draft, time_ns, take_real(row));
 }
 
+static void load_syscalls(Row *row)
+{
+    SyscallRow syscalls = {.name = take_text(row)};
+    syscalls.number = (unsigned)take_between(row, 0, UINT32_MAX);
+    syscalls.count = (uint64_t)take_between(row, 0, INT64_MAX);
+    counts_add_syscalls(row->draft->counts, &syscalls);
+}
+
+/* Writing a draft works these out anew. */
+#define KEYS_OF_TOTALS "('instructions', 'calls', 'contexts', 'folded_calls')"
+
 /* Each comes after those that it refers to. */
 static const struct {
     void (*load)(Row *row);
     const char *sql;
 } tables[] = {
-    {load_run, "SELECT key, value FROM run"},
+    {load_run, "SELECT key, value FROM run WHERE key NOT IN " KEYS_OF_TOTALS},
     {load_skipped, "SELECT what, reason FROM skipped"},
     {load_module, "SELECT module_id, path, build_id FROM modules ORDER BY module_id"},
     {load_function,
@@ -287,6 +299,7 @@ static const struct {
                       " cost_predicted, cost_observed, share, object, process, thread, loop FROM experiments"},
     {load_refinement, "SELECT parent, child FROM refinements"},
     {load_cost, "SELECT time_ns, cost FROM costs"},
+    {load_syscalls, "SELECT name, number, count FROM syscalls"},
 };
 
 Draft *draft_load(const char *path, GError **error)
@@ -295,6 +308,10 @@ Draft *draft_load(const char *path, GError **error)
     if (!profile)
         return NULL;
     g_autoptr(Draft) draft = draft_new();
+    if (profile_is_counted(profile)) {
+        counts_free(draft->counts);
+        draft->counts = count_reader_take_all(profile);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         g_autoptr(Query) query = profile_query(profile, tables[i].sql);
         while (profile_check(profile, NULL) && profile_next_row(profile, query))

@@ -1,6 +1,8 @@
 #include "profile/reader.h"
 
 #include "base/text.h"
+#include "profile/count_reader.h"
+#include "profile/count_tables.h"
 #include "profile/schema.h"
 
 #include <errno.h>
@@ -14,6 +16,8 @@ struct Profile {
     char *name;
     GBytes *image; /* of a profile in memory */
     GError *failure;
+    bool is_counted;
+    CountReader *counts;
 };
 
 /* SQLite's file header: https://www.sqlite.org/fileformat.html, section 1.3. Numbers are big-endian. */
@@ -92,16 +96,17 @@ static int authorize(G_GNUC_UNUSED void *data, int action, const char *name, G_G
     return action == SQLITE_ATTACH || action == SQLITE_DETACH ? SQLITE_DENY : SQLITE_OK;
 }
 
-static int profile_format(Profile *profile)
+static int profile_ask(Profile *profile, const char *sql)
 {
-    g_autoptr(Query) query = profile_query(profile, "PRAGMA user_version");
+    g_autoptr(Query) query = profile_query(profile, sql);
     return profile_next_row(profile, query) ? sqlite3_column_int(query, 0) : 0;
 }
 
-static void append_views(GString *sql, const SchemaView *views)
+static void append_views(GString *sql, const SchemaView *views, bool is_counted)
 {
     for (const SchemaView *view = views; view->name; view++)
-        g_string_append_printf(sql, "CREATE TEMP VIEW %s AS %s;", view->name, view->select);
+        if (!is_counted || !view->is_packed)
+            g_string_append_printf(sql, "CREATE TEMP VIEW %s AS %s;", view->name, schema_view_select(view, is_counted));
 }
 
 /* The file's views are there for other SQLite clients. Here they are switched off, and our own stand in for them. */
@@ -117,11 +122,17 @@ static bool profile_confine(Profile *profile)
     sqlite3_limit(profile->db, SQLITE_LIMIT_ATTACHED, 0);
 
     g_autoptr(GString) sql = g_string_new("PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;");
-    if (profile_format(profile) == 1)
-        append_views(sql, schema_format_1_views);
-    append_views(sql, schema_views);
-    g_string_append(sql, "PRAGMA query_only = ON; SELECT count(*) FROM main.sqlite_schema");
+    int format = profile_ask(profile, "PRAGMA user_version");
+    if (format < PROFILE_VERSION)
+        append_views(sql, format == 1 ? schema_format_1_views : schema_format_2_views, false);
+    else
+        profile->is_counted = profile_ask(
+            profile, "SELECT 1 FROM _chunks UNION ALL SELECT 1 FROM run WHERE key = 'mode' AND value = 'count'");
+    append_views(sql, schema_views, profile->is_counted);
     return sqlite3_exec(profile->db, sql->str, NULL, NULL, NULL) == SQLITE_OK &&
+           (!profile->is_counted || count_tables_create(profile, profile->db) == SQLITE_OK) &&
+           sqlite3_exec(profile->db, "PRAGMA query_only = ON; SELECT count(*) FROM main.sqlite_schema", NULL, NULL,
+                        NULL) == SQLITE_OK &&
            sqlite3_set_authorizer(profile->db, authorize, NULL) == SQLITE_OK;
 }
 
@@ -144,6 +155,7 @@ static Profile *profile_connect(const char *uri, GBytes *image, const char *name
 {
     g_autoptr(Profile) profile = g_new0(Profile, 1);
     profile->name = g_strdup(name);
+    profile->counts = count_reader_new(profile);
     profile->image = image ? g_bytes_ref(image) : NULL;
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(uri, &profile->db, flags, NULL) != SQLITE_OK)
@@ -175,6 +187,7 @@ void profile_close(Profile *profile)
     if (!profile)
         return;
     sqlite3_close(profile->db);
+    count_reader_free(profile->counts);
     g_bytes_unref(profile->image);
     g_clear_error(&profile->failure);
     g_free(profile->name);
@@ -184,6 +197,16 @@ void profile_close(Profile *profile)
 const char *profile_name(const Profile *profile)
 {
     return profile->name;
+}
+
+bool profile_is_counted(const Profile *profile)
+{
+    return profile->is_counted;
+}
+
+CountReader *profile_counts(Profile *profile)
+{
+    return profile->counts;
 }
 
 Query *profile_query(Profile *profile, const char *sql)
@@ -245,7 +268,8 @@ static bool fail_not_reading(GError **error)
 static bool profile_fail_user_query(Profile *profile, const char *sql, GError **error)
 {
     g_autofree char *cause = g_strdup(sqlite3_errmsg(profile->db));
-    if (sqlite3_errcode(profile->db) == SQLITE_AUTH || g_str_has_prefix(cause, "cannot modify"))
+    if (sqlite3_errcode(profile->db) == SQLITE_AUTH || g_str_has_prefix(cause, "cannot modify") ||
+        g_str_has_suffix(cause, "may not be modified"))
         return fail_not_reading(error);
     bool wrong_column = g_str_has_prefix(cause, "no such column");
     if (!wrong_column && !g_str_has_prefix(cause, "no such table"))

@@ -15,6 +15,8 @@ void profile_close(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_close)
 
 const char *profile_name(const Profile *profile);
+/* Whether it holds the counts of `sonde count`. */
+bool profile_is_counted(const Profile *profile);
 
 /* A prepared statement, whose rows are read with sqlite3_column_*(). */
 typedef sqlite3_stmt Query;

@@ -10,7 +10,7 @@ const char schema_tables[] =
     " calls INTEGER, exact INTEGER, self_ns INTEGER, total_ns INTEGER, wait_ns INTEGER, p50_ns REAL, p99_ns REAL,"
     " self_instructions INTEGER, total_instructions INTEGER, function_id INTEGER, module_id INTEGER, address INTEGER,"
     " inlined_too INTEGER, calls_seen INTEGER, coverage REAL, calls_timed INTEGER, mean_ns REAL, min_ns REAL,"
-    " p90_ns REAL, max_ns REAL, system INTEGER);"
+    " p90_ns REAL, max_ns REAL, system INTEGER, total_exact INTEGER);"
     "CREATE TABLE latencies (function TEXT, function_id INTEGER, from_ns REAL, to_ns REAL, calls REAL);"
     "CREATE TABLE _contexts (id INTEGER PRIMARY KEY, parent INTEGER, process INTEGER, thread INTEGER,"
     " function_id INTEGER, site INTEGER, samples INTEGER, self_ns INTEGER, wait_ns INTEGER);"
@@ -23,8 +23,11 @@ const char schema_tables[] =
     " wakeups INTEGER, faults_per_s REAL, transfers_per_s REAL, bytes_per_s REAL, idle INTEGER);"
     "CREATE TABLE _locations (function_id INTEGER, offset INTEGER, depth INTEGER, inlined TEXT, file TEXT,"
     " line INTEGER, PRIMARY KEY (function_id, offset, depth) ON CONFLICT REPLACE) WITHOUT ROWID;"
-    "CREATE TABLE blocks (context INTEGER, function TEXT, offset INTEGER, file TEXT, line INTEGER,"
-    " instructions INTEGER, count INTEGER, function_id INTEGER);"
+    "CREATE TABLE _chunks (kind INTEGER, number INTEGER, size INTEGER, bytes BLOB, PRIMARY KEY (kind, number));"
+    "CREATE TABLE _lines (id INTEGER PRIMARY KEY, function_id INTEGER, inlined_id INTEGER, file_id INTEGER,"
+    " line INTEGER, instructions INTEGER);"
+    "CREATE TABLE _names (id INTEGER PRIMARY KEY, name TEXT);"
+    "CREATE TABLE syscalls (name TEXT, number INTEGER, count INTEGER);"
     "CREATE TABLE findings (rank INTEGER PRIMARY KEY, kind TEXT, function TEXT, object TEXT, share REAL,"
     " share_error REAL, calls_per_s REAL, found_at_ns INTEGER, explanation TEXT, function_id INTEGER,"
     " ns_per_call REAL, hottest_file TEXT, hottest_line INTEGER, process INTEGER, thread INTEGER, loop TEXT,"
@@ -52,44 +55,72 @@ const char schema_tables[] =
 
 /* Each join is a LEFT JOIN on a primary key, which SQLite drops from a query that doesn't use its columns. */
 const SchemaView schema_views[] = {
-    {"contexts", "SELECT c.id, parent, process, thread, function, site, NULL AS calls, samples, c.self_ns, c.wait_ns,"
-                 " NULL AS self_instructions, c.function_id"
-                 " FROM _contexts c LEFT JOIN functions f ON f.id = c.function_id"},
-    {"calls", "SELECT parent AS context, site, id AS callee_context, NULL AS count, 0 AS folded"
-              " FROM _contexts WHERE parent IS NOT NULL"},
-    {"samples",
-     "SELECT time_ns, c.thread, context, " STATE " AS state, o.name AS object, weight_ns, offset, c.process, " CAUSE
-     " AS cause, bytes, owner, " SCOPE " AS scope FROM _samples s LEFT JOIN _contexts c ON c.id = s.context"
-     " LEFT JOIN _objects o ON o.id = s.object_id"},
-    {"waits", "SELECT " STATE " AS state, " CAUSE " AS cause, function, c.function_id, o.name AS object,"
-              " count(*) AS samples, sum(weight_ns) AS weight_ns FROM _samples s"
-              " LEFT JOIN _contexts c ON c.id = coalesce(s.owner, s.context)"
-              " LEFT JOIN functions f ON f.id = c.function_id LEFT JOIN _objects o ON o.id = s.object_id"
-              " WHERE s.cause > 0 GROUP BY s.state, s.cause, c.function_id, s.object_id"},
-    {"holders", "SELECT o.name AS object, c.thread, context, function, c.function_id, inferred FROM _holders h"
-                " LEFT JOIN _contexts c ON c.id = coalesce(h.owner, h.context)"
-                " LEFT JOIN functions f ON f.id = c.function_id LEFT JOIN _objects o ON o.id = h.object_id"},
-    {"locations", "SELECT function, l.function_id, offset, depth, inlined, l.file, l.line"
-                  " FROM _locations l LEFT JOIN functions f ON f.id = l.function_id"},
-    {"lines", "SELECT function, l.function_id, inlined, l.file, l.line, count(*) AS samples,"
-              " sum(weight_ns) AS self_ns FROM _samples s CROSS JOIN _contexts c ON c.id = s.context"
-              " CROSS JOIN _locations l ON l.function_id = c.function_id AND l.offset = s.offset AND depth = 0"
-              " LEFT JOIN functions f ON f.id = l.function_id"
-              " WHERE state = 0 GROUP BY l.function_id, inlined, l.file, l.line"},
-    {NULL, NULL},
+    {"contexts",
+     .select = "SELECT c.id, parent, process, thread, function, site, NULL AS calls, samples, c.self_ns, c.wait_ns,"
+               " NULL AS self_instructions, c.function_id, NULL AS total_instructions"
+               " FROM _contexts c LEFT JOIN functions f ON f.id = c.function_id",
+     .is_packed = true},
+    {"calls",
+     .select = "SELECT parent AS context, site, id AS callee_context, NULL AS count, 0 AS folded"
+               " FROM _contexts WHERE parent IS NOT NULL",
+     .is_packed = true},
+    {"blocks",
+     .select = "SELECT NULL AS context, NULL AS function, NULL AS offset, NULL AS file, NULL AS line,"
+               " NULL AS instructions, NULL AS count, NULL AS function_id LIMIT 0",
+     .is_packed = true},
+    {"samples", .select = "SELECT time_ns, c.thread, context, " STATE
+                          " AS state, o.name AS object, weight_ns, offset, c.process, " CAUSE
+                          " AS cause, bytes, owner, " SCOPE
+                          " AS scope FROM _samples s LEFT JOIN _contexts c ON c.id = s.context"
+                          " LEFT JOIN _objects o ON o.id = s.object_id"},
+    {"waits", .select = "SELECT " STATE " AS state, " CAUSE " AS cause, function, c.function_id, o.name AS object,"
+                        " count(*) AS samples, sum(weight_ns) AS weight_ns FROM _samples s"
+                        " LEFT JOIN _contexts c ON c.id = coalesce(s.owner, s.context)"
+                        " LEFT JOIN functions f ON f.id = c.function_id LEFT JOIN _objects o ON o.id = s.object_id"
+                        " WHERE s.cause > 0 GROUP BY s.state, s.cause, c.function_id, s.object_id"},
+    {"holders", .select =
+                    "SELECT o.name AS object, c.thread, context, function, c.function_id, inferred FROM _holders h"
+                    " LEFT JOIN _contexts c ON c.id = coalesce(h.owner, h.context)"
+                    " LEFT JOIN functions f ON f.id = c.function_id LEFT JOIN _objects o ON o.id = h.object_id"},
+    {"locations", .select = "SELECT function, l.function_id, offset, depth, inlined, l.file, l.line"
+                            " FROM _locations l LEFT JOIN functions f ON f.id = l.function_id"},
+    {"lines",
+     .select = "SELECT function, l.function_id, inlined, l.file, l.line, count(*) AS samples,"
+               " sum(weight_ns) AS self_ns, NULL AS instructions"
+               " FROM _samples s CROSS JOIN _contexts c ON c.id = s.context"
+               " CROSS JOIN _locations l ON l.function_id = c.function_id AND l.offset = s.offset AND depth = 0"
+               " LEFT JOIN functions f ON f.id = l.function_id"
+               " WHERE state = 0 GROUP BY l.function_id, inlined, l.file, l.line",
+     .select_counted = "SELECT function, l.function_id, i.name AS inlined, n.name AS file, l.line, NULL AS samples,"
+                       " NULL AS self_ns, instructions FROM _lines l LEFT JOIN functions f ON f.id = l.function_id"
+                       " LEFT JOIN _names i ON i.id = inlined_id LEFT JOIN _names n ON n.id = file_id"},
+    {0},
+};
+
+#define NO_SYSCALLS "SELECT NULL AS name, NULL AS number, NULL AS count LIMIT 0"
+
+const SchemaView schema_format_2_views[] = {
+    {"functions", .select = "SELECT *, NULL AS total_exact FROM main.functions"},
+    {"syscalls", .select = NO_SYSCALLS},
+    {0},
 };
 
 const SchemaView schema_format_1_views[] = {
-    {"functions", "SELECT *, NULL AS system FROM main.functions"},
+    {"functions", .select = "SELECT *, NULL AS system, NULL AS total_exact FROM main.functions"},
+    {"syscalls", .select = NO_SYSCALLS},
     {"_samples",
-     "SELECT *, 0 AS cause, NULL AS owner, NULL AS object_id, NULL AS bytes, 0 AS scope FROM main._samples"},
-    {"_objects", "SELECT NULL AS id, NULL AS kind, NULL AS name LIMIT 0"},
-    {"_holders", "SELECT NULL AS object_id, NULL AS context, NULL AS offset, NULL AS owner, NULL AS inferred LIMIT 0"},
-    {"threads", "SELECT NULL AS process, NULL AS thread, NULL AS name, NULL AS program, NULL AS rank,"
-                " NULL AS started_ns, NULL AS wall_ns, NULL AS running_ns, NULL AS runnable_ns, NULL AS blocked_ns,"
-                " NULL AS throttled_ns, NULL AS wakeups, NULL AS faults_per_s, NULL AS transfers_per_s,"
-                " NULL AS bytes_per_s, NULL AS idle LIMIT 0"},
-    {"findings", "SELECT *, NULL AS process, NULL AS thread, NULL AS loop, NULL AS holder FROM main.findings"},
-    {"experiments", "SELECT *, NULL AS object, NULL AS process, NULL AS thread, NULL AS loop FROM main.experiments"},
-    {NULL, NULL},
+     .select = "SELECT *, 0 AS cause, NULL AS owner, NULL AS object_id, NULL AS bytes, 0 AS scope FROM main._samples"},
+    {"_objects", .select = "SELECT NULL AS id, NULL AS kind, NULL AS name LIMIT 0"},
+    {"_holders",
+     .select = "SELECT NULL AS object_id, NULL AS context, NULL AS offset, NULL AS owner, NULL AS inferred LIMIT 0"},
+    {"threads", .select =
+                    "SELECT NULL AS process, NULL AS thread, NULL AS name, NULL AS program, NULL AS rank,"
+                    " NULL AS started_ns, NULL AS wall_ns, NULL AS running_ns, NULL AS runnable_ns, NULL AS blocked_ns,"
+                    " NULL AS throttled_ns, NULL AS wakeups, NULL AS faults_per_s, NULL AS transfers_per_s,"
+                    " NULL AS bytes_per_s, NULL AS idle LIMIT 0"},
+    {"findings",
+     .select = "SELECT *, NULL AS process, NULL AS thread, NULL AS loop, NULL AS holder FROM main.findings"},
+    {"experiments",
+     .select = "SELECT *, NULL AS object, NULL AS process, NULL AS thread, NULL AS loop FROM main.experiments"},
+    {0},
 };

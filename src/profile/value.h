@@ -35,6 +35,11 @@ static inline Value value_integer_if(bool measured, int64_t integer)
     return measured ? value_integer(integer) : value_null();
 }
 
+static inline Value value_count(uint64_t count)
+{
+    return value_integer((int64_t)count);
+}
+
 /* For ids and line numbers, where 0 means none. */
 static inline Value value_id(int64_t id)
 {

@@ -46,6 +46,8 @@ bool catalog_has_name(const Catalog *catalog, FunctionId id);
 
 /* Asks for the source lines of an instruction, to be found by catalog_add_sources(). */
 void catalog_want_lines(Catalog *catalog, Place place);
+/* Finds the lines of the draft's blocks. Call it once they are all there. */
+void catalog_add_block_lines(Catalog *catalog);
 /* Reading debug information takes long, so call this once the target has gone. */
 void catalog_add_sources(Catalog *catalog);
 size_t catalog_source_frames(const Catalog *catalog, Place place, SourceFrame *frames, size_t capacity);

@@ -21,6 +21,7 @@ static void every_public_table_has_its_columns(G_GNUC_UNUSED void **state)
         "loop, kind, from_function, from_line, to_function, to_line, variable, distance, count FROM dependences",
         "phase, share, intervals, label FROM phases",
         "what, reason FROM skipped",
+        "name, number, count FROM syscalls",
     };
     g_autoptr(Draft) draft = draft_new();
     draft_save(draft, PROFILE_PATH);
@@ -28,7 +29,7 @@ static void every_public_table_has_its_columns(G_GNUC_UNUSED void **state)
         g_autofree char *sql = g_strconcat("SELECT ", selects[i], NULL);
         assert_sqlite_gives(sql, "");
     }
-    assert_sqlite_gives("PRAGMA integrity_check; PRAGMA user_version", "ok;2;");
+    assert_sqlite_gives("PRAGMA integrity_check; PRAGMA user_version", "ok;3;");
 }
 
 static void run_values_keep_their_type_and_the_last_one_wins(G_GNUC_UNUSED void **state)
@@ -161,7 +162,8 @@ static void lines_add_up_the_innermost_frames(G_GNUC_UNUSED void **state)
         draft_add_sample(draft,
                          &(SampleRow){.weight_ns = 5, .context = draft_call(draft, 0, outer), .offset = offsets[i]});
     draft_save(draft, PROFILE_PATH);
-    assert_sqlite_gives("SELECT * FROM lines ORDER BY self_ns", "outer|1|NULL|a.c|11|1|5;outer|1|inner|a.h|3|3|15;");
+    assert_sqlite_gives("SELECT * FROM lines ORDER BY self_ns",
+                        "outer|1|NULL|a.c|11|1|5|NULL;outer|1|inner|a.h|3|3|15|NULL;");
     assert_sqlite_gives("SELECT depth, inlined, line FROM locations WHERE offset = 4", "0|inner|3;1|NULL|10;");
 }
 
