@@ -1,4 +1,4 @@
-# Binaries for the tests of src/binary to read. Each is made by a plain command, free of the project's own flags.
+# Binaries for the tests of src/binary and src/session to read. Each is made by a plain command, free of the project's own flags.
 # One whose tools are missing is not made, and its tests skip.
 set(fixture_sources ${CMAKE_CURRENT_SOURCE_DIR}/fixtures)
 set(fixture_dir ${CMAKE_CURRENT_BINARY_DIR}/fixtures)
@@ -78,7 +78,7 @@ fixture(crate-v0 NEEDS rustc
 
 add_custom_target(fixtures DEPENDS ${fixtures})
 get_directory_property(fixture_readers BUILDSYSTEM_TARGETS)
-list(FILTER fixture_readers INCLUDE REGEX "^unit\\.binary\\.")
+list(FILTER fixture_readers INCLUDE REGEX "^unit\\.(binary|session)\\.")
 foreach(test ${fixture_readers})
     add_dependencies(${test} fixtures)
     target_compile_definitions(${test} PRIVATE FIXTURE_DIR="${fixture_dir}" FIXTURE_SOURCES="${fixture_sources}")

@@ -166,6 +166,8 @@ static void create_schema(Inserter *inserter, bool is_counted)
     g_autoptr(GString) sql = g_string_new("PRAGMA journal_mode = OFF; BEGIN;");
     g_string_append_printf(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d; %s", PROFILE_APPLICATION_ID,
                            PROFILE_VERSION, schema_tables);
+    if (is_counted)
+        g_string_append(sql, schema_count_tables);
     for (const SchemaView *view = schema_views; view->name; view++)
         g_string_append_printf(sql, "CREATE VIEW %s AS %s;", view->name,
                                is_counted && view->is_packed ? unreadable : schema_view_select(view, is_counted));

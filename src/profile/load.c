@@ -317,5 +317,7 @@ Draft *draft_load(const char *path, GError **error)
         while (profile_check(profile, NULL) && profile_next_row(profile, query))
             tables[i].load(&(Row){profile, draft, query, 0});
     }
+    if (draft_is_counted(draft) && !profile_is_counted(profile))
+        profile_mark_damaged(profile, "its counts are missing");
     return profile_check(profile, error) ? g_steal_pointer(&draft) : NULL;
 }

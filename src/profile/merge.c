@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/scoped.h"
+#include "profile/count_merge.h"
 #include "profile/draft_rows.h"
 
 enum {
@@ -16,6 +17,7 @@ struct Merger {
     GHashTable *used_ids; /* of processes and threads */
     int32_t spare_id;
     double whole_stacks;
+    CountMerger *counts;
 };
 
 /* From one part's ids to the merged draft's. */
@@ -36,11 +38,13 @@ Merger *merger_new(void)
         .used_ids = g_hash_table_new(NULL, NULL),
         .spare_id = FIRST_SPARE_ID,
     };
+    merger->counts = count_merger_new(merger->draft);
     return merger;
 }
 
 void merger_free(Merger *merger)
 {
+    count_merger_free(merger->counts);
     draft_free(merger->draft);
     g_free(merger->first_name);
     g_hash_table_unref(merger->modules);
@@ -68,6 +72,10 @@ static bool is_of_probes(const Draft *draft)
 static bool check_fits(const Merger *merger, const Draft *part, const char *name, GError **error)
 {
     const Draft *draft = merger->draft;
+    if (merger->first_name && draft_is_counted(part) != draft_is_counted(draft))
+        return fail(error, SONDE_ERROR_USAGE,
+                    "%s is of sonde %s, and %s of sonde %s; merge those of sonde count only with each other", name,
+                    text_of(part, "mode"), merger->first_name, text_of(draft, "mode"));
     if (merger->first_name && is_of_probes(part) != is_of_probes(draft))
         return fail(error, SONDE_ERROR_USAGE, "%s is of sonde %s, and %s of sonde %s; merge counts and samples apart",
                     name, text_of(part, "mode"), merger->first_name, text_of(draft, "mode"));
@@ -100,9 +108,9 @@ static void merge_key(Merger *merger, const char *key, Value value)
                                          "calls_other_ns",
                                          "unsampled_system_ns",
                                          NULL};
-    static const char *const greatest[] = {"wall_ns",          "cost_predicted",  "cost_observed",
-                                           "sonde_peak_bytes", "call_longest_ns", "untimed_share",
-                                           "exit_status",      "budget",          NULL};
+    static const char *const greatest[] = {
+        "wall_ns",       "cost_predicted", "cost_observed", "sonde_peak_bytes", "call_longest_ns",
+        "untimed_share", "exit_status",    "budget",        "max_contexts",     NULL};
     static const char *const dropped[] = {"pid",          "merged",     "hints",       "hints_started",
                                           "hints_pruned", "cleaned_up", "detached_by", NULL};
     Draft *draft = merger->draft;
@@ -110,6 +118,8 @@ static void merge_key(Merger *merger, const char *key, Value value)
         draft_set(draft, key, number_like(value, number_of(draft, key) + value_number(value)));
     else if (g_strv_contains(greatest, key))
         draft_set(draft, key, number_like(value, fmax(number_of(draft, key), value_number(value))));
+    else if (g_str_equal(key, "layout_fixed") && value_number(value) == 0)
+        draft_set(draft, key, value);
     else if (!g_strv_contains(dropped, key) && draft_get(draft, key).type == VALUE_NULL)
         draft_set(draft, key, value.type == VALUE_TEXT ? value_text(draft_intern(draft, value.text)) : value);
 }
@@ -258,6 +268,11 @@ static void merge_samples(const Translation *to)
                                              to->contexts[row->owner], row->is_inferred});
 }
 
+static int32_t translate_task(int32_t id, const void *to)
+{
+    return translate_id(to, id);
+}
+
 bool merger_add(Merger *merger, const Draft *part, const char *name, GError **error)
 {
     if (!check_fits(merger, part, name, error))
@@ -273,6 +288,7 @@ bool merger_add(Merger *merger, const Draft *part, const char *name, GError **er
     merge_code(&to);
     merge_threads(&to);
     merge_samples(&to);
+    count_merger_add(merger->counts, part, &(IdMap){functions, translate_task, &to});
     return true;
 }
 

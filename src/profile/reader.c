@@ -126,8 +126,7 @@ static bool profile_confine(Profile *profile)
     if (format < PROFILE_VERSION)
         append_views(sql, format == 1 ? schema_format_1_views : schema_format_2_views, false);
     else
-        profile->is_counted = profile_ask(
-            profile, "SELECT 1 FROM _chunks UNION ALL SELECT 1 FROM run WHERE key = 'mode' AND value = 'count'");
+        profile->is_counted = profile_ask(profile, "SELECT 1 FROM main.sqlite_schema WHERE name = '_chunks'");
     append_views(sql, schema_views, profile->is_counted);
     return sqlite3_exec(profile->db, sql->str, NULL, NULL, NULL) == SQLITE_OK &&
            (!profile->is_counted || count_tables_create(profile, profile->db) == SQLITE_OK) &&

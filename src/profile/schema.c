@@ -23,10 +23,6 @@ const char schema_tables[] =
     " wakeups INTEGER, faults_per_s REAL, transfers_per_s REAL, bytes_per_s REAL, idle INTEGER);"
     "CREATE TABLE _locations (function_id INTEGER, offset INTEGER, depth INTEGER, inlined TEXT, file TEXT,"
     " line INTEGER, PRIMARY KEY (function_id, offset, depth) ON CONFLICT REPLACE) WITHOUT ROWID;"
-    "CREATE TABLE _chunks (kind INTEGER, number INTEGER, size INTEGER, bytes BLOB, PRIMARY KEY (kind, number));"
-    "CREATE TABLE _lines (id INTEGER PRIMARY KEY, function_id INTEGER, inlined_id INTEGER, file_id INTEGER,"
-    " line INTEGER, instructions INTEGER);"
-    "CREATE TABLE _names (id INTEGER PRIMARY KEY, name TEXT);"
     "CREATE TABLE syscalls (name TEXT, number INTEGER, count INTEGER);"
     "CREATE TABLE findings (rank INTEGER PRIMARY KEY, kind TEXT, function TEXT, object TEXT, share REAL,"
     " share_error REAL, calls_per_s REAL, found_at_ns INTEGER, explanation TEXT, function_id INTEGER,"
@@ -44,6 +40,12 @@ const char schema_tables[] =
     " to_function_id INTEGER);"
     "CREATE TABLE phases (phase INTEGER, share REAL, intervals INTEGER, label TEXT);"
     "CREATE TABLE skipped (what TEXT, reason TEXT);";
+
+const char schema_count_tables[] =
+    "CREATE TABLE _chunks (kind INTEGER, number INTEGER, size INTEGER, bytes BLOB, PRIMARY KEY (kind, number));"
+    "CREATE TABLE _lines (id INTEGER PRIMARY KEY, function_id INTEGER, inlined_id INTEGER, file_id INTEGER,"
+    " line INTEGER, instructions INTEGER);"
+    "CREATE TABLE _names (id INTEGER PRIMARY KEY, name TEXT);";
 
 /* The words for the numbers of ThreadState, Cause and Scope. */
 #define STATE "CASE s.state WHEN 0 THEN 'running' WHEN 1 THEN 'runnable' ELSE 'blocked' END"

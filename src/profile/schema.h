@@ -16,8 +16,9 @@ typedef struct {
     bool is_packed;             /* in a profile of counts, a virtual table stands in its place */
 } SchemaView;
 
-extern const char schema_tables[];      /* SQL that creates them */
-extern const SchemaView schema_views[]; /* ends with a NULL name */
+extern const char schema_tables[];       /* SQL that creates them */
+extern const char schema_count_tables[]; /* those that only a profile of counts has */
+extern const SchemaView schema_views[];  /* ends with a NULL name */
 
 /* Laid over a file of an older format, these make it look like one of today's. */
 extern const SchemaView schema_format_1_views[];

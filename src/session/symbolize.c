@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "binary/source.h"
 #include "profile/draft_rows.h"
+#include "session/block_lines.h"
 #include "session/catalog.h"
 #include "session/debug_dirs.h"
 
@@ -62,6 +63,14 @@ static void add_lines_of_stack(const Job *job, GHashTable *seen, ContextId conte
         key = draft_context_key(job->draft, key->parent);
     if (owner && key->parent == owner)
         add_lines(job, seen, (Place){draft_context_key(job->draft, owner)->function, key->site});
+}
+
+/* Code that no function bounds has no entry to count from. */
+static Module *file_of_function(FunctionId function, const void *data)
+{
+    const Job *job = data;
+    return draft_function_row(job->draft, function)->entry_addr ? file_of(job, draft_module_of(job->draft, function))
+                                                                : NULL;
 }
 
 static Module *file_named(const Job *job, const char *name)
@@ -154,6 +163,7 @@ bool symbolize_draft(Draft *draft, char *const *folders, Symbolized *result, GEr
         add_lines_of_stack(&job, seen, sample->context, sample->offset, sample->owner);
     EACH_ITEM (HolderRow, holder, draft->holders)
         add_lines_of_stack(&job, seen, holder->context, holder->offset, holder->owner);
+    result->places += block_lines_add(draft, file_of_function, &job);
     reword_all(&job);
     return true;
 }
