@@ -7,6 +7,7 @@ foreach(source ${unit_tests})
     set(name unit.${CMAKE_MATCH_1}.${CMAKE_MATCH_2})
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE sonde_${CMAKE_MATCH_1} PkgConfig::CMOCKA)
+    target_compile_definitions(${name} PRIVATE OLD_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
 

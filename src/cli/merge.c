@@ -51,7 +51,7 @@ static char *merge_run(char **argv, GError **error)
     g_autoptr(Profile) profile =
         draft && profile_output_commit(output, draft, error) ? profile_output_read(output, error) : NULL;
     g_autofree char *summary =
-        profile ? report_view(profile, &(ViewRequest){"summary", LIMIT_DEFAULT, json}, error) : NULL;
+        profile ? report_view(profile, &(ViewRequest){"summary", LIMIT_DEFAULT, .json = json}, error) : NULL;
     g_autofree char *name = text_printable(path);
     return summary && !json ? g_strdup_printf("%sSaved %s\n", summary, name) : g_steal_pointer(&summary);
 }

@@ -9,24 +9,31 @@ static const ReadingCommand report_command = {
     .details = "Views:\n"
                "  summary     What the run printed at its end (the default)\n"
                "  findings    The bottlenecks that `sonde diagnose` found\n"
-               "  flat        Time and calls by function\n"
-               "  top-down    Time by call path, from main to its callees\n"
+               "  flat        Time or instructions, and calls, by function\n"
+               "  top-down    The same by call path, from main to its callees\n"
                "  bottom-up   The hottest functions, and who called them\n"
+               "  contexts    Counted calls and instructions by chain of call sites\n"
+               "  lines       The hottest source lines\n"
+               "  source      Source text, with each line's counted instructions\n"
+               "  disassembly Machine code, with each instruction's count\n"
                "  waits       Where threads wait, and for what\n"
                "  threads     Each thread's time: running, runnable and blocked\n"
                "  search      The experiments that led to the findings\n"
                "\n"
-               "Example:\n"
+               "Examples:\n"
                "  sonde record -o xz.sonde -- xz -k big.tar\n"
-               "  sonde report xz.sonde --bottom-up --limit 5",
+               "  sonde report xz.sonde --bottom-up --limit 5\n"
+               "  sonde report counts.sonde --source -f 'parse_*'",
 };
 
 /* The views that have an option of their own. */
-static const char *const shorthands[] = {"findings", "flat", "top-down", "bottom-up", "waits", "threads"};
+static const char *const shorthands[] = {"findings", "flat",     "top-down", "bottom-up", "waits",
+                                         "threads",  "contexts", "lines",    "source",    "disassembly"};
 
 typedef struct {
     char **views;
     gboolean shorthand_given[G_N_ELEMENTS(shorthands)];
+    char **functions;
     char *limit;
     gboolean json;
 } Options;
@@ -34,6 +41,7 @@ typedef struct {
 static void options_clear(Options *options)
 {
     g_strfreev(options->views);
+    g_strfreev(options->functions);
     g_free(options->limit);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
@@ -49,8 +57,14 @@ static char **options_parse(Options *options, char **argv, GError **error)
         {shorthands[3], 0, 0, G_OPTION_ARG_NONE, &given[3], "Short for --view bottom-up", NULL},
         {shorthands[4], 0, 0, G_OPTION_ARG_NONE, &given[4], "Short for --view waits", NULL},
         {shorthands[5], 0, 0, G_OPTION_ARG_NONE, &given[5], "Short for --view threads", NULL},
-        {"limit", 0, 0, G_OPTION_ARG_STRING, &options->limit, "Show N rows, or N branches at each fork; 0 for all",
-         "N"},
+        {shorthands[6], 0, 0, G_OPTION_ARG_NONE, &given[6], "Short for --view contexts", NULL},
+        {shorthands[7], 0, 0, G_OPTION_ARG_NONE, &given[7], "Short for --view lines", NULL},
+        {shorthands[8], 0, 0, G_OPTION_ARG_NONE, &given[8], "Short for --view source", NULL},
+        {shorthands[9], 0, 0, G_OPTION_ARG_NONE, &given[9], "Short for --view disassembly", NULL},
+        {"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->functions,
+         "Annotate the functions that match GLOB or MODULE:GLOB; repeatable", "GLOB"},
+        {"limit", 0, 0, G_OPTION_ARG_STRING, &options->limit,
+         "Show N rows or functions, or N branches at each fork; 0 for all", "N"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print the view as JSON", NULL},
         G_OPTION_ENTRY_NULL,
     };
@@ -83,7 +97,7 @@ static char *report_run(char **argv, GError **error)
 {
     g_auto(Options) options = {0};
     g_auto(GStrv) operands = options_parse(&options, argv, error);
-    ViewRequest request = {.json = options.json};
+    ViewRequest request = {.json = options.json, .functions = options.functions};
     if (!operands || !options_choose_view(&options, &request, error) ||
         !options_choose_limit(&options, &request, error))
         return NULL;

@@ -1,8 +1,11 @@
 #include "report/call_tree.h"
 
+#include "base/scoped.h"
+#include "profile/count_totals.h"
+#include "report/code_map.h"
 #include "report/sections.h"
 
-/* Following callers costs a step for each sampled context at each level, so it has to end somewhere. */
+/* Following callers costs a step for each context at each level, so it has to end somewhere. */
 enum {
     DEEPEST_CALLER = 1000
 };
@@ -13,30 +16,35 @@ typedef struct {
     uint32_t parent;
     uint32_t caller; /* the nearest ancestor in another function */
     uint32_t first_child, next_sibling;
-    double self_ns, total_ns;
+    bool recurs; /* a folded call comes back to it */
+    double self, total;
 } Context;
 
-/* A context that belongs to a node, with the time that it brings. */
+/* A context that belongs to a node, with the weight that it brings. */
 typedef struct {
     uint32_t context;
-    double ns;
+    double weight;
 } Member;
 
 typedef struct {
     uint32_t function;
+    Place site; /* in a tree by site: the call, in its caller */
     size_t depth;
     GArray *members;
-    double total_ns, self_ns;
+    double total, self;
     bool recursive;
 } Node;
 
 typedef struct {
     TreeDirection direction;
     int limit;
-    double sampled_ns;
+    double whole;
     GArray *contexts;
-    json_t *functions; /* by id, less one */
-    GPtrArray *stack;  /* nodes that wait for their row */
+    json_t *functions;     /* by id, less one */
+    GPtrArray *stack;      /* nodes that wait for their row */
+    const Counts *counts;  /* NULL for samples, as are the rest */
+    const uint64_t *calls; /* by context */
+    const CodeMap *code;
 } Builder;
 
 static Context *context_at(const Builder *builder, uint32_t id)
@@ -44,7 +52,35 @@ static Context *context_at(const Builder *builder, uint32_t id)
     return &g_array_index(builder->contexts, Context, id);
 }
 
-static void contexts_read(Builder *builder, Profile *profile)
+static void context_place(const Builder *builder, uint32_t id, uint32_t parent, uint32_t function, double self)
+{
+    const Context *above = context_at(builder, parent);
+    uint32_t caller = above->function == function ? above->caller : parent;
+    *context_at(builder, id) = (Context){function, parent, caller, .self = self};
+}
+
+static bool is_past_limit(const Builder *builder, uint32_t id)
+{
+    const Context *parent = context_at(builder, context_at(builder, id)->parent);
+    return parent->function && !parent->parent &&
+           g_str_equal(field_text(json_array_get(builder->functions, parent->function - 1), "function", ""),
+                       FOLDED_ROOT_NAME);
+}
+
+static void contexts_read_counted(const Builder *builder)
+{
+    const Counts *counts = builder->counts;
+    g_array_set_size(builder->contexts, counts->contexts->len + 1);
+    for (ContextId id = 1; id <= counts->contexts->len; id++) {
+        const ContextRow *row = counts_context(counts, id);
+        context_place(builder, id, row->key.parent, row->key.function, (double)row->self_instructions);
+    }
+    EACH_ITEM (FoldedCall, call, counts->folded_calls)
+        context_at(builder, call->callee)->recurs |=
+            call->callee == call->context || !is_past_limit(builder, call->callee);
+}
+
+static void contexts_read_sampled(const Builder *builder, Profile *profile)
 {
     g_autoptr(Query) query =
         profile_query(profile, "SELECT id, parent, function_id, self_ns FROM contexts ORDER BY id");
@@ -56,14 +92,9 @@ static void contexts_read(Builder *builder, Profile *profile)
             profile_mark_damaged(profile, "its contexts are no tree");
             return;
         }
-        Context context = {
-            .function = (uint32_t)sqlite3_column_int64(query, 2),
-            .parent = (uint32_t)parent,
-            .self_ns = (double)sqlite3_column_int64(query, 3),
-        };
-        const Context *above = context_at(builder, context.parent);
-        context.caller = above->function == context.function ? above->caller : context.parent;
-        g_array_append_val(builder->contexts, context);
+        g_array_set_size(builder->contexts, (guint)id + 1);
+        context_place(builder, (uint32_t)id, (uint32_t)parent, (uint32_t)sqlite3_column_int64(query, 2),
+                      (double)sqlite3_column_int64(query, 3));
     }
 }
 
@@ -72,8 +103,8 @@ static void contexts_link(const Builder *builder)
     for (uint32_t id = builder->contexts->len - 1; id > 0; id--) {
         Context *context = context_at(builder, id);
         Context *parent = context_at(builder, context->parent);
-        context->total_ns += context->self_ns;
-        parent->total_ns += context->total_ns;
+        context->total += context->self;
+        parent->total += context->total;
         context->next_sibling = parent->first_child;
         parent->first_child = id;
     }
@@ -86,21 +117,32 @@ static void node_free(gpointer data)
     g_free(node);
 }
 
-/* `branches` maps a function to its node. */
-static void branches_add(GHashTable *branches, const Builder *builder, uint32_t context, double ns)
+static Place site_of(const Builder *builder, uint32_t id)
 {
-    if (ns <= 0)
+    uint32_t parent = context_at(builder, id)->parent;
+    if (builder->direction != TREE_BY_SITE || !parent)
+        return (Place){0};
+    return (Place){context_at(builder, parent)->function, counts_context(builder->counts, id)->key.site};
+}
+
+/* `branches` maps a function and a site's offset to their node. */
+static void branches_add(GHashTable *branches, const Builder *builder, uint32_t context, double weight)
+{
+    if (weight <= 0)
         return;
     uint32_t function = context_at(builder, context)->function;
-    Node *node = g_hash_table_lookup(branches, GUINT_TO_POINTER(function));
+    Place site = site_of(builder, context);
+    void *key = place_to_key((Place){function, site.offset});
+    Node *node = g_hash_table_lookup(branches, key);
     if (!node) {
         node = g_new(Node, 1);
-        *node = (Node){.function = function, .members = g_array_new(FALSE, FALSE, sizeof(Member))};
-        g_hash_table_insert(branches, GUINT_TO_POINTER(function), node);
+        *node = (Node){function, site, .members = g_array_new(FALSE, FALSE, sizeof(Member))};
+        g_hash_table_insert(branches, key, node);
     }
-    Member member = {context, ns};
+    Member member = {context, weight};
     g_array_append_val(node->members, member);
-    node->total_ns += ns;
+    node->total += weight;
+    node->recursive |= context_at(builder, context)->recurs;
 }
 
 static void branches_add_roots(GHashTable *branches, const Builder *builder)
@@ -108,9 +150,9 @@ static void branches_add_roots(GHashTable *branches, const Builder *builder)
     for (uint32_t id = 1; id < builder->contexts->len; id++) {
         const Context *context = context_at(builder, id);
         if (builder->direction == TREE_BOTTOM_UP)
-            branches_add(branches, builder, id, context->self_ns);
+            branches_add(branches, builder, id, context->self);
         else if (context->parent == 0)
-            branches_add(branches, builder, id, context->total_ns);
+            branches_add(branches, builder, id, context->total);
     }
 }
 
@@ -119,14 +161,14 @@ static void branches_add_callees(GHashTable *branches, const Builder *builder, N
 {
     for (guint i = 0; i < node->members->len; i++) {
         const Context *context = context_at(builder, g_array_index(node->members, Member, i).context);
-        node->self_ns += context->self_ns;
+        node->self += context->self;
         for (uint32_t id = context->first_child; id; id = context_at(builder, id)->next_sibling) {
-            Member callee = {id, context_at(builder, id)->total_ns};
-            if (context_at(builder, id)->function == node->function) {
+            Member callee = {id, context_at(builder, id)->total};
+            if (context_at(builder, id)->function == node->function && builder->direction != TREE_BY_SITE) {
                 g_array_append_val(node->members, callee);
                 node->recursive = true;
             } else {
-                branches_add(branches, builder, id, callee.ns);
+                branches_add(branches, builder, id, callee.weight);
             }
         }
     }
@@ -139,24 +181,24 @@ static void branches_add_callers(GHashTable *branches, const Builder *builder, N
         const Context *context = context_at(builder, member.context);
         node->recursive |= context->caller != context->parent;
         if (context->caller)
-            branches_add(branches, builder, context->caller, member.ns);
+            branches_add(branches, builder, context->caller, member.weight);
     }
     if (node->depth == 0)
-        node->self_ns = node->total_ns;
+        node->self = node->total;
 }
 
 static int node_compare_lightest_first(gconstpointer left, gconstpointer right)
 {
     const Node *a = left;
     const Node *b = right;
-    if (a->total_ns != b->total_ns)
-        return a->total_ns < b->total_ns ? -1 : 1;
-    return a->function > b->function ? -1 : 1;
+    if (a->total != b->total)
+        return a->total < b->total ? -1 : 1;
+    return COMPARE(b->function, a->function) ?: COMPARE(b->site.offset, a->site.offset);
 }
 
-static json_t *document_ns(double ns)
+static json_t *document_weight(double weight)
 {
-    return ns < 0x1p63 && ns >= 0 ? json_integer((json_int_t)ns) : json_null();
+    return weight < 0x1p63 && weight >= 0 ? json_integer((json_int_t)weight) : json_null();
 }
 
 /* Stacks the branches that are shown, the heaviest on top, and counts the others in their parent's row. */
@@ -167,21 +209,35 @@ static void builder_take_branches(Builder *builder, GHashTable *branches, size_t
     size_t room =
         builder->direction == TREE_BOTTOM_UP && depth > DEEPEST_CALLER ? 0 : limit_count(builder->limit, left);
     json_int_t folded = 0;
-    double folded_ns = 0;
+    double folded_weight = 0;
     for (const GList *item = nodes; item; item = item->next, left--) {
         Node *node = item->data;
-        if (left <= room && node->total_ns >= SMALLEST_SHARE_SHOWN * builder->sampled_ns) {
+        if (left <= room && node->total >= SMALLEST_SHARE_SHOWN * builder->whole) {
             node->depth = depth;
             g_ptr_array_add(builder->stack, node);
         } else {
             folded++;
-            folded_ns += node->total_ns;
+            folded_weight += node->total;
             node_free(node);
         }
     }
     g_hash_table_remove_all(branches);
     json_object_set_new(parent_row, "folded", json_integer(folded));
-    json_object_set_new(parent_row, "folded_share", document_real(folded_ns / builder->sampled_ns));
+    json_object_set_new(parent_row, "folded_share", document_real(folded_weight / builder->whole));
+}
+
+static json_t *node_calls(const Builder *builder, const Node *node)
+{
+    uint64_t calls = 0;
+    EACH_ITEM (Member, member, node->members)
+        calls += builder->calls[member->context];
+    return json_integer((json_int_t)calls);
+}
+
+static void row_set_site(json_t *row, const CodeMap *code, Place site)
+{
+    json_object_set_new(row, "site", site.function ? json_integer(site.offset) : json_null());
+    code_map_describe_line(code, code_map_line_at(code, site), row, "site_file", "site_line");
 }
 
 static json_t *node_row(const Builder *builder, const Node *node)
@@ -189,23 +245,27 @@ static json_t *node_row(const Builder *builder, const Node *node)
     json_t *row = json_object();
     json_object_set_new(row, "depth", json_integer((json_int_t)node->depth));
     json_object_update(row, json_array_get(builder->functions, (size_t)node->function - 1));
-    json_object_set_new(row, "total_ns", document_ns(node->total_ns));
-    json_object_set_new(row, "self_ns", document_ns(node->self_ns));
-    json_object_set_new(row, "total_share", document_real(node->total_ns / builder->sampled_ns));
-    json_object_set_new(row, "self_share", document_real(node->self_ns / builder->sampled_ns));
+    json_object_set_new(row, builder->counts ? "total_instructions" : "total_ns", document_weight(node->total));
+    json_object_set_new(row, builder->counts ? "self_instructions" : "self_ns", document_weight(node->self));
+    json_object_set_new(row, "total_share", document_real(node->total / builder->whole));
+    json_object_set_new(row, "self_share", document_real(node->self / builder->whole));
     json_object_set_new(row, "recursive", json_boolean(node->recursive));
+    if (builder->calls)
+        json_object_set_new(row, "calls", node_calls(builder, node));
+    if (builder->direction == TREE_BY_SITE)
+        row_set_site(row, builder->code, node->site);
     return row;
 }
 
 static void builder_walk(Builder *builder, json_t *document)
 {
-    g_autoptr(GHashTable) branches = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) branches = g_hash_table_new(place_key_hash, NULL);
     branches_add_roots(branches, builder);
     builder_take_branches(builder, branches, 0, document);
     json_t *rows = json_array();
     while (builder->stack->len > 0) {
         Node *node = g_ptr_array_steal_index(builder->stack, builder->stack->len - 1);
-        if (builder->direction == TREE_TOP_DOWN)
+        if (builder->direction != TREE_BOTTOM_UP)
             branches_add_callees(branches, builder, node);
         else
             branches_add_callers(branches, builder, node);
@@ -219,12 +279,18 @@ static void builder_walk(Builder *builder, json_t *document)
 
 void call_tree_build(Profile *profile, TreeDirection direction, int limit, json_t *document)
 {
+    const Counts *counts = document_mode_is(document, "count") ? count_reader_tree(profile_counts(profile)) : NULL;
+    g_autofree uint64_t *calls = counts && direction != TREE_BOTTOM_UP ? counts_calls_by_context(counts) : NULL;
+    g_auto(CodeMap) code = direction == TREE_BY_SITE ? code_map_read(profile) : (CodeMap){0};
     g_autoptr(GArray) contexts = g_array_new(FALSE, TRUE, sizeof(Context));
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_autoptr(json_t) functions =
         document_select(profile, "SELECT function_id, function, module FROM functions ORDER BY id");
-    Builder builder = {direction, limit, document_sampled_ns(document), contexts, functions, stack};
-    contexts_read(&builder, profile);
+    Builder builder = {direction, limit, document_whole(document), contexts, functions, stack, counts, calls, &code};
+    if (counts)
+        contexts_read_counted(&builder);
+    else
+        contexts_read_sampled(&builder, profile);
     contexts_link(&builder);
     builder_walk(&builder, document);
 }

@@ -105,6 +105,14 @@ void rows_distribute(const json_t *rows, GHashTable *lists)
     }
 }
 
+void rows_add_shares(const json_t *rows, const char *share_key, const char *part_key, double whole)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        json_object_set_new(row, share_key, document_real(field_number(row, part_key) / whole));
+    }
+}
+
 double field_number(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);

@@ -31,6 +31,9 @@ GHashTable *rows_add_lists(const json_t *rows, const char *id_key, const char *l
 /* Appends each row, less its `function_id`, to the list that the id maps to, if there is one. */
 void rows_distribute(const json_t *rows, GHashTable *lists);
 
+/* Gives each row a field for the share that another of its fields has of a whole. */
+void rows_add_shares(const json_t *rows, const char *share_key, const char *part_key, double whole);
+
 /* A field that is missing, null or of another type reads as NaN, 0 or the fallback. */
 double field_number(const json_t *object, const char *key);
 uint64_t field_count(const json_t *object, const char *key);

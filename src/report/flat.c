@@ -10,11 +10,6 @@ enum {
 
 #define MEASURED_FUNCTIONS "FROM functions WHERE total_ns > 0 OR calls > 0"
 
-static void row_set_share(json_t *row, const char *key, const char *time_key, double sampled_ns)
-{
-    json_object_set_new(row, key, document_real(field_number(row, time_key) / sampled_ns));
-}
-
 /* Gives each function the inlined functions that hold its own time, heaviest first, each with its hottest line.
  * Beside a lone max(), SQLite takes the other columns from the row that has the maximum. */
 static void functions_add_inlined(Profile *profile, const json_t *functions, double sampled_ns)
@@ -24,8 +19,7 @@ static void functions_add_inlined(Profile *profile, const json_t *functions, dou
         profile, "SELECT function_id, inlined AS function, file, line, sum_ns AS self_ns FROM"
                  " (SELECT function_id, inlined, file, line, max(self_ns), sum(self_ns) AS sum_ns FROM lines"
                  "  WHERE inlined IS NOT NULL GROUP BY function_id, inlined) ORDER BY sum_ns DESC, inlined");
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        row_set_share(json_array_get(rows, i), "self_share", "self_ns", sampled_ns);
+    rows_add_shares(rows, "self_share", "self_ns", sampled_ns);
     rows_distribute(rows, lists);
 }
 
@@ -37,10 +31,8 @@ void flat_build(Profile *profile, int limit, json_t *document)
                                         " ORDER BY self_ns DESC, total_ns DESC, function LIMIT %d",
                                         limit_sql(limit));
     double sampled_ns = document_sampled_ns(document);
-    for (size_t i = 0; i < json_array_size(functions); i++) {
-        row_set_share(json_array_get(functions, i), "self_share", "self_ns", sampled_ns);
-        row_set_share(json_array_get(functions, i), "total_share", "total_ns", sampled_ns);
-    }
+    rows_add_shares(functions, "self_share", "self_ns", sampled_ns);
+    rows_add_shares(functions, "total_share", "total_ns", sampled_ns);
     functions_add_inlined(profile, functions, sampled_ns);
     json_object_set_new(document, "functions", functions);
     document_set_omitted(document, "functions_omitted", profile, "SELECT count(*) " MEASURED_FUNCTIONS, functions);
@@ -91,7 +83,7 @@ void flat_write(const json_t *document, GString *out)
     append_omitted(out, document, "functions_omitted", "function", "functions");
 
     append_break(out);
-    g_string_append_printf(out, "Shares are estimates, of %s of sampled CPU time. Total includes callees.\n",
-                           text_duration(document_sampled_ns(document)).text);
+    append_share_basis(out, document);
+    g_string_append(out, " Total includes callees.\n");
     append_calls_legend(out, functions);
 }

@@ -66,6 +66,13 @@ static void write_ending(const json_t *run, GString *out)
     g_string_append(out, ".\n");
 }
 
+static void write_count_totals(const json_t *run, GString *out)
+{
+    append_counted(out, field_count(run, "instructions"), "instruction and ", "instructions and ");
+    append_counted(out, field_count(run, "calls"), "call, in ", "calls, in ");
+    append_counted(out, field_count(run, "contexts"), "context\n", "contexts\n");
+}
+
 void overview_write_header(const json_t *document, GString *out)
 {
     const json_t *run = document_run(document);
@@ -79,6 +86,8 @@ void overview_write_header(const json_t *document, GString *out)
         append_counted(out, field_count(run, "samples"), "sample", "samples");
     }
     g_string_append_c(out, '\n');
+    if (document_mode_is(document, "count"))
+        write_count_totals(run, out);
     write_ending(run, out);
     append_break(out);
 }
@@ -109,6 +118,25 @@ static void write_sampling_losses(const json_t *run, GString *out)
                                    text_percent(unseen_ns / field_number(run, "cpu_ns")).text);
         g_string_append(out, ", where sampling needs privilege.\n");
     }
+}
+
+static void write_counting_losses(const json_t *run, GString *out)
+{
+    const char *cause = field_text(run, "stopped_by", NULL);
+    if (cause) {
+        g_string_append(out, "The counts are incomplete, since sonde had to end a process: ");
+        append_printable(out, cause);
+        g_string_append_c(out, '\n');
+    }
+    if (field_count(run, "contexts_limited"))
+        g_string_append_printf(
+            out,
+            "The limit of %s contexts was reached, so later call paths are merged under [folded]. Each function's\n"
+            "calls and own instructions are still exact. Raise it with: sonde count --max-contexts N\n",
+            text_count(field_count(run, "max_contexts")).text);
+    if (field_number(run, "layout_fixed") == 0)
+        g_string_append(out,
+                        "Address randomisation could not be turned off, so the counts may differ from run to run.\n");
 }
 
 /* An object from each reason to its rows, in the order in which the reasons first appear. */
@@ -147,6 +175,7 @@ void overview_write_losses(const json_t *document, GString *out)
 {
     g_autoptr(GString) losses = g_string_new(NULL);
     write_sampling_losses(document_run(document), losses);
+    write_counting_losses(document_run(document), losses);
     write_skipped(json_object_get(document, "skipped"), losses);
     if (losses->len > 0) {
         append_break(out);

@@ -20,6 +20,22 @@ void findings_write(const json_t *document, GString *out);
 void flat_build(Profile *profile, int limit, json_t *document);
 void flat_write(const json_t *document, GString *out);
 
+/* Counted instructions and calls by function. */
+#define COUNTED_FUNCTION_COLUMNS                                                                                       \
+    "function_id, function, module, file, line, calls, exact, self_instructions, total_instructions, total_exact"
+void counted_build(Profile *profile, int limit, json_t *document);
+void counted_write(const json_t *document, GString *out);
+
+/* The hottest source lines, by instructions or by sampled time. */
+void lines_build(Profile *profile, int limit, json_t *document);
+void lines_write(const json_t *document, GString *out);
+
+/* These annotate the functions that listing_choose() has put in the document. */
+void source_build(Profile *profile, int limit, json_t *document);
+void source_write(const json_t *document, GString *out);
+void disassembly_build(Profile *profile, int limit, json_t *document);
+void disassembly_write(const json_t *document, GString *out);
+
 /* Where threads wait, and each thread's time. */
 void waits_build(Profile *profile, int limit, json_t *document);
 void waits_write(const json_t *document, GString *out);
@@ -38,11 +54,13 @@ void top_down_build(Profile *profile, int limit, json_t *document);
 void top_down_write(const json_t *document, GString *out);
 void bottom_up_build(Profile *profile, int limit, json_t *document);
 void bottom_up_write(const json_t *document, GString *out);
+void contexts_build(Profile *profile, int limit, json_t *document);
+void contexts_write(const json_t *document, GString *out);
 
 void history_build(Profile *profile, int limit, json_t *document);
 void history_write(const json_t *document, GString *out);
 
-/* Trees, and the inlined functions of the flat view, leave out what has less than this share of the sampled time. */
+/* Trees, and the inlined functions of the flat view, leave out what has less than this share of the whole. */
 #define SMALLEST_SHARE_SHOWN 0.005
 
 static inline const json_t *document_run(const json_t *document)
@@ -59,6 +77,17 @@ static inline double document_sampled_ns(const json_t *document)
 static inline bool document_mode_is(const json_t *document, const char *mode)
 {
     return g_str_equal(field_text(document_run(document), "mode", ""), mode);
+}
+
+static inline double document_instructions(const json_t *document)
+{
+    return (double)field_count(document_run(document), "instructions");
+}
+
+/* Whichever of the two the profile's shares are fractions of. */
+static inline double document_whole(const json_t *document)
+{
+    return document_mode_is(document, "count") ? document_instructions(document) : document_sampled_ns(document);
 }
 
 static inline bool document_conclusion_is(const json_t *document, const char *conclusion)

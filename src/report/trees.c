@@ -13,11 +13,34 @@ void bottom_up_build(Profile *profile, int limit, json_t *document)
     call_tree_build(profile, TREE_BOTTOM_UP, limit, document);
 }
 
+void contexts_build(Profile *profile, int limit, json_t *document)
+{
+    call_tree_build(profile, TREE_BY_SITE, limit, document);
+}
+
+/* Its source line, or else its offset in the caller. */
+static char *node_site(const json_t *node)
+{
+    if (field_count(node, "site_line") > 0)
+        return source_fit(field_text(node, "site_file", "?"), field_count(node, "site_line"));
+    const json_t *site = json_object_get(node, "site");
+    json_int_t offset = json_integer_value(site);
+    return json_is_integer(site) ? g_strdup_printf("%c0x%llx", offset < 0 ? '-' : '+', llabs(offset)) : NULL;
+}
+
+static void table_add_count(Table *table, const json_t *node, const char *key)
+{
+    table_add(table, json_object_get(node, key) ? text_count(field_count(node, key)).text : NULL);
+}
+
 static void node_add_figures(Table *table, const json_t *node)
 {
     double self_share = field_number(node, "self_share");
     table_add(table, text_percent(field_number(node, "total_share")).text);
     table_add(table, self_share > 0 ? text_percent(self_share).text : NULL);
+    table_add_count(table, node, "total_instructions");
+    table_add_count(table, node, "calls");
+    table_take(table, node_site(node));
     table_take(table, field_name(node, "module", MODULE_WIDTH));
 }
 
@@ -46,17 +69,26 @@ static bool node_is_plain(const json_t *node)
     return field_number(node, "self_share") + field_number(node, "folded_share") < SMALLEST_SHARE_SHOWN;
 }
 
+static bool nodes_hold_recursion(const json_t *nodes)
+{
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        if (json_is_true(json_object_get(json_array_get(nodes, i), "recursive")))
+            return true;
+    return false;
+}
+
 static void tree_write(const json_t *document, const char *share_title, const char *legend, GString *out)
 {
-    if (document_sampled_ns(document) == 0) {
-        append_no_samples(out);
+    bool is_counted = document_mode_is(document, "count");
+    if (document_whole(document) == 0) {
+        (is_counted ? append_no_instructions : append_no_samples)(out);
         return;
     }
     uint64_t limit = field_count(document, "limit");
-    Outline outline = {3, node_add_figures, node_label, limit ? node_is_plain : NULL, "frames"};
+    Outline outline = {6, node_add_figures, node_label, limit ? node_is_plain : NULL, "frames"};
     g_autoptr(Table) table = table_new();
-    table_add_columns(table, ALIGN_RIGHT, (const char *[]){share_title, "self", NULL});
-    table_add_columns(table, ALIGN_LEFT, (const char *[]){"module", "function", NULL});
+    table_add_columns(table, ALIGN_RIGHT, (const char *[]){share_title, "self", "instructions", "calls", NULL});
+    table_add_columns(table, ALIGN_LEFT, (const char *[]){"called at", "module", "function", NULL});
     outline_fill(&outline, json_object_get(document, "nodes"), table);
     table_render(table, out);
     if (field_count(document, "folded") > 0) {
@@ -66,8 +98,11 @@ static void tree_write(const json_t *document, const char *share_title, const ch
     }
 
     append_break(out);
-    g_string_append_printf(out, "%s\nShares are estimates, of %s of sampled CPU time. Branches under %g%%", legend,
-                           text_duration(document_sampled_ns(document)).text, SMALLEST_SHARE_SHOWN * 100);
+    g_string_append_printf(out, "%s\n", legend);
+    if (is_counted && nodes_hold_recursion(json_object_get(document, "nodes")))
+        g_string_append(out, "The work of a recursive call is at the outermost call, marked (recursive).\n");
+    append_share_basis(out, document);
+    g_string_append_printf(out, " Branches under %g%%", SMALLEST_SHARE_SHOWN * 100);
     if (limit)
         g_string_append_printf(out, ", or past the first %s,", text_count(limit).text);
     g_string_append(out, " are folded.\n");
@@ -81,5 +116,14 @@ void top_down_write(const json_t *document, GString *out)
 void bottom_up_write(const json_t *document, GString *out)
 {
     tree_write(document, "share",
-               "Under each function are the callers that its own time came from; only a fork is indented.", out);
+               document_mode_is(document, "count")
+                   ? "Under each function are the callers that its own instructions came from; only a fork is indented."
+                   : "Under each function are the callers that its own time came from; only a fork is indented.",
+               out);
+}
+
+void contexts_write(const json_t *document, GString *out)
+{
+    tree_write(document, "total",
+               "Under each function are its callees, once for each call site; only a fork is indented.", out);
 }

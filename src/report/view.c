@@ -1,11 +1,13 @@
 #include "report/view.h"
 
+#include "report/listing.h"
 #include "report/sections.h"
 
 typedef enum {
     NEEDS_NOTHING,
     NEEDS_SAMPLES,
     NEEDS_SEARCH,
+    NEEDS_COUNTS,
 } Need;
 
 typedef struct {
@@ -16,24 +18,42 @@ typedef struct {
     void (*write)(const json_t *document, GString *out);
 } View;
 
-/* Of two views with one name, the first that the profile can give is used. */
+/* Of two views with one name, the first that the profile can give is used, and an error tells of the last. */
 static const View views[] = {
+    {"summary", NEEDS_COUNTS, 15, counted_build, counted_write},
     {"summary", NEEDS_NOTHING, 15, summary_build, summary_write},
     {"findings", NEEDS_SEARCH, 15, summary_build, summary_write},
+    {"flat", NEEDS_COUNTS, 40, counted_build, counted_write},
     {"flat", NEEDS_SAMPLES, 40, flat_build, flat_write},
     {"flat", NEEDS_NOTHING, 40, probed_build, probed_write},
+    {"top-down", NEEDS_COUNTS, 20, top_down_build, top_down_write},
     {"top-down", NEEDS_SAMPLES, 20, top_down_build, top_down_write},
+    {"bottom-up", NEEDS_COUNTS, 10, bottom_up_build, bottom_up_write},
     {"bottom-up", NEEDS_SAMPLES, 10, bottom_up_build, bottom_up_write},
+    {"contexts", NEEDS_COUNTS, 20, contexts_build, contexts_write},
+    {"lines", NEEDS_COUNTS, 40, lines_build, lines_write},
+    {"lines", NEEDS_SAMPLES, 40, lines_build, lines_write},
+    {"source", NEEDS_COUNTS, 3, source_build, source_write},
+    {"disassembly", NEEDS_COUNTS, 3, disassembly_build, disassembly_write},
     {"waits", NEEDS_SAMPLES, 40, waits_build, waits_write},
     {"threads", NEEDS_SAMPLES, 40, threads_build, threads_write},
     {"search", NEEDS_SEARCH, 10, history_build, history_write},
 };
 
+static const struct {
+    const char *what, *command;
+} needs[] = {
+    [NEEDS_SAMPLES] = {"stack samples", "record"},
+    [NEEDS_SEARCH] = {"a diagnosis", "diagnose"},
+    [NEEDS_COUNTS] = {"counts of instructions", "count"},
+};
+
 static bool need_is_met(Need need, const json_t *document)
 {
     if (need == NEEDS_SAMPLES)
-        return !document_mode_is(document, "probe") || document_sampled_ns(document) > 0;
-    return need == NEEDS_NOTHING || document_mode_is(document, "diagnose");
+        return !document_mode_is(document, "count") &&
+               (!document_mode_is(document, "probe") || document_sampled_ns(document) > 0);
+    return need == NEEDS_NOTHING || document_mode_is(document, needs[need].command);
 }
 
 static const View *view_choose(const Profile *profile, const char *name, const json_t *document, GError **error)
@@ -48,13 +68,22 @@ static const View *view_choose(const Profile *profile, const char *name, const j
     }
     if (!lacking)
         fail(error, SONDE_ERROR_USAGE,
-             "no view is called '%s'; choose summary, findings, flat, top-down, bottom-up, waits, threads or search",
+             "no view is called '%s'; choose summary, findings, flat, top-down, bottom-up, contexts, lines, source,"
+             " disassembly, waits, threads or search",
              name);
     else
         fail(error, SONDE_ERROR_USAGE, "the %s view needs %s, which %s lacks; run: sonde %s -- CMD", name,
-             lacking->need == NEEDS_SAMPLES ? "stack samples" : "a diagnosis", profile_name(profile),
-             lacking->need == NEEDS_SAMPLES ? "record" : "diagnose");
+             needs[lacking->need].what, profile_name(profile), needs[lacking->need].command);
     return NULL;
+}
+
+static bool view_choose_functions(const View *view, Profile *profile, char *const *patterns, int limit,
+                                  json_t *document, GError **error)
+{
+    if (view->build == source_build || view->build == disassembly_build)
+        return listing_choose(profile, patterns, view->build == source_build, limit, document, error);
+    return !patterns ||
+           fail(error, SONDE_ERROR_USAGE, "-f chooses the functions to annotate; add --source or --disassembly");
 }
 
 static char *view_render(const View *view, const json_t *document, bool json)
@@ -67,7 +96,7 @@ static char *view_render(const View *view, const json_t *document, bool json)
         overview_write_header(document, out);
         view->write(document, out);
         overview_write_losses(document, out);
-        if (view->write == summary_write)
+        if (view->write == summary_write || g_str_equal(view->name, "summary"))
             overview_write_cost(document, out);
     }
     return g_string_free(out, FALSE);
@@ -83,6 +112,8 @@ char *report_view(Profile *profile, const ViewRequest *request, GError **error)
         return NULL;
     int limit = request->limit == LIMIT_DEFAULT ? view->default_limit : request->limit;
     json_object_set_new(document, "limit", json_integer(limit));
+    if (!view_choose_functions(view, profile, request->functions, limit, document, error))
+        return NULL;
     view->build(profile, limit, document);
     return profile_check(profile, error) ? view_render(view, document, request->json) : NULL;
 }

@@ -9,9 +9,10 @@ enum {
 };
 
 typedef struct {
-    const char *view; /* summary, findings, flat, top-down, bottom-up, waits, threads or search */
-    int limit;        /* the rows of a table, or the branches at each node of a tree */
+    const char *view; /* its name */
+    int limit;        /* the rows of a table, the branches at each node of a tree, or the functions to annotate */
     bool json;
+    char *const *functions; /* patterns for those to annotate, ending with NULL; or NULL for the hottest */
 } ViewRequest;
 
 /* The caller frees the text. If the profile lacks what the view needs, the error names the command that records it. */

@@ -1,5 +1,7 @@
 #include "report/words.h"
 
+#include "report/sections.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -72,15 +74,17 @@ char *field_name(const json_t *row, const char *key, size_t width)
     return name ? name_fit(name, width) : NULL;
 }
 
+char *source_fit(const char *path, uint64_t line)
+{
+    g_autofree char *base = g_path_get_basename(path);
+    g_autofree char *file = name_fit(base, FILE_WIDTH);
+    return line ? g_strdup_printf("%s:%" G_GUINT64_FORMAT, file, line) : g_steal_pointer(&file);
+}
+
 char *field_source(const json_t *row)
 {
     const char *path = field_text(row, "file", NULL);
-    if (!path)
-        return NULL;
-    g_autofree char *base = g_path_get_basename(path);
-    g_autofree char *file = name_fit(base, FILE_WIDTH);
-    uint64_t line = field_count(row, "line");
-    return line ? g_strdup_printf("%s:%" G_GUINT64_FORMAT, file, line) : g_steal_pointer(&file);
+    return path ? source_fit(path, field_count(row, "line")) : NULL;
 }
 
 ShortText field_calls(const json_t *row)
@@ -140,6 +144,26 @@ void append_calls_legend(GString *out, const json_t *rows)
 void append_no_samples(GString *out)
 {
     g_string_append(out, "There are no samples: the program hardly used the CPU. Give it more work.\n");
+}
+
+void append_no_instructions(GString *out)
+{
+    g_string_append(out, "No instructions were counted: the program ended before it began.\n");
+}
+
+void append_no_lines(GString *out)
+{
+    g_string_append(out,
+                    "None of the measured code has line information. Build with -g, or add it with sonde symbolize.\n");
+}
+
+void append_share_basis(GString *out, const json_t *document)
+{
+    if (document_mode_is(document, "count"))
+        g_string_append(out, "Shares are of all instructions.");
+    else
+        g_string_append_printf(out, "Shares are estimates, of %s of sampled CPU time.",
+                               text_duration(document_sampled_ns(document)).text);
 }
 
 void append_break(GString *out)

@@ -15,7 +15,9 @@ enum {
 char *name_fit(const char *foreign, size_t width);
 /* The same for a row's field, or NULL if it has none. */
 char *field_name(const json_t *row, const char *key, size_t width);
-/* "decimal.c:77" from a row's `file` and `line`, or NULL. The caller frees it. */
+/* "decimal.c:77". The caller frees it. */
+char *source_fit(const char *path, uint64_t line);
+/* The same from a row's `file` and `line`, or NULL. */
 char *field_source(const json_t *row);
 /* A row's `calls`, marked unless `exact`: "9,140", "~9,140", or "9,140+" where inlined copies went uncounted. */
 ShortText field_calls(const json_t *row);
@@ -28,6 +30,10 @@ void append_counted(GString *out, uint64_t count, const char *one, const char *m
 /* Explains the marks that field_calls() gives these rows, if it gives any. */
 void append_calls_legend(GString *out, const json_t *rows);
 void append_no_samples(GString *out);
+void append_no_instructions(GString *out);
+void append_no_lines(GString *out);
+/* The sentence that says what a report's shares are of. */
+void append_share_basis(GString *out, const json_t *document);
 /* Starts a paragraph: one empty line, however often it is called. */
 void append_break(GString *out);
 /* The line under a table that was cut at its limit, from the document's count of rows left out. */

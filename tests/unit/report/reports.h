@@ -35,12 +35,12 @@ static inline char *draft_report(const Draft *draft, ViewRequest request)
 
 static inline char *view_text(const Draft *draft, const char *view)
 {
-    return draft_report(draft, (ViewRequest){view, LIMIT_DEFAULT, false});
+    return draft_report(draft, (ViewRequest){view, LIMIT_DEFAULT, .json = false});
 }
 
 static inline json_t *view_json(const Draft *draft, const char *view)
 {
-    g_autofree char *text = draft_report(draft, (ViewRequest){view, LIMIT_DEFAULT, true});
+    g_autofree char *text = draft_report(draft, (ViewRequest){view, LIMIT_DEFAULT, .json = true});
     json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
     assert_non_null(document);
     return document;

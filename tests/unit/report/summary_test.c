@@ -129,7 +129,7 @@ static void many_probed_functions_are_capped_and_the_uncalled_folded(G_GNUC_UNUS
     g_autofree char *text = view_text(draft, "summary");
     assert_holds(text, "85  f85\n… and 36 more functions");
     assert_holds(text, "Never called: f1, f10, f11, f12 and 45 more\n");
-    g_autofree char *all = draft_report(draft, (ViewRequest){"flat", LIMIT_NONE, false});
+    g_autofree char *all = draft_report(draft, (ViewRequest){"flat", LIMIT_NONE, .json = false});
     assert_holds(all, "  0  f49\n");
     assert_lacks(all, "more");
 }

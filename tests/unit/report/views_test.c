@@ -81,7 +81,7 @@ static void trees_merge_threads_and_sites_and_count_what_they_fold(G_GNUC_UNUSED
                      "  30%        └─ emit\n"
                      "  30%           start\n"
                      "… and 25 folded, 10%\n");
-    g_autofree char *narrow = draft_report(draft, (ViewRequest){"top-down", 1, false});
+    g_autofree char *narrow = draft_report(draft, (ViewRequest){"top-down", 1, .json = false});
     assert_holds(narrow, "start  [26 folded, 40%]\n  60%        parse\n");
 }
 
@@ -106,7 +106,7 @@ static void a_chain_of_400_frames_shows_its_ends(G_GNUC_UNUSED void **state)
     assert_holds(down, " 100%  100%  level399\n");
     g_autofree char *up = view_text(draft, "bottom-up");
     assert_holds(up, "level394\n             … 390 more frames …\n 100%        level3\n");
-    g_autofree char *all = draft_report(draft, (ViewRequest){"top-down", LIMIT_NONE, false});
+    g_autofree char *all = draft_report(draft, (ViewRequest){"top-down", LIMIT_NONE, .json = false});
     assert_holds(all, "\n 100%        level200\n");
 }
 
@@ -174,7 +174,7 @@ static void assert_view_refused(const Draft *draft, const char *view, const char
 {
     g_autoptr(Profile) profile = draft_reopen(draft);
     GError *error = NULL;
-    assert_null(report_view(profile, &(ViewRequest){view, LIMIT_DEFAULT, false}, &error));
+    assert_null(report_view(profile, &(ViewRequest){view, LIMIT_DEFAULT, .json = false}, &error));
     assert_error(&error, advice);
 }
 
@@ -215,7 +215,7 @@ static void foreign_bytes_reach_no_terminal_and_break_no_json(G_GNUC_UNUSED void
     draft_add_finding(draft, &(FindingRow){foreign, function, .explanation = foreign});
     draft_add_experiment(draft, &(ExperimentRow){1, 0, foreign, function, foreign, .verdict = foreign});
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(every_view); i++) {
-        g_autofree char *text = draft_report(draft, (ViewRequest){every_view[i / 2], LIMIT_DEFAULT, i % 2});
+        g_autofree char *text = draft_report(draft, (ViewRequest){every_view[i / 2], LIMIT_DEFAULT, .json = i % 2});
         assert_true(g_utf8_validate(text, -1, NULL));
         assert_lacks(text, "\x1b");
         assert_lacks(text, "\xc2\x9b");
@@ -231,7 +231,7 @@ static void contexts_that_form_a_cycle_are_called_damage(G_GNUC_UNUSED void **st
     assert_sqlite_gives("UPDATE _contexts SET parent = 3 WHERE id = 2", "");
     g_autoptr(Profile) profile = profile_open(PROFILE_PATH, NULL);
     GError *error = NULL;
-    assert_null(report_view(profile, &(ViewRequest){"bottom-up", LIMIT_DEFAULT, false}, &error));
+    assert_null(report_view(profile, &(ViewRequest){"bottom-up", LIMIT_DEFAULT, .json = false}, &error));
     assert_error(&error, "is damaged");
 }
 

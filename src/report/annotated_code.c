@@ -1,0 +1,216 @@
+#include "arch/x86_64/disassembly.h"
+#include "arch/x86_64/instruction.h"
+#include "base/scoped.h"
+#include "profile/count_index.h"
+#include "report/code_map.h"
+#include "report/listing.h"
+#include "report/sections.h"
+#include "report/table.h"
+#include "report/words.h"
+
+typedef struct {
+    int32_t offset;
+    uint8_t length;
+    const uint8_t *bytes;
+    LineId line;
+    uint64_t count;
+} Executed;
+
+typedef struct {
+    Place site;
+    FunctionId function;
+    uint64_t calls;
+} Callee;
+
+typedef struct {
+    Profile *profile;
+    CodeMap code;
+    GHashTable *callees; /* from a site to a GPtrArray of Callee */
+} Lister;
+
+static guint callee_hash(gconstpointer key)
+{
+    const Callee *callee = key;
+    return place_key_hash(place_to_key(callee->site)) * 31 + callee->function;
+}
+
+static gboolean callee_equal(gconstpointer left, gconstpointer right)
+{
+    const Callee *a = left;
+    const Callee *b = right;
+    return place_to_key(a->site) == place_to_key(b->site) && a->function == b->function;
+}
+
+static void callees_add(const Lister *lister, GHashTable *known, const Callee *call)
+{
+    Callee *callee = g_hash_table_lookup(known, call);
+    if (callee) {
+        callee->calls += call->calls;
+        return;
+    }
+    void *site = place_to_key(call->site);
+    if (!g_hash_table_contains(lister->callees, site))
+        g_hash_table_insert(lister->callees, site, g_ptr_array_new_with_free_func(g_free));
+    callee = g_memdup2(call, sizeof *call);
+    g_ptr_array_add(g_hash_table_lookup(lister->callees, site), callee);
+    g_hash_table_add(known, callee);
+}
+
+/* The tree names the targets of indirect calls, and those behind the PLT, as well as direct ones. */
+static void callees_find(const Lister *lister, GHashTable *listed)
+{
+    const Counts *counts = count_reader_tree(profile_counts(lister->profile));
+    g_autoptr(GHashTable) known = g_hash_table_new(callee_hash, callee_equal);
+    for (EdgeId id = 1; id <= counts_edge_count(counts); id++) {
+        FoldedCall edge = counts_edge(counts, id);
+        FunctionId caller = edge.context ? counts_context(counts, edge.context)->key.function : 0;
+        if (caller && g_hash_table_contains(listed, GUINT_TO_POINTER(caller)))
+            callees_add(lister, known,
+                        &(Callee){{caller, edge.site}, counts_context(counts, edge.callee)->key.function, edge.count});
+    }
+}
+
+static int compare_most_called_first(const void *left, const void *right)
+{
+    const Callee *a = *(Callee *const *)left;
+    const Callee *b = *(Callee *const *)right;
+    return COMPARE(b->calls, a->calls) ?: COMPARE(a->function, b->function);
+}
+
+static json_t *callee_rows(const Lister *lister, Place site)
+{
+    const GPtrArray *names = count_reader_function_names(profile_counts(lister->profile));
+    GPtrArray *callees = g_hash_table_lookup(lister->callees, place_to_key(site));
+    json_t *rows = json_array();
+    if (!callees)
+        return rows;
+    g_ptr_array_sort(callees, compare_most_called_first);
+    EACH_POINTER (Callee, callee, callees)
+        json_array_append_new(rows, json_pack("{sIsosI}", "function_id", (json_int_t)callee->function, "function",
+                                              document_string(names->pdata[callee->function - 1]), "calls",
+                                              (json_int_t)callee->calls));
+    return rows;
+}
+
+static void executed_add_block(GArray *executed, const Lister *lister, const StaticBlock *block)
+{
+    const Counts *counts = lister->code.counts;
+    Instruction instruction;
+    for (uint32_t at = 0, left = block->instructions; left > 0; at += instruction.length, left--) {
+        if (!instruction_decode(counts_code(counts, block) + at, block->size - at, 0, &instruction)) {
+            profile_mark_damaged(lister->profile, "a block's bytes are not its instructions");
+            return;
+        }
+        Executed one = {(int32_t)((uint32_t)block->offset + at), instruction.length, instruction.bytes,
+                        counts_line_in_block(counts, block, at), block->count};
+        g_array_append_val(executed, one);
+    }
+}
+
+static int executed_compare(const void *left, const void *right)
+{
+    const Executed *a = left;
+    const Executed *b = right;
+    return COMPARE(a->offset, b->offset) ?: COMPARE(a->length, b->length) ?: memcmp(a->bytes, b->bytes, a->length);
+}
+
+/* In the order of their addresses. An instruction that overlapping blocks share is there once. */
+static GArray *executed_in(const Lister *lister, FunctionId function)
+{
+    GArray *executed = g_array_new(FALSE, FALSE, sizeof(Executed));
+    Group blocks = grouping_find(&lister->code.blocks, function);
+    for (uint32_t i = 0; i < blocks.count; i++)
+        if (counts_block(lister->code.counts, blocks.members[i])->count > 0)
+            executed_add_block(executed, lister, counts_block(lister->code.counts, blocks.members[i]));
+    g_array_sort(executed, executed_compare);
+    guint kept = 0;
+    EACH_ITEM (Executed, one, executed) {
+        if (kept > 0 && executed_compare(&g_array_index(executed, Executed, kept - 1), one) == 0)
+            g_array_index(executed, Executed, kept - 1).count += one->count;
+        else
+            g_array_index(executed, Executed, kept++) = *one;
+    }
+    return g_array_set_size(executed, kept);
+}
+
+static json_t *executed_row(const Lister *lister, const Executed *one, FunctionId function, uint64_t entry_addr)
+{
+    uint64_t addr = entry_addr + (uint64_t)one->offset;
+    InstructionText text;
+    bool has_text = instruction_format(one->bytes, one->length, addr, &text);
+    json_t *row = json_pack("{sisIsisIso}", "offset", one->offset, "address", (json_int_t)addr, "size", one->length,
+                            "count", (json_int_t)one->count, "text", document_string(has_text ? text.text : NULL));
+    code_map_describe_line(&lister->code, one->line, row, "file", "line");
+    json_object_set_new(row, "callees", callee_rows(lister, (Place){function, one->offset}));
+    return row;
+}
+
+void disassembly_build(Profile *profile, G_GNUC_UNUSED int limit, json_t *document)
+{
+    const json_t *functions = json_object_get(document, "functions");
+    g_autoptr(GHashTable) lists = rows_add_lists(functions, "function_id", "code");
+    g_autoptr(GHashTable) callees =
+        g_hash_table_new_full(place_key_hash, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_auto(CodeMap) code = code_map_read(profile);
+    Lister lister = {profile, code, callees};
+    callees_find(&lister, lists);
+    for (size_t i = 0; i < json_array_size(functions); i++) {
+        const json_t *function = json_array_get(functions, i);
+        FunctionId id = (FunctionId)field_count(function, "function_id");
+        g_autoptr(GArray) executed = executed_in(&lister, id);
+        EACH_ITEM (Executed, one, executed)
+            json_array_append_new(json_object_get(function, "code"),
+                                  executed_row(&lister, one, id, field_count(function, "address")));
+    }
+}
+
+static uint64_t row_addr(const json_t *row)
+{
+    return (uint64_t)json_integer_value(json_object_get(row, "address"));
+}
+
+/* A line is named only where it changes. */
+static void table_add_instruction(Table *table, const json_t *row, const json_t *row_before)
+{
+    g_autofree char *source = field_source(row);
+    g_autofree char *source_before = field_source(row_before);
+    table_add(table, text_count(field_count(row, "count")).text);
+    table_add_printf(table, "%" G_GINT64_MODIFIER "x", row_addr(row));
+    table_add(table, g_strcmp0(source, source_before) != 0 ? source : NULL);
+    g_autoptr(GString) text = g_string_new(field_text(row, "text", "?"));
+    const json_t *callees = json_object_get(row, "callees");
+    if (json_array_size(callees) > 0)
+        append_names(g_string_append(text, "  → "), callees, "function");
+    table_add(table, text->str);
+}
+
+static void write_function(const json_t *function, GString *out)
+{
+    g_autoptr(Table) table = table_new();
+    table_add_columns(table, ALIGN_RIGHT, (const char *[]){"count", "address", NULL});
+    table_add_columns(table, ALIGN_LEFT, (const char *[]){"source", "instruction", NULL});
+    const json_t *code = json_object_get(function, "code");
+    const json_t *before = NULL;
+    for (size_t i = 0; i < json_array_size(code); before = json_array_get(code, i++)) {
+        if (before && row_addr(json_array_get(code, i)) > row_addr(before) + field_count(before, "size")) {
+            table_skip(table, 1);
+            table_add(table, "…");
+            table_skip(table, 2);
+        }
+        table_add_instruction(table, json_array_get(code, i), before);
+    }
+    append_break(out);
+    table_render(table, out);
+}
+
+void disassembly_write(const json_t *document, GString *out)
+{
+    if (document_instructions(document) == 0) {
+        append_no_instructions(out);
+        return;
+    }
+    listing_write(document, write_function, out);
+    append_break(out);
+    g_string_append(
+        out, "Only code that ran is shown, at its module's own addresses. → names the functions that it entered.\n");
+}

@@ -1,0 +1,64 @@
+#include "report/sections.h"
+#include "report/table.h"
+#include "report/words.h"
+
+#define COUNTED_FUNCTIONS "FROM functions WHERE total_instructions > 0 OR calls > 0"
+
+void counted_build(Profile *profile, int limit, json_t *document)
+{
+    json_t *functions = document_select(profile,
+                                        "SELECT " COUNTED_FUNCTION_COLUMNS " " COUNTED_FUNCTIONS
+                                        " ORDER BY self_instructions DESC, total_instructions DESC, function LIMIT %d",
+                                        limit_sql(limit));
+    rows_add_shares(functions, "self_share", "self_instructions", document_instructions(document));
+    rows_add_shares(functions, "total_share", "total_instructions", document_instructions(document));
+    json_object_set_new(document, "functions", functions);
+    document_set_omitted(document, "functions_omitted", profile, "SELECT count(*) " COUNTED_FUNCTIONS, functions);
+}
+
+static bool total_is_estimate(const json_t *function)
+{
+    return field_number(function, "total_exact") == 0;
+}
+
+static void table_add_function(Table *table, const json_t *function)
+{
+    const char *mark = total_is_estimate(function) ? "~" : "";
+    table_add(table, text_percent(field_number(function, "self_share")).text);
+    table_add_printf(table, "%s%s", mark, text_percent(field_number(function, "total_share")).text);
+    table_add(table, text_count(field_count(function, "self_instructions")).text);
+    table_add_printf(table, "%s%s", mark, text_count(field_count(function, "total_instructions")).text);
+    table_add(table, field_calls(function).text);
+    table_take(table, field_name(function, "function", NAME_WIDTH_IN_TABLE));
+    table_take(table, field_name(function, "module", MODULE_WIDTH));
+    table_take(table, field_source(function));
+}
+
+void counted_write(const json_t *document, GString *out)
+{
+    if (document_instructions(document) == 0) {
+        append_no_instructions(out);
+        return;
+    }
+    g_autoptr(Table) table = table_new();
+    table_add_columns(table, ALIGN_RIGHT,
+                      (const char *[]){"self", "total", "instructions", "with callees", "calls", NULL});
+    table_add_columns(table, ALIGN_LEFT, (const char *[]){"function", "module", "source", NULL});
+    const json_t *functions = json_object_get(document, "functions");
+    bool has_estimate = false;
+    for (size_t i = 0; i < json_array_size(functions); i++) {
+        table_add_function(table, json_array_get(functions, i));
+        has_estimate |= total_is_estimate(json_array_get(functions, i));
+    }
+    table_render(table, out);
+    append_omitted(out, document, "functions_omitted", "function", "functions");
+
+    append_break(out);
+    append_share_basis(out, document);
+    g_string_append(out, " Total includes callees.\n");
+    if (has_estimate)
+        g_string_append_printf(out, "~ on a total: an estimate, since %s folds some of its callees' work elsewhere.\n",
+                               field_count(document_run(document), "contexts_limited")
+                                   ? "a recursion or the limit on contexts"
+                                   : "a recursion");
+}

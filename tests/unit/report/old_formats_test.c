@@ -1,0 +1,58 @@
+#include "../profile/counted.h"
+#include "reports.h"
+
+#include "profile/load.h"
+
+/* The figures are those that sqlite3 reads from the files. */
+static const struct {
+    const char *path;
+    const char *header;
+    const char *rows; /* of samples and threads */
+} old_profiles[] = {
+    {OLD_PROFILES "/format-1.sonde", "139 samples", "139|0;"},
+    {OLD_PROFILES "/format-2.sonde", "417 samples", "417|2;"},
+};
+
+#define COLUMNS_OF_ALL_TABLES                                                                                          \
+    "SELECT t.name, c.name FROM (SELECT DISTINCT name FROM pragma_table_list WHERE name GLOB '[a-z]*'"                 \
+    " AND name NOT GLOB 'sqlite*') t, pragma_table_info(t.name) c ORDER BY t.name, c.cid"
+
+static void older_formats_have_todays_tables_and_columns(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Draft) draft = draft_new();
+    g_autoptr(Profile) current = draft_reopen(draft);
+    g_autofree char *columns = profile_rows(current, COLUMNS_OF_ALL_TABLES);
+    assert_holds(columns, "functions|total_exact;");
+    for (size_t i = 0; i < G_N_ELEMENTS(old_profiles); i++) {
+        g_autoptr(Profile) old = profile_open(old_profiles[i].path, NULL);
+        assert_rows(old, COLUMNS_OF_ALL_TABLES, columns);
+        assert_rows(old, "SELECT (SELECT count(*) FROM samples), (SELECT count(*) FROM threads)", old_profiles[i].rows);
+    }
+}
+
+static void older_formats_give_every_view_and_can_be_rewritten(G_GNUC_UNUSED void **state)
+{
+    static const char *const views[] = {"summary", "flat",  "top-down", "bottom-up",
+                                        "lines",   "waits", "threads",  "search"};
+    for (size_t i = 0; i < G_N_ELEMENTS(old_profiles); i++) {
+        g_autoptr(Profile) old = profile_open(old_profiles[i].path, NULL);
+        g_autoptr(Draft) draft = draft_load(old_profiles[i].path, NULL);
+        assert_non_null(draft);
+        for (size_t view = 0; view < G_N_ELEMENTS(views); view++) {
+            g_autofree char *text = report_view(old, &(ViewRequest){views[view], .limit = LIMIT_DEFAULT}, NULL);
+            assert_holds(text, old_profiles[i].header);
+            g_autofree char *rewritten = view_text(draft, views[view]);
+            if (i > 0) /* format 1 has no threads, and gains them from its samples */
+                assert_string_equal(rewritten, text);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FOLDER_TEST(older_formats_have_todays_tables_and_columns),
+        FOLDER_TEST(older_formats_give_every_view_and_can_be_rewritten),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
