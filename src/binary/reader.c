@@ -8,18 +8,21 @@ enum {
     ENCODING_FORMAT_MASK = 0x0f,
 };
 
-static uint64_t read_leb(Reader *reader, unsigned *bits)
+static inline uint64_t read_leb(Reader *reader, unsigned *bits)
 {
     uint64_t value = 0;
     uint64_t byte;
+    size_t length = 0;
     *bits = 0;
     do {
-        byte = reader_unsigned(reader, 1);
+        byte = length < reader->left ? reader->bytes[length] : 0;
+        length++;
         if (*bits < 64) {
             value |= (byte & ~(uint64_t)LEB_MORE) << *bits;
             *bits += LEB_BITS;
         }
     } while (byte & LEB_MORE);
+    reader_take(reader, length);
     return value;
 }
 

@@ -23,6 +23,7 @@ typedef struct {
 /* A context that belongs to a node, with the weight that it brings. */
 typedef struct {
     uint32_t context;
+    uint32_t function;
     double weight;
 } Member;
 
@@ -126,23 +127,25 @@ static Place site_of(const Builder *builder, uint32_t id)
 }
 
 /* `branches` maps a function and a site's offset to their node. */
-static void branches_add(GHashTable *branches, const Builder *builder, uint32_t context, double weight)
+static void branches_add(GHashTable *branches, const Builder *builder, Member member)
 {
-    if (weight <= 0)
+    if (member.weight <= 0)
         return;
-    uint32_t function = context_at(builder, context)->function;
-    Place site = site_of(builder, context);
-    void *key = place_to_key((Place){function, site.offset});
+    Place site = site_of(builder, member.context);
+    void *key = place_to_key((Place){member.function, site.offset});
     Node *node = g_hash_table_lookup(branches, key);
     if (!node) {
         node = g_new(Node, 1);
-        *node = (Node){function, site, .members = g_array_new(FALSE, FALSE, sizeof(Member))};
+        *node = (Node){member.function, site, .members = g_array_new(FALSE, FALSE, sizeof(Member))};
         g_hash_table_insert(branches, key, node);
     }
-    Member member = {context, weight};
-    g_array_append_val(node->members, member);
-    node->total += weight;
-    node->recursive |= context_at(builder, context)->recurs;
+    /* Neighbours often have one caller, so going up there are ever fewer members. */
+    Member *last = node->members->len ? &g_array_index(node->members, Member, node->members->len - 1) : NULL;
+    if (last && last->context == member.context)
+        last->weight += member.weight;
+    else
+        g_array_append_val(node->members, member);
+    node->total += member.weight;
 }
 
 static void branches_add_roots(GHashTable *branches, const Builder *builder)
@@ -150,9 +153,9 @@ static void branches_add_roots(GHashTable *branches, const Builder *builder)
     for (uint32_t id = 1; id < builder->contexts->len; id++) {
         const Context *context = context_at(builder, id);
         if (builder->direction == TREE_BOTTOM_UP)
-            branches_add(branches, builder, id, context->self);
+            branches_add(branches, builder, (Member){id, context->function, context->self});
         else if (context->parent == 0)
-            branches_add(branches, builder, id, context->total);
+            branches_add(branches, builder, (Member){id, context->function, context->total});
     }
 }
 
@@ -162,27 +165,31 @@ static void branches_add_callees(GHashTable *branches, const Builder *builder, N
     for (guint i = 0; i < node->members->len; i++) {
         const Context *context = context_at(builder, g_array_index(node->members, Member, i).context);
         node->self += context->self;
+        node->recursive |= context->recurs;
         for (uint32_t id = context->first_child; id; id = context_at(builder, id)->next_sibling) {
-            Member callee = {id, context_at(builder, id)->total};
-            if (context_at(builder, id)->function == node->function && builder->direction != TREE_BY_SITE) {
+            Member callee = {id, context_at(builder, id)->function, context_at(builder, id)->total};
+            if (callee.function == node->function && builder->direction != TREE_BY_SITE) {
                 g_array_append_val(node->members, callee);
                 node->recursive = true;
             } else {
-                branches_add(branches, builder, id, callee.weight);
+                branches_add(branches, builder, callee);
             }
         }
     }
 }
 
+/* Moves the members up to their callers first, in a loop plain enough for its cache misses to overlap. */
 static void branches_add_callers(GHashTable *branches, const Builder *builder, Node *node)
 {
-    for (guint i = 0; i < node->members->len; i++) {
-        Member member = g_array_index(node->members, Member, i);
-        const Context *context = context_at(builder, member.context);
-        node->recursive |= context->caller != context->parent;
-        if (context->caller)
-            branches_add(branches, builder, context->caller, member.weight);
+    EACH_ITEM (Member, member, node->members) {
+        const Context *context = context_at(builder, member->context);
+        node->recursive |= context->recurs | (context->caller != context->parent);
+        member->context = context->caller;
+        member->function = context_at(builder, context->caller)->function;
     }
+    EACH_ITEM (Member, member, node->members)
+        if (member->context)
+            branches_add(branches, builder, *member);
     if (node->depth == 0)
         node->self = node->total;
 }

@@ -156,8 +156,8 @@ static void joins_take_steps_in_proportion_to_their_rows(G_GNUC_UNUSED void **st
         "functions f LEFT JOIN blocks b USING (function_id)",
         "functions f LEFT JOIN blocks b USING (function)",
         "blocks JOIN calls USING (context) JOIN functions USING (function_id)",
-        "(WITH RECURSIVE t(id) AS (SELECT 1 UNION ALL SELECT c.id FROM t JOIN contexts c ON parent = t.id) SELECT * "
-        "FROM t)",
+        ("(WITH RECURSIVE t(id) AS (SELECT 1 UNION ALL SELECT c.id FROM t JOIN contexts c ON parent = t.id) SELECT * "
+         "FROM t)"),
     };
     const int contexts = 3000;
     g_autoptr(Profile) profile = heap_profile(contexts);
