@@ -1,12 +1,12 @@
 # The programs that tests profile. How each is compiled is part of what is tested, so each names its own compiler and
 # flags, and none takes the build's.
 function(program name compiler)
-    cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;FLAGS;NEEDS")
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;HEADERS;FLAGS;NEEDS")
     list(TRANSFORM arg_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
     list(TRANSFORM arg_NEEDS PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
     add_custom_command(OUTPUT ${name}
         COMMAND ${compiler} -D_GNU_SOURCE -O2 -g -Wall -Werror -pthread -o ${name} ${arg_SOURCES} ${arg_FLAGS}
-        DEPENDS ${arg_SOURCES} ${arg_NEEDS} program.h function.inc
+        DEPENDS ${arg_SOURCES} ${arg_HEADERS} ${arg_NEEDS} program.h function.inc
         VERBATIM)
     set(programs ${programs} ${name} PARENT_SCOPE)
 endfunction()
@@ -80,6 +80,35 @@ program(uneven_openmp gcc SOURCES uneven_openmp.c FLAGS -fopenmp)
 program(uneven_mpi mpicc.mpich SOURCES uneven_mpi.c)
 program(foreign-fortran gfortran SOURCES foreign.f90 FLAGS -fno-inline)
 
+# For `sonde count`: count_program(NAME COMPILER SOURCES FLAGS...), with sources from count/.
+function(count_program name compiler sources)
+    list(TRANSFORM sources PREPEND count/)
+    program(${name} ${compiler} SOURCES ${sources} FLAGS ${ARGN}
+        HEADERS count/machine.h count/random_code.h count/snippet.inc count/tasks.h)
+    set(programs ${programs} PARENT_SCOPE)
+endfunction()
+
+foreach(name endings handlers repeats self_view)
+    count_program(${name} gcc ${name}.c)
+endforeach()
+count_program(self_view-static gcc self_view.c -static)
+count_program(self_view-static-pie gcc self_view.c -static-pie)
+count_program(self_view-musl musl-gcc self_view.c)
+count_program(self_view-musl-static musl-gcc self_view.c -static)
+count_program(changing_code gcc changing_code.c ${beside_itself})
+count_program(clones gcc "clones.c;clones.S")
+count_program(interrupted gcc "interrupted.c;interrupted.S;machine.S")
+count_program(random_code gcc "random_code.c;random_instructions.c;machine.S" -lZydis)
+count_program(trees gcc "trees.c;trees.S" ${every_frame} -Wl,-z,lazy)
+count_program(catching g++ catching.cc ${every_frame})
+count_program(exact gcc exact.S -nostdlib -static)
+count_program(exits-i386 gcc i386.S -m32 -nostdlib -static)
+
+# Only the first has addresses that fit in 32 bits.
+set(snippets snippets.c machine.S snippets_control.S snippets_faults.S snippets_operands.S snippets_segments.S)
+count_program(snippets-low gcc "${snippets}" -no-pie)
+count_program(snippets-high gcc "${snippets}" -pie -Wl,-Ttext-segment=0x200000000000)
+
 # foreign(NAME SOURCE COMMAND...), for a compiler with flags of its own.
 function(foreign name source)
     add_custom_command(OUTPUT ${name} COMMAND env -u MAKEFLAGS ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
@@ -91,6 +120,8 @@ set(go GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache GOPATH=${CMAKE_CURRENT_BINAR
 foreign(foreign-go foreign.go ${go} -o foreign-go)
 foreign(foreign-go-stripped foreign.go ${go} "-ldflags=-s -w" -o foreign-go-stripped)
 foreign(foreign-rust foreign.rs env -u MAKEFLAGS -u MFLAGS rustc --edition 2021 -O -g -o foreign-rust)
+foreign(workers-go count/workers.go ${go} -o workers-go)
+foreign(workers-rust count/workers.rs env -u MFLAGS rustc --edition 2021 -o workers-rust)
 foreign(Foreign.class Foreign.java javac -d .)
 configure_file(foreign.js foreign.js COPYONLY)
 
