@@ -1,10 +1,11 @@
-add_library(e2e_support STATIC ../support/counts.c ../support/query.c ../support/run.c ../support/service.c
-    ../support/suite.c)
+add_library(e2e_support STATIC ../support/counts.c ../support/loopback.c ../support/query.c ../support/run.c
+    ../support/service.c ../support/suite.c ../support/translated.c)
 target_include_directories(e2e_support PUBLIC ..)
 target_compile_definitions(e2e_support PUBLIC
     SONDE_DIR="${PROJECT_BINARY_DIR}" PROGRAMS_DIR="${PROJECT_BINARY_DIR}/tests/programs"
+    PROGRAM_SOURCES_DIR="${PROJECT_SOURCE_DIR}/tests/programs"
     OLD_PROFILE="${PROJECT_SOURCE_DIR}/tests/profiles/format-1.sonde")
-target_link_libraries(e2e_support PUBLIC sonde_settings PkgConfig::CMOCKA)
+target_link_libraries(e2e_support PUBLIC sonde_profile PkgConfig::CMOCKA)
 
 set(counting "")
 set(timing --time)
@@ -29,6 +30,13 @@ endfunction()
 
 e2e_test(attach)
 e2e_test(bad_input)
+e2e_test(count_code)
+e2e_test(count_endings)
+e2e_test(count_figures)
+e2e_test(count_processes)
+e2e_test(count_programs)
+e2e_test(count_signals)
+e2e_test(count_trees)
 e2e_test(denied)
 e2e_test(diagnose deep callgraph ptrace)
 e2e_test(places)

@@ -1,7 +1,7 @@
 /* Debian's own servers, on loopback, under their usual load tools. No request may fail while sonde is attached. */
+#include "support/loopback.h"
 #include "support/service.h"
 
-#include <arpa/inet.h>
 #include <glob.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
@@ -10,34 +10,10 @@
 
 #define ATTACH "diagnose --budget 10%% --duration 2500ms -p %d"
 
-static struct sockaddr_in loopback(int port)
-{
-    return (struct sockaddr_in){AF_INET, htons((uint16_t)port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-}
-
-static int find_free_port(void)
-{
-    struct sockaddr_in address = loopback(0);
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    assert_int_equal(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
-    getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address});
-    close(fd);
-    return ntohs(address.sin_port);
-}
-
 static bool succeeds(const void *command)
 {
     g_autoptr(Run) run = run_command("%s", (const char *)command);
     return run->status == 0;
-}
-
-static bool is_listening(const void *port)
-{
-    struct sockaddr_in address = loopback(*(const int *)port);
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    bool is_connected = connect(fd, (struct sockaddr *)&address, sizeof address) == 0;
-    close(fd);
-    return is_connected;
 }
 
 static void assert_prints(const Run *run, const char *text, bool expected)

@@ -48,6 +48,17 @@ double query_number(const Run *run, const char *format, ...)
     return sqlite3_column_double(statement, 0);
 }
 
+char *query_lines(const Run *run, const char *format, ...)
+{
+    FORMATTED_SQL(sql, format);
+    g_autoptr(sqlite3_stmt) statement = prepare(run, sql);
+    GString *lines = g_string_new("");
+    while (next_row(run, statement))
+        for (int i = 0, count = sqlite3_column_count(statement); i < count; i++)
+            g_string_append_printf(lines, "%s%c", column_text(statement, i) ?: "NULL", i + 1 < count ? ' ' : '\n');
+    return g_string_free(lines, false);
+}
+
 void assert_query_between(const Run *run, double low, double high, const char *format, ...)
 {
     FORMATTED_SQL(sql, format);

@@ -6,6 +6,9 @@
 /* The first value of the first row. NULL or no row gives NAN, which lies in no range. */
 double query_number(const Run *run, const char *format, ...);
 
+/* Every row, a line each, with spaces between the values. The caller frees it. */
+char *query_lines(const Run *run, const char *format, ...);
+
 void assert_query_between(const Run *run, double low, double high, const char *format, ...);
 void assert_query_text(const Run *run, const char *regex, const char *format, ...);
 

@@ -1,5 +1,8 @@
 #include "support/run.h"
 
+#undef fail /* cmocka's macro would rename sonde's function */
+#include "profile/reader.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -44,7 +47,10 @@ void run_free(Run *run)
         kill_group(GINT_TO_POINTER(run->pid), NULL, NULL);
     g_free(run->output_path);
     g_free(run->errors_path);
-    sqlite3_close(run->profile);
+    if (run->reader)
+        profile_close(run->reader);
+    else
+        sqlite3_close(run->profile);
     g_free(run->profile_path);
     g_free(run->output);
     g_free(run->errors);
@@ -135,6 +141,19 @@ static void adopt_profile(Run *run)
     assert_int_equal(sqlite3_open_v2(run->profile_path, &run->profile, SQLITE_OPEN_READONLY, NULL), SQLITE_OK);
 }
 
+void run_unpack_profile(Run *run)
+{
+    if (!run->profile)
+        run_fail(run, "there is no profile");
+    g_autoptr(GError) error = NULL;
+    run->reader = profile_open(run->profile_path, &error);
+    if (!run->reader)
+        run_fail(run, "%s", error->message);
+    sqlite3_close(run->profile);
+    g_autoptr(Query) query = profile_query(run->reader, "SELECT 1");
+    run->profile = sqlite3_db_handle(query);
+}
+
 void run_finish(Run *run)
 {
     int status = 0;
@@ -202,11 +221,23 @@ void assert_status(const Run *run, int status)
         run_fail(run, "expected exit status %d", status);
 }
 
+void assert_same_lines(const Run *run, const char *lines, const char *expected)
+{
+    size_t line_start = 0;
+    for (size_t i = 0; lines[i] == expected[i]; i++) {
+        if (!lines[i])
+            return;
+        if (lines[i] == '\n')
+            line_start = i + 1;
+    }
+    run_fail(run, "-- from the first line that differs:\n%.600s\n-- expected:\n%.600s", lines + line_start,
+             expected + line_start);
+}
+
 void assert_same_behaviour(const Run *run, const Run *native)
 {
     assert_status(run, native->status);
-    if (!g_str_equal(run->output, native->output))
-        run_fail(run, "the output differs from that of the native run:\n%.3000s", native->output);
+    assert_same_lines(run, run->output, native->output);
 }
 
 void assert_says(const Run *run, const char *regex)

@@ -20,6 +20,7 @@ typedef struct {
     char *errors;
     char *profile_path; /* both NULL where there is no profile */
     sqlite3 *profile;
+    struct Profile *reader; /* if set, it owns that connection */
 } Run;
 
 void run_free(Run *run);
@@ -32,6 +33,9 @@ Run *run_start(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void run_await_output(const Run *run, const char *text);
 void run_await(const Run *run, bool (*holds)(const void *data), const void *data);
 void run_finish(Run *run);
+
+/* Reopens the profile as `sonde sql` does, since other clients can't read the packed tables of counts. */
+void run_unpack_profile(Run *run);
 
 /* A teardown for each test, since a failure skips the freeing. */
 int run_kill_unfinished(void **state);
@@ -48,6 +52,7 @@ GStrv run_truth_names(const Run *run, const char *kind);
 G_NORETURN void run_fail(const Run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void assert_status(const Run *run, int status);
+void assert_same_lines(const Run *run, const char *lines, const char *expected);
 void assert_same_behaviour(const Run *run, const Run *native);
 void assert_says(const Run *run, const char *regex);          /* on standard error */
 void assert_says_one_line(const Run *run, const char *regex); /* and nothing else on either stream */

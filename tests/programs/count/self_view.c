@@ -95,6 +95,13 @@ static void auxiliary_vector(void)
            (char *)getauxval(AT_PLATFORM), getauxval(AT_HWCAP2));
 }
 
+/* Alone, none of this is the same twice. */
+static void chance(void)
+{
+    const uint64_t *random = (const uint64_t *)getauxval(AT_RANDOM);
+    printf("%lx %lx, stack %p, code %p, libc %p, break %p\n", random[0], random[1], &random, chance, stdout, sbrk(0));
+}
+
 /* By the raw call, since musl's sbrk refuses. */
 static void grows_break(void)
 {
@@ -171,7 +178,10 @@ static void libc_services(void)
 
 int main(int argc, char **argv)
 {
-    static const Scenario scenarios[] = {SCENARIO(names),  SCENARIO(execs_itself),     SCENARIO(command_line),
-                                         SCENARIO(clocks), SCENARIO(auxiliary_vector), SCENARIO(libc_services)};
+    static const Scenario scenarios[] = {
+        SCENARIO(names),  SCENARIO(execs_itself),     SCENARIO(command_line),
+        SCENARIO(clocks), SCENARIO(auxiliary_vector), SCENARIO(libc_services),
+        SCENARIO(chance),
+    };
     return run_scenario(scenarios, COUNT_OF(scenarios), argv[1]);
 }

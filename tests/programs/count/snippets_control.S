@@ -5,6 +5,10 @@ function only_returns
         ret
 end only_returns
 
+function returns_with_prefix
+        rep ret
+end returns_with_prefix
+
 function keeps_return_address
         mov (%rsp), %r9
         ret
@@ -39,7 +43,7 @@ end jumps_onward
         brief transfers, return_past_data, "call skips_inline_data; .long 0x06060606"
         brief transfers, call_then_pop, "call 1f; 1: pop %r10"
         brief transfers, push_then_return, "lea 1f(%rip), %r11; push %r11; ret; ud2; 1:"
-        brief transfers, prefixed_transfers, "bnd call 1f; lea 2f(%rip), %rax; notrack jmp *%rax; 1: rep ret; 2:"
+        brief transfers, prefixed_transfers, "bnd call returns_with_prefix; lea 1f(%rip), %rax; notrack jmp *%rax; ud2; 1:"
         brief transfers, system_call_leaves_pc_and_flags, "mov $-1, %rax; syscall"
         brief transfers, flags_through_the_stack, "pushf; pop %r10; call only_returns; push %r10; popf"
         brief transfers, frame_instructions, "enter $32, $0; mov %rbp, %r11; leave"
