@@ -11,6 +11,7 @@ function(bench_program name source)
 endfunction()
 
 bench_program(brief programs/brief.c)
+bench_program(busy_threads programs/busy_threads.c)
 bench_program(calls programs/calls.c)
 bench_program(duel programs/duel.c)
 bench_program(sudden programs/sudden.c)

@@ -1,5 +1,6 @@
 """Runs commands alone and under sonde, and prints tables."""
 
+import json
 import math
 import shlex
 import sqlite3
@@ -34,6 +35,16 @@ class Bench:
 
     def attach(self, options: str, pid: int) -> Command:
         return [str(self.build / "sonde"), *shlex.split(options), "-o", str(self.profile), "-p", str(pid)]
+
+    def read(self, command: str, *arguments: str) -> Command:
+        """One of sonde's commands that read a profile, on the latest."""
+        return [str(self.build / "sonde"), command, str(self.profile), *arguments]
+
+    def ask(self, sql: str) -> Any:
+        """One value, through sonde, since other clients can't read the packed tables of counts."""
+        [row] = json.loads(output_of(self.read("sql", sql, "--json")))
+        [value] = row.values()
+        return value
 
     def query(self, sql: str) -> list[Any]:
         """Asks the latest profile."""

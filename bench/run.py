@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import attached
+import count
 import probes
 import search
 import slowdown
@@ -27,6 +28,10 @@ BENCHMARKS = {
     "scale": attached.run_scale,
     "cycles": soak.run_cycles,
     "kills": soak.run_kills,
+    "count": count.run_slowdown,
+    "count-callgrind": count.run_against_callgrind,
+    "count-size": count.run_size,
+    "count-threads": count.run_threads,
 }
 
 
