@@ -2,6 +2,8 @@
 #include "support/loopback.h"
 #include "support/translated.h"
 
+#include <sys/wait.h>
+
 static void write_file(const char *path, const char *text)
 {
     assert_true(g_file_set_contents(path, text, -1, NULL));
@@ -112,10 +114,25 @@ static void rust_threads_unwind_from_panics(G_GNUC_UNUSED void **state)
     assert_runs_as_alone("workers-rust");
 }
 
+typedef struct {
+    const Run *run;
+    int port;
+} Server;
+
+static bool is_ready(const void *data)
+{
+    const Server *server = data;
+    siginfo_t end = {0};
+    waitid(P_PID, server->run->pid, &end, WEXITED | WNOHANG | WNOWAIT);
+    if (end.si_pid)
+        test_fail("the server ended before it listened; see %s", server->run->errors_path);
+    return is_listening(&server->port);
+}
+
 /* Returns the counter that the load has raised. */
 static char *load_and_stop_redis(const Run *server, int port)
 {
-    run_await(server, is_listening, &port);
+    run_await(server, is_ready, &(Server){server, port});
     g_autoptr(Run) load = run_command("redis-benchmark -h 127.0.0.1 -p %d -t set,get,incr,lpush -n 2000 -c 4 -q", port);
     assert_status(load, 0);
     g_autoptr(Run) counter = run_command("redis-cli -h 127.0.0.1 -p %d get counter:__rand_int__", port);
