@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(sonde VERSION 0.1.0 LANGUAGES C)
+project(sonde VERSION 0.1.0 LANGUAGES C ASM)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
@@ -19,8 +19,8 @@ find_library(IBERTY iberty REQUIRED)
 # Settings for our own code. The programs that tests profile choose their own.
 add_library(sonde_settings INTERFACE)
 target_compile_definitions(sonde_settings INTERFACE _GNU_SOURCE SONDE_VERSION="${PROJECT_VERSION}")
-target_compile_options(sonde_settings INTERFACE
-    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror)
+set(warnings -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror)
+target_compile_options(sonde_settings INTERFACE ${warnings})
 target_include_directories(sonde_settings INTERFACE src)
 target_link_libraries(sonde_settings INTERFACE PkgConfig::DEPS Zydis::Zydis ${IBERTY} m)
 if(SONDE_SANITIZE)
@@ -31,8 +31,9 @@ endif()
 
 # A library for each folder, lowest first. Each links only those before it.
 set(below sonde_settings)
-foreach(layer base arch binary profile budget target report session sample probe search)
+foreach(layer base arch binary profile budget target report session translate count sample probe search)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/runtime/[^/]*$")
     if(sources)
         add_library(sonde_${layer} STATIC ${sources})
         target_link_libraries(sonde_${layer} PUBLIC ${below})
@@ -40,6 +41,19 @@ foreach(layer base arch binary profile budget target report session sample probe
     endif()
 endforeach()
 include(src/base/syscall_names.cmake)
+
+# What runs inside a translated program: the runtime/ folders. It has no libc, and leaves the vector registers alone.
+file(GLOB sources CONFIGURE_DEPENDS src/arch/x86_64/runtime/*.[cS] src/translate/runtime/*.c src/count/runtime/*.c)
+add_library(count_runtime MODULE ${sources} src/arch/x86_64/instruction.c)
+target_compile_definitions(count_runtime PRIVATE _GNU_SOURCE)
+target_include_directories(count_runtime PRIVATE src $<TARGET_PROPERTY:Zydis::Zydis,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_options(count_runtime PRIVATE ${warnings} -O2 -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE
+    -fno-sanitize=all -fvisibility=hidden $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+target_link_options(count_runtime PRIVATE -nostdlib -Wl,-Bsymbolic)
+set(runtime_path ${PROJECT_BINARY_DIR}/libcount_runtime.so)
+set_source_files_properties(src/count/count_run.c PROPERTIES
+    COMPILE_DEFINITIONS RUNTIME_PATH="${runtime_path}" OBJECT_DEPENDS ${runtime_path})
+add_dependencies(sonde_count count_runtime)
 
 file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(sonde ${sources})

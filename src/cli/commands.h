@@ -13,6 +13,7 @@ enum {
 int command_diagnose(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_probe(int argc, char **argv);
+int command_count(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_sql(int argc, char **argv);
 int command_merge(int argc, char **argv);

@@ -14,6 +14,7 @@ static const Command commands[] = {
     {"diagnose", command_diagnose, "Search for a program's bottlenecks and explain them"},
     {"record", command_record, "Sample its stacks"},
     {"probe", command_probe, "Count and time the calls of named functions"},
+    {"count", command_count, "Count every call and basic block exactly, by calling context"},
     {"report", command_report, "Show a profile"},
     {"sql", command_sql, "Ask a profile anything else"},
     {"merge", command_merge, "Join the profiles of runs that went side by side"},

@@ -46,12 +46,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 /* Values are taken as file names are, byte for byte, whatever the locale. */
 static void add_shared_options(GOptionContext *context, const MeasuringCommand *command, Arguments *arguments)
 {
+    int hidden = command->is_exhaustive ? G_OPTION_FLAG_HIDDEN : 0;
     const GOptionEntry shared[] = {
-        {"pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->pids, "Attach to this process and its descendants",
-         "PID"},
-        {"duration", 0, 0, G_OPTION_ARG_FILENAME, &arguments->duration, "Detach after this long (at Ctrl-C)", "TIME"},
+        {"pid", 'p', hidden, G_OPTION_ARG_FILENAME_ARRAY, &arguments->pids,
+         "Attach to this process and its descendants", "PID"},
+        {"duration", 0, hidden, G_OPTION_ARG_FILENAME, &arguments->duration, "Detach after this long (at Ctrl-C)",
+         "TIME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output, "Save the profile here (PROGRAM.sonde)", "FILE"},
-        {"budget", 0, 0, G_OPTION_ARG_FILENAME, &arguments->budget, "The slowdown allowed, or none (5%)", "PERCENT"},
+        {"budget", 0, hidden, G_OPTION_ARG_FILENAME, &arguments->budget, "The slowdown allowed, or none (5%)",
+         "PERCENT"},
         G_OPTION_ENTRY_NULL,
     };
     const GOptionEntry sampling[] = {
@@ -71,12 +74,28 @@ static void add_shared_options(GOptionContext *context, const MeasuringCommand *
         g_option_context_add_main_entries(context, sampling, NULL);
 }
 
+static bool check_exhaustive(Arguments *arguments, const char *program, GError **error)
+{
+    if (arguments->pids)
+        return fail(error, SONDE_ERROR_USAGE,
+                    "%s has to start the program, so it takes no -p; launch it after --, or attach with: sonde probe",
+                    program);
+    if (arguments->budget && g_ascii_strcasecmp(arguments->budget, "none") != 0)
+        return fail(error, SONDE_ERROR_USAGE,
+                    "%s misses nothing, so it has no --budget; leave that out, or count some calls with: sonde probe",
+                    program);
+    arguments->budget = arguments->budget ?: g_strdup("none");
+    return arguments->command[0] ||
+           fail(error, SONDE_ERROR_USAGE, "no program to run; name it after --, as in: %s -- ./server", program);
+}
+
 static bool arguments_parse(Arguments *arguments, const MeasuringCommand *command, const GOptionEntry *entries,
                             char **argv, GError **error)
 {
     g_autofree char *program = g_strconcat("sonde ", command->name, NULL);
     g_set_prgname(program);
-    g_autoptr(GOptionContext) context = g_option_context_new("(-- COMMAND [ARGUMENT...] | -p PID)");
+    g_autoptr(GOptionContext) context = g_option_context_new(
+        command->is_exhaustive ? "-- COMMAND [ARGUMENT...]" : "(-- COMMAND [ARGUMENT...] | -p PID)");
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, command->examples);
     g_option_context_set_strict_posix(context, TRUE);
@@ -90,6 +109,8 @@ static bool arguments_parse(Arguments *arguments, const MeasuringCommand *comman
         return fail(error, SONDE_ERROR_USAGE, "%s; see: %s --help", cause->message, program);
     /* GLib leaves the "--" in where an argument after it looks like an option. */
     arguments->command = g_strdupv(rest + 1 + (g_strcmp0(rest[1], "--") == 0));
+    if (command->is_exhaustive)
+        return check_exhaustive(arguments, program, error);
     if (arguments->pids && arguments->pids[1])
         return fail(error, SONDE_ERROR_USAGE,
                     "-p is given twice; give a common ancestor, or run a sonde for each and merge their profiles");
@@ -160,6 +181,7 @@ static bool measure(const MeasuringCommand *command, void *own_options, Argument
     g_autoptr(Session) session = session_new(command->name, &settings.subject, settings.budget, error);
     if (!session)
         return false;
+    session->is_exhaustive = command->is_exhaustive;
     if (arguments->allows_seccomp)
         target_trust_seccomp(session->target);
     if (!arguments->output)
@@ -175,7 +197,7 @@ static bool measure(const MeasuringCommand *command, void *own_options, Argument
     if (!measured)
         return false;
     session_finish(session);
-    *status = session->exit_status;
+    *status = session->has_failed ? EXIT_SONDE_FAILED : session->exit_status;
     return save_and_report(output, arguments->output, session->draft, error);
 }
 

@@ -10,7 +10,8 @@ typedef struct {
     const char *examples; /* and below them */
     bool patches;         /* takes --allow-seccomp */
     bool samples;         /* takes --rate and --sampler */
-    /* Checks the command's own options before anything is started. May be NULL. */
+    bool is_exhaustive;   /* takes no --budget, and only launches */
+    /* Checks the command's own options, and prepares what a launched program inherits. May be NULL. */
     bool (*check)(void *own_options, GError **error);
     /* Measures until the run is over, and then ends the visit. */
     bool (*measure)(Session *session, const RecordOptions *sampling, void *own_options, GError **error);

@@ -1,6 +1,7 @@
 #include "cli/quantity.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "budget/ledger.h"
 #include "sample/recorder.h"
 
@@ -46,6 +47,25 @@ bool rate_parse(const char *text, double *rate_hz, GError **error)
     if (!unit || (*unit && !is_thousands && !g_str_equal(unit, "hz")) || *rate_hz < 1 || *rate_hz > MOST_RATE_HZ)
         return fail(error, SONDE_ERROR_USAGE, "--rate '%s' is no sampling rate; give 1 to %g samples a second", text,
                     MOST_RATE_HZ);
+    return true;
+}
+
+bool count_parse(const char *option, const char *text, uint64_t most, uint64_t *count, GError **error)
+{
+    g_auto(GStrv) groups = g_strsplit_set(text, ",_", -1);
+    g_autofree char *ungrouped = g_strjoinv("", groups);
+    double number;
+    g_autofree char *unit = split_unit(ungrouped, &number);
+    double scale = !unit                                                    ? NAN
+                   : !*unit                                                 ? 1
+                   : g_str_equal(unit, "k")                                 ? 1e3
+                   : g_str_equal(unit, "m") || g_str_equal(unit, "million") ? 1e6
+                                                                            : NAN;
+    number *= scale;
+    if (!(number >= 1 && number <= (double)most && fabs(number - round(number)) < 1e-6))
+        return fail(error, SONDE_ERROR_USAGE, "%s '%s' is no count; give a whole number from 1 to %s, as in 5000 or 4M",
+                    option, text, text_count(most).text);
+    *count = (uint64_t)llround(number);
     return true;
 }
 

@@ -6,7 +6,8 @@
 
 #define GENERATED_MODULE "[jit]"
 
-static const char *const stand_in_names[STAND_IN_COUNT] = {"[truncated]", "[unknown]", "[kernel]", "[unsampled]"};
+static const char *const stand_in_names[STAND_IN_COUNT] = {"[truncated]", "[unknown]", "[kernel]", "[unsampled]",
+                                                           "[folded]"};
 
 static const char *const system_libraries[] = {
     "libc.so*", "libc-2.*",        "libc.musl*",    "ld-linux*",  "ld-musl*",      "ld-2.*",
@@ -167,19 +168,24 @@ static uint64_t call_addr_before(const Function *function, uint64_t return_addr)
     return return_addr - instruction_call_length_before(bytes + (return_addr - part.start), return_addr - part.start);
 }
 
+FunctionId catalog_unbounded_code_id(Catalog *catalog, const Module *module)
+{
+    FunctionId id = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->function_ids, module));
+    if (!id) {
+        id = add_function(catalog, catalog_module_id(catalog, module), stand_in_names[STAND_IN_UNKNOWN], NULL);
+        if (is_system_module(module))
+            draft_mark_system_function(catalog->draft, id);
+        g_hash_table_insert(catalog->function_ids, (void *)module, GUINT_TO_POINTER(id));
+    }
+    return id;
+}
+
 /* A system library without unwind entries, such as musl, has much code that nothing bounds. That is still the system's.
  */
 static FunctionId unknown_code_of(Catalog *catalog, const Module *module)
 {
-    if (!module || !is_system_module(module))
-        return catalog_stand_in(catalog, STAND_IN_UNKNOWN);
-    FunctionId id = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->function_ids, module));
-    if (!id) {
-        id = add_function(catalog, catalog_module_id(catalog, module), stand_in_names[STAND_IN_UNKNOWN], NULL);
-        draft_mark_system_function(catalog->draft, id);
-        g_hash_table_insert(catalog->function_ids, (void *)module, GUINT_TO_POINTER(id));
-    }
-    return id;
+    return module && is_system_module(module) ? catalog_unbounded_code_id(catalog, module)
+                                              : catalog_stand_in(catalog, STAND_IN_UNKNOWN);
 }
 
 static Place find_place(Catalog *catalog, const Frame *frame)

@@ -19,6 +19,7 @@ typedef enum {
     STAND_IN_UNKNOWN,   /* code outside any function */
     STAND_IN_KERNEL,    /* its time where there is no stack, or where perf may not look */
     STAND_IN_UNSAMPLED, /* time that the kernel counted, and in which no stack was seen */
+    STAND_IN_FOLDED,    /* the callers of what was counted past the limit on contexts */
     STAND_IN_COUNT,
 } StandIn;
 
@@ -32,6 +33,8 @@ Draft *catalog_draft(const Catalog *catalog);
 ModuleId catalog_module_id(Catalog *catalog, const Module *module);
 FunctionId catalog_function_id(Catalog *catalog, const Function *function);
 FunctionId catalog_generated_function_id(Catalog *catalog, const char *name);
+/* For all of a module's code that no function bounds. Its offsets are module addresses. */
+FunctionId catalog_unbounded_code_id(Catalog *catalog, const Module *module);
 FunctionId catalog_stand_in(Catalog *catalog, StandIn which);
 bool catalog_is_stand_in(const Catalog *catalog, FunctionId id, StandIn which);
 /* The instruction that the frame is in: for a return address, the call before it. */

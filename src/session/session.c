@@ -216,8 +216,10 @@ void session_show_progress(Session *session, const char *format, ...)
     g_autofree char *news = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     int64_t now_ns = session_now_ns(session);
-    g_autofree char *line = g_strdup_printf("sonde: %.1f s, cost %s, %s", (double)now_ns / SECONDS,
-                                            text_percent(as_slowdown(session, session->ledger.spent_ns)).text, news);
+    g_autofree char *cost =
+        g_strdup_printf("cost %s, ", text_percent(as_slowdown(session, session->ledger.spent_ns)).text);
+    g_autofree char *line =
+        g_strdup_printf("sonde: %.1f s, %s%s", (double)now_ns / SECONDS, session->is_exhaustive ? "" : cost, news);
     session->progress(line);
     session->next_progress_ns = now_ns + PROGRESS_PERIOD_NS;
 }
@@ -237,8 +239,10 @@ void session_finish(Session *session)
 {
     Draft *draft = session->draft;
     session->exit_status = target_wait(session->target);
-    session_settle(session);
-    close_stretch(session);
+    if (!session->is_exhaustive) {
+        session_settle(session);
+        close_stretch(session);
+    }
     add_modules(session);
     catalog_add_sources(session->catalog);
 
@@ -252,8 +256,10 @@ void session_finish(Session *session)
     draft_set_integer(draft, "cpu_ns", session->usage.user_ns + session->usage.system_ns);
     draft_set_integer(draft, "threads", MAX(usage.threads, 1));
     draft_set_integer(draft, "processes", MAX(usage.processes, 1));
-    draft_set_real(draft, "cost_predicted", as_slowdown(session, session->ledger.predicted_ns));
-    draft_set_real(draft, "cost_observed", as_slowdown(session, session->ledger.spent_ns));
+    if (!session->is_exhaustive) {
+        draft_set_real(draft, "cost_predicted", as_slowdown(session, session->ledger.predicted_ns));
+        draft_set_real(draft, "cost_observed", as_slowdown(session, session->ledger.spent_ns));
+    }
 
     struct rusage own = {0};
     getrusage(RUSAGE_SELF, &own);

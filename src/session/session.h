@@ -22,6 +22,8 @@ typedef struct {
     Catalog *catalog;
     char *program; /* its base name */
     double budget;
+    bool is_exhaustive; /* the cost is neither bounded nor known */
+    bool has_failed;    /* it ended a process; the profile is still saved, and says why */
     int64_t duration_ns;
     Ledger ledger;
     int64_t started_ns;       /* on the monotonic clock */

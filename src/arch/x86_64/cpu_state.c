@@ -29,6 +29,21 @@ uint64_t cpu_syscall_arg(const CpuState *cpu, size_t index)
     return args[index];
 }
 
+void cpu_prepare_syscall(CpuState *cpu, long number, const uint64_t args[SYSCALL_ARG_COUNT])
+{
+    unsigned long long *places[SYSCALL_ARG_COUNT] = {&cpu->rdi, &cpu->rsi, &cpu->rdx, &cpu->r10, &cpu->r8, &cpu->r9};
+    for (size_t i = 0; i < SYSCALL_ARG_COUNT; i++)
+        *places[i] = args[i];
+    cpu->rax = (uint64_t)number;
+    cpu_set_pc(cpu, cpu->rip);
+}
+
+void cpu_prepare_call(CpuState *cpu, uint64_t pc, uint64_t argument)
+{
+    cpu_set_pc(cpu, pc);
+    cpu->rdi = argument;
+}
+
 /* In struct sigcontext the flags come next, and then the code segment. */
 bool cpu_is_pc_in_signal_frame(const uint64_t *words, size_t count)
 {

@@ -63,6 +63,16 @@ static inline void cpu_set_pc(CpuState *cpu, uint64_t pc)
     cpu->orig_rax = (uint64_t)NO_SYSCALL;
 }
 
+#define CPU_SYSCALL_INSTRUCTION                                                                                        \
+    {                                                                                                                  \
+        0x0f, 0x05                                                                                                     \
+    }
+
+/* For a thread that is at such an instruction. */
+void cpu_prepare_syscall(CpuState *cpu, long number, const uint64_t args[SYSCALL_ARG_COUNT]);
+/* Sends the thread to code that takes one argument, and never returns. */
+void cpu_prepare_call(CpuState *cpu, uint64_t pc, uint64_t argument);
+
 static inline uint64_t cpu_thread_pointer(const CpuState *cpu)
 {
     return cpu->fs_base;

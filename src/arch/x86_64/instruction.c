@@ -81,24 +81,29 @@ static void note_operands(const Decoded *decoded, Instruction *instruction)
     }
 }
 
+void instruction_describe(const Decoded *decoded, const uint8_t *bytes, uint64_t addr, Instruction *instruction)
+{
+    ZydisMnemonic mnemonic = decoded->info.mnemonic;
+    Flow flow = flow_of(&decoded->info);
+    *instruction = (Instruction){
+        .addr = addr,
+        .bytes = bytes,
+        .flow = flow,
+        .length = decoded->info.length,
+        .is_filler = mnemonic == ZYDIS_MNEMONIC_NOP || mnemonic == ZYDIS_MNEMONIC_INT3,
+        .is_landing = mnemonic == ZYDIS_MNEMONIC_ENDBR64,
+        .is_movable = mnemonic != ZYDIS_MNEMONIC_ENDBR64 && is_movable(&decoded->info, flow),
+        .grows_stack = grows_stack(decoded),
+    };
+    note_operands(decoded, instruction);
+}
+
 bool instruction_decode(const uint8_t *bytes, size_t available, uint64_t addr, Instruction *instruction)
 {
     Decoded decoded;
     if (!decode_fully(bytes, available, &decoded))
         return false;
-    ZydisMnemonic mnemonic = decoded.info.mnemonic;
-    Flow flow = flow_of(&decoded.info);
-    *instruction = (Instruction){
-        .addr = addr,
-        .bytes = bytes,
-        .flow = flow,
-        .length = decoded.info.length,
-        .is_filler = mnemonic == ZYDIS_MNEMONIC_NOP || mnemonic == ZYDIS_MNEMONIC_INT3,
-        .is_landing = mnemonic == ZYDIS_MNEMONIC_ENDBR64,
-        .is_movable = mnemonic != ZYDIS_MNEMONIC_ENDBR64 && is_movable(&decoded.info, flow),
-        .grows_stack = grows_stack(&decoded),
-    };
-    note_operands(&decoded, instruction);
+    instruction_describe(&decoded, bytes, addr, instruction);
     return true;
 }
 

@@ -1,0 +1,21 @@
+/* Follows translated threads through exec. Each is traced only from its request until the call is over.
+ * It borrows the store and the draft. Use it from one thread, with SIGCHLD blocked. */
+#pragma once
+
+#include "profile/draft.h"
+#include "translate/shared_store.h"
+
+#include <sys/types.h>
+
+typedef struct Execs Execs;
+
+Execs *execs_new(const SharedStore *store, Draft *draft);
+/* Sees out those that are under way. */
+void execs_free(Execs *execs);
+
+/* False if the new program will run untranslated, which the draft then says. */
+bool execs_follow(Execs *execs, pid_t tid, const Request *request);
+void execs_let_go(Execs *execs, pid_t tid);
+
+/* Call it after each SIGCHLD. */
+void execs_attend(Execs *execs);

@@ -1,0 +1,129 @@
+#include "translate/runtime/memory.h"
+
+#include "base/kernel.h"
+#include "translate/runtime/request.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+enum {
+    HEAP_CHUNK_BYTES = 1 << 20,
+    SMALLEST_STORE_CHUNK_BYTES = 16 << 10,
+    LARGEST_STORE_CHUNK_BYTES = 1 << 20,
+    NO_SUCH_WAY_TO_MASK = -1,
+};
+
+enum {
+    UNLOCKED,
+    LOCKED,
+    LOCKED_WITH_WAITERS
+};
+
+static uint64_t heap_used_bytes = KERNEL_PAGE_BYTES;
+static uint8_t *heap_at;
+static size_t heap_room;
+static uint32_t lock_state;
+
+static size_t round_up(size_t bytes, size_t unit)
+{
+    return (bytes + unit - 1) / unit * unit;
+}
+
+void *heap_take_pages(size_t bytes)
+{
+    bytes = round_up(bytes, KERNEL_PAGE_BYTES);
+    uint64_t start = __atomic_fetch_add(&heap_used_bytes, bytes, __ATOMIC_RELAXED);
+    if (start + bytes > HEAP_BYTES)
+        request_stop(STOP_NO_MEMORY, 0, NULL, 0);
+    return (void *)(HEAP_ADDR + start);
+}
+
+void heap_release_pages(void *start, size_t bytes)
+{
+    KERNEL(madvise, (uintptr_t)start, round_up(bytes, KERNEL_PAGE_BYTES), MADV_DONTNEED);
+}
+
+void *heap_take(size_t bytes)
+{
+    bytes = round_up(bytes, REF_UNIT);
+    if (bytes > heap_room) {
+        heap_room = MAX(bytes, HEAP_CHUNK_BYTES);
+        heap_at = heap_take_pages(heap_room);
+    }
+    heap_room -= bytes;
+    heap_at += bytes;
+    return heap_at - bytes;
+}
+
+/* Chunks grow with the thread's needs. One call that fills a chunk costs far less than a fault for each page. */
+static void take_store_chunk(Thread *thread, size_t bytes)
+{
+    size_t usual = MIN(MAX(thread->store_taken / 4, SMALLEST_STORE_CHUNK_BYTES), LARGEST_STORE_CHUNK_BYTES);
+    size_t room = round_up(MAX(bytes, usual), KERNEL_PAGE_BYTES);
+    thread->store_at = store_take_pages(room);
+    if (!thread->store_at)
+        request_stop(STOP_NO_MEMORY, 0, NULL, 0);
+    thread->store_room = room;
+    if (thread->store_taken > 0)
+        KERNEL(madvise, (uintptr_t)thread->store_at, room, MADV_POPULATE_WRITE);
+    thread->store_taken += room;
+}
+
+void *store_take(Thread *thread, size_t bytes)
+{
+    bytes = round_up(bytes, REF_UNIT);
+    if (bytes > thread->store_room)
+        take_store_chunk(thread, bytes);
+    thread->store_room -= bytes;
+    thread->store_at += bytes;
+    return thread->store_at - bytes;
+}
+
+void runtime_lock(void)
+{
+    if (__sync_bool_compare_and_swap(&lock_state, UNLOCKED, LOCKED))
+        return;
+    while (__atomic_exchange_n(&lock_state, LOCKED_WITH_WAITERS, __ATOMIC_ACQUIRE) != UNLOCKED)
+        KERNEL(futex, (uintptr_t)&lock_state, FUTEX_WAIT_PRIVATE, LOCKED_WITH_WAITERS);
+}
+
+void runtime_unlock(void)
+{
+    if (__atomic_exchange_n(&lock_state, UNLOCKED, __ATOMIC_RELEASE) == LOCKED_WITH_WAITERS)
+        KERNEL(futex, (uintptr_t)&lock_state, FUTEX_WAKE_PRIVATE, 1);
+}
+
+/* Has the kernel touch a word in each page, as a signal mask, by a call that changes nothing else. It reads the mask
+ * before it refuses the way to apply it. Unlike process_vm_readv(), this grows a stack and passes seccomp filters. */
+static bool probe_pages(uint64_t addr, size_t size, bool writes)
+{
+    if (addr == 0 || addr + size < addr)
+        return false;
+    for (uint64_t at = addr; at < addr + size; at = (at | (KERNEL_PAGE_BYTES - 1)) + 1) {
+        uint64_t word_addr = MIN(at, addr + size - sizeof(uint64_t));
+        if (KERNEL(rt_sigprocmask, (uint64_t)NO_SUCH_WAY_TO_MASK, writes ? 0 : word_addr, writes ? word_addr : 0,
+                   sizeof(uint64_t)) == -EFAULT)
+            return false;
+    }
+    return true;
+}
+
+bool program_can_read(uint64_t addr, size_t size)
+{
+    return probe_pages(addr, size, false);
+}
+
+bool program_can_write(uint64_t addr, size_t size)
+{
+    return probe_pages(addr, size, true);
+}
+
+bool program_read(void *to, uint64_t addr, size_t size)
+{
+    return program_can_read(addr, size) && __builtin_memcpy(to, (const void *)addr, size);
+}
+
+bool program_write(uint64_t addr, const void *from, size_t size)
+{
+    return program_can_write(addr, size) && __builtin_memcpy((void *)addr, from, size);
+}

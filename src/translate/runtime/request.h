@@ -1,0 +1,14 @@
+/* What the runtime asks of sonde, which can read files and /proc without the program's noticing. A process that
+ * outlives sonde gets no answers, and must go on without them. */
+#pragma once
+
+#include "translate/runtime/thread.h"
+
+/* The thread's one request, blank. */
+Request *request_begin(Thread *thread, RequestKind kind);
+
+/* Waits for the answer. False if sonde has gone. */
+bool request_send(Thread *thread);
+
+/* Ends the process, since it can't be translated further. */
+_Noreturn void request_stop(StopReason reason, uint64_t addr, const uint8_t *bytes, size_t size);

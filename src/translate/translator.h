@@ -1,0 +1,21 @@
+/* Runs a session's command under the translator, and answers its processes until it ends.
+ * What the tool has left in the store can be read until this is freed. Use it from one thread. */
+#pragma once
+
+#include "session/session.h"
+#include "translate/atlas.h"
+
+typedef struct Translator Translator;
+
+/* Call it before the command is forked, which inherits the setting. */
+void translator_fix_layout(void);
+
+/* `runtime` is the tool's shared object. The tool's header may be filled in after this. */
+Translator *translator_new(Session *session, GBytes *runtime, GError **error);
+void translator_free(Translator *translator);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Translator, translator_free)
+
+/* `describe_progress` gives a few words, which are freed. */
+bool translator_run(Translator *translator, char *(*describe_progress)(void), GError **error);
+
+const Atlas *translator_atlas(const Translator *translator);
