@@ -97,7 +97,7 @@ Block *block_new(Thread *thread, const BlockText *text)
     block->count = (uint8_t)text->count;
     block->is_volatile = text->place.is_volatile;
     for (size_t i = 0; i < text->count; i++)
-        block->steps[i] = (Step){.length = text->instructions[i].common.length, .spilled = GPR_RSP};
+        block->steps[i] = (Step){.length = text->instructions[i].common.length};
     block->tool = tool_describe_block(thread, text);
     return block;
 }
@@ -187,11 +187,12 @@ void block_emit(Block *block, const BlockText *text, RawCode *code)
     for (size_t i = 0; i < text->count; i++) {
         const GuestInstruction *instruction = &text->instructions[i];
         block->steps[i].code_offset = (uint16_t)(raw_addr(code) - block->code_addr);
-        Gpr spilled = is_copied(instruction) ? copier_copy(&copier, instruction) : GPR_NONE;
-        if (spilled != GPR_NONE)
-            block->steps[i].spilled = spilled;
+        copier.spilled = GPR_NONE;
+        if (is_copied(instruction))
+            copier_copy(&copier, instruction);
         if (i + 1 == text->count)
             emit_ending(block, &copier, text->way, instruction);
+        block->steps[i].spilled = copier.spilled == GPR_NONE ? GPR_RSP : copier.spilled;
         block->first_parked_step += !copier.has_parked_cursor;
     }
     block->code_size = (uint16_t)(raw_addr(code) - block->code_addr);

@@ -56,6 +56,7 @@ static bool enter_handler(Thread *thread, Standpoint at, const SignalAction *act
     frame->restorer_addr = action->restorer;
     frame->context.stack = stack;
     frame->context.mask = signals->return_mask;
+    signal_context_set_cause(&frame->context, signals->cause);
     frame->info = signals->info;
     mend_addresses(&frame->info, at.pc);
     *slot_of_frame(thread, (uintptr_t)&frame->context) = (ReturnSlot){thread->cpu.cursor, CONTINUATION_IN_RUNTIME};
@@ -144,6 +145,7 @@ static void keep_signal(Thread *thread, const siginfo_t *info, SignalContext *co
     bool has_ended_wait = signals->has_wait_mask && signal_context_pc(context) == (uintptr_t)gate_syscall_made &&
                           signal_context_syscall_result(context) == -EINTR;
     signals->info = *info;
+    signals->cause = signal_context_cause(context);
     signals->return_mask = context->mask;
     signals->running_mask = has_ended_wait ? signals->wait_mask : context->mask;
     context->mask = ~(FAULTS | SIGNAL_BIT(SIGTRAP));
@@ -152,8 +154,9 @@ static void keep_signal(Thread *thread, const siginfo_t *info, SignalContext *co
 
 void delivery_catch(int number, siginfo_t *info, void *kernels)
 {
-    Thread *thread = (Thread *)guest_current();
     SignalContext *context = kernels;
+    Thread *thread = thread_of_signal_stack(&context->stack);
+    GuestCpu *gs_base = guest_exchange_current(&thread->cpu);
     uint64_t pc = signal_context_pc(context);
     bool is_leaving = is_leaving_runtime(thread, pc);
     bool is_step = number == SIGTRAP && info->si_code == TRAP_TRACE;
@@ -179,6 +182,7 @@ void delivery_catch(int number, siginfo_t *info, void *kernels)
         signal_context_set_pc(context, (uintptr_t)gate_syscall_restart);
     thread->signals.is_stepping = cache_holds(pc);
     signal_context_set_stepping(context, thread->signals.is_stepping);
+    guest_make_current(gs_base);
 }
 
 long signals_return(Thread *thread, const Block *from)

@@ -28,7 +28,8 @@ typedef struct {
 } SignalActions;
 
 typedef struct {
-    siginfo_t info;        /* of the one that waits while cpu.has_signal is set */
+    siginfo_t info; /* of the one that waits while cpu.has_signal is set */
+    TrapCause cause;
     uint64_t return_mask;  /* what the program had blocked when it came */
     uint64_t running_mask; /* the same, unless it ended a wait that has a mask of its own */
     uint64_t wait_mask;
@@ -82,4 +83,9 @@ long thread_exit(Thread *thread, int status);
 static inline stack_t thread_signal_stack(const Thread *thread)
 {
     return (stack_t){(char *)thread + GUEST_STACK_TOP, 0, GUEST_RETURNS - GUEST_STACK_TOP};
+}
+
+static inline Thread *thread_of_signal_stack(const stack_t *stack)
+{
+    return (Thread *)((char *)stack->ss_sp - GUEST_STACK_TOP);
 }

@@ -5,6 +5,7 @@
 #include "tasks.h"
 
 #include <asm/prctl.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -182,13 +183,28 @@ static void in_memory(void)
     }
 }
 
+/* The least that makes a library of it, whose code is trusted not to change. */
 static void move_to_file(Arena *arena)
 {
+    struct {
+        _Alignas(4096) Elf64_Ehdr file;
+        Elf64_Phdr segment;
+    } head = {
+        {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+         ET_DYN,
+         EM_X86_64,
+         EV_CURRENT,
+         .e_phoff = sizeof head.file,
+         .e_ehsize = sizeof head.file,
+         .e_phentsize = sizeof head.segment,
+         .e_phnum = 1},
+        {PT_LOAD, PF_R | PF_X, sizeof head, sizeof head, sizeof head, CODE_BYTES, CODE_BYTES, sizeof head},
+    };
     unlink("random.bin");
-    int fd = creat("random.bin", 0644);
-    CHECK(write(fd, arena->code, CODE_BYTES) == CODE_BYTES && close(fd) == 0);
-    fd = open("random.bin", O_RDONLY);
-    CHECK(mmap(arena, CODE_BYTES, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd, 0) == arena && close(fd) == 0);
+    int fd = open("random.bin", O_RDWR | O_CREAT, 0644);
+    CHECK(write(fd, &head, sizeof head) == sizeof head && write(fd, arena->code, CODE_BYTES) == CODE_BYTES);
+    CHECK(mmap(arena, CODE_BYTES, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd, sizeof head) == arena);
+    CHECK(close(fd) == 0);
 }
 
 static void in_file(void)

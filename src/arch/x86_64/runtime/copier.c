@@ -6,6 +6,9 @@ enum {
     VEX_NOT_X = 0x40,
     VEX_NOT_B = 0x20,
     VEX_FIRST_MAP = 1,
+    PREFIX_REPEAT = 0xf3,
+    OPCODE_GROUP_15 = 0xae,
+    EXTENSION_WRITE_GS_BASE = 3,
 };
 
 static bool uses(const GuestInstruction *instruction, Gpr name)
@@ -53,6 +56,15 @@ static void store_kept_registers(RawCode *code, const GuestInstruction *instruct
             store(code, guest_register(name), name);
 }
 
+static Gpr spill_unused(RawCode *code, const GuestInstruction *instruction, Gpr highest)
+{
+    Gpr name = highest;
+    while (uses(instruction, name) || name == GPR_RSP || name == GPR_RBP)
+        name--;
+    store(code, in_guest(GUEST_SPILL), name);
+    return name;
+}
+
 /* Takes a register that the instruction doesn't use. Only one of the first eight has to be put back. */
 static Gpr take_scratch(Copier *copier, const GuestInstruction *instruction)
 {
@@ -65,25 +77,37 @@ static Gpr take_scratch(Copier *copier, const GuestInstruction *instruction)
         copier->holds_r11 = false;
         return GPR_R11;
     }
-    Gpr name = GPR_RDI;
-    while (uses(instruction, name) || name == GPR_RSP || name == GPR_RBP)
-        name--;
-    store(copier->code, in_guest(GUEST_SPILL), name);
-    return name;
+    return spill_unused(copier->code, instruction, GPR_RDI);
 }
 
-static void compute_address(RawCode *code, const GuestInstruction *instruction, Gpr scratch)
+static void write_gs_base(RawCode *code, Gpr from)
 {
-    uint64_t addr = instruction->common.pc_operand;
-    if (!instruction->is_gs_relative) {
-        move_constant(code, scratch, addr);
+    put_byte(code, PREFIX_REPEAT);
+    put_rex(code, REX_W, GPR_NONE, GPR_NONE, from);
+    put_byte(code, OPCODE_ESCAPE);
+    put_with_register(code, 0, OPCODE_GROUP_15, EXTENSION_WRITE_GS_BASE, from & 7);
+}
+
+/* Returns the register that keeps the runtime's base meanwhile, or GPR_NONE if the instruction needs neither. */
+static Gpr lend_gs_base(RawCode *code, const GuestInstruction *instruction)
+{
+    if (!instruction->is_gs_relative)
+        return GPR_NONE;
+    Gpr keeper = spill_unused(code, instruction, GPR_R9);
+    load(code, keeper, in_guest(GUEST_SELF));
+    store(code, at_base(keeper, GUEST_SECOND_SPILL), GPR_RAX);
+    load(code, GPR_RAX, at_base(keeper, GUEST_GS_BASE));
+    write_gs_base(code, GPR_RAX);
+    load(code, GPR_RAX, at_base(keeper, GUEST_SECOND_SPILL));
+    return keeper;
+}
+
+static void take_back_gs_base(RawCode *code, Gpr keeper)
+{
+    if (keeper == GPR_NONE)
         return;
-    }
-    Memory memory = instruction->memory;
-    load(code, scratch, in_guest(GUEST_GS_BASE));
-    if (memory.base != GPR_NONE)
-        lea(code, scratch, at_sum(memory.base, scratch, 0));
-    lea(code, scratch, (Memory){0, scratch, memory.index, memory.scale_bits, memory.offset});
+    write_gs_base(code, keeper);
+    load(code, keeper, in_guest(GUEST_SPILL));
 }
 
 /* Up to the ModRM byte, with the bits that extend the base and the index made to suit the new base. */
@@ -92,7 +116,7 @@ static void copy_opcode(RawCode *code, const GuestInstruction *instruction, Gpr 
     const uint8_t *bytes = instruction->common.bytes;
     size_t at = 0;
     for (; at < instruction->opcode_at; at++)
-        if (bytes[at] != PREFIX_GS && (bytes[at] & ~(REX_W | REX_R | REX_X | REX_B)) != REX)
+        if ((bytes[at] & ~(REX_W | REX_R | REX_X | REX_B)) != REX)
             put_byte(code, bytes[at]);
     unsigned vex_bits = VEX_NOT_X | (is_extended(base) ? 0 : VEX_NOT_B);
     if (instruction->encoding == ENCODING_LEGACY) {
@@ -119,26 +143,30 @@ static void copy_with_operand(RawCode *code, const GuestInstruction *instruction
 }
 
 /* A program that is linked at a fixed address lies low enough to be reached without a register. */
-static bool has_low_operand(const GuestInstruction *instruction)
+static Memory readdress(Copier *copier, const GuestInstruction *instruction)
 {
-    return !instruction->is_gs_relative && instruction->common.pc_operand <= INT32_MAX &&
-           instruction->common.length + 2 <= INSTRUCTION_MAX_BYTES;
+    uint64_t addr = instruction->common.pc_operand;
+    if (addr <= INT32_MAX && instruction->common.length + 2 <= INSTRUCTION_MAX_BYTES)
+        return at_base(GPR_NONE, (int32_t)addr);
+    Gpr scratch = take_scratch(copier, instruction);
+    move_constant(copier->code, scratch, addr);
+    return at_base(scratch, 0);
 }
 
-static Gpr copy_readdressed(Copier *copier, const GuestInstruction *instruction)
+static Gpr copy_plain(Copier *copier, const GuestInstruction *instruction)
 {
     RawCode *code = copier->code;
-    if (has_low_operand(instruction)) {
-        copy_with_operand(code, instruction, at_base(GPR_NONE, (int32_t)instruction->common.pc_operand));
-        return GPR_NONE;
-    }
-    Gpr scratch = take_scratch(copier, instruction);
-    compute_address(code, instruction, scratch);
-    copy_with_operand(code, instruction, at_base(scratch, 0));
-    if (is_extended(scratch))
-        return GPR_NONE;
-    load(code, scratch, in_guest(GUEST_SPILL));
-    return scratch;
+    Memory operand = instruction->is_pc_relative ? readdress(copier, instruction) : at_base(GPR_NONE, 0);
+    Gpr keeper = lend_gs_base(code, instruction);
+    if (instruction->is_pc_relative)
+        copy_with_operand(code, instruction, operand);
+    else
+        put_bytes(code, instruction->common.bytes, instruction->common.length);
+    take_back_gs_base(code, keeper);
+    if (operand.base >= GPR_R8)
+        return keeper;
+    load(code, operand.base, in_guest(GUEST_SPILL));
+    return operand.base;
 }
 
 static void emulate_gs_base(RawCode *code, const GuestInstruction *instruction)
@@ -150,41 +178,43 @@ static void emulate_gs_base(RawCode *code, const GuestInstruction *instruction)
         store32_constant(code, in_guest(GUEST_GS_BASE + sizeof(uint32_t)), 0);
 }
 
-Gpr copier_copy(Copier *copier, const GuestInstruction *instruction)
+void copier_copy(Copier *copier, const GuestInstruction *instruction)
 {
-    Gpr spilled = GPR_NONE;
     if (instruction->common.is_filler && instruction->common.flow == FLOW_NEXT)
-        return spilled;
+        return;
     load_kept_registers(copier, instruction);
     if (instruction->role != ROLE_PLAIN)
         emulate_gs_base(copier->code, instruction);
-    else if (instruction->is_pc_relative || instruction->is_gs_relative)
-        spilled = copy_readdressed(copier, instruction);
     else
-        put_bytes(copier->code, instruction->common.bytes, instruction->common.length);
+        copier->spilled = copy_plain(copier, instruction);
     store_kept_registers(copier->code, instruction);
-    return spilled;
+}
+
+static void load_target_from_memory(Copier *copier, const GuestInstruction *instruction)
+{
+    RawCode *code = copier->code;
+    Memory memory = instruction->memory;
+    load_kept_registers(copier, instruction);
+    if (instruction->is_pc_relative) {
+        memory = readdress(copier, instruction);
+        memory.prefix = instruction->memory.prefix;
+    }
+    copier->spilled = lend_gs_base(code, instruction);
+    if (instruction->has_32_bit_address)
+        put_byte(code, PREFIX_32_BIT_ADDRESS);
+    load(code, GPR_R10, memory);
+    take_back_gs_base(code, copier->spilled);
 }
 
 void copier_load_target(Copier *copier, const GuestInstruction *instruction)
 {
-    RawCode *code = copier->code;
     Gpr name = instruction->first_register;
-    if (name == GPR_R10 || name == GPR_R11) {
-        load(code, GPR_R10, guest_register(name));
-    } else if (name != GPR_NONE) {
-        move(code, GPR_R10, name);
-    } else {
-        Memory memory = instruction->memory;
-        load_kept_registers(copier, instruction);
-        if (instruction->is_pc_relative || instruction->is_gs_relative) {
-            compute_address(code, instruction, GPR_R10);
-            memory = (Memory){memory.prefix, GPR_R10, GPR_NONE, 0, 0};
-        }
-        if (instruction->has_32_bit_address)
-            put_byte(code, PREFIX_32_BIT_ADDRESS);
-        load(code, GPR_R10, memory);
-    }
+    if (name == GPR_R10 || name == GPR_R11)
+        load(copier->code, GPR_R10, guest_register(name));
+    else if (name != GPR_NONE)
+        move(copier->code, GPR_R10, name);
+    else
+        load_target_from_memory(copier, instruction);
     copier->holds_r10 = false;
     copier_restore_cursor(copier);
 }

@@ -1,5 +1,5 @@
-/* Copies a block's instructions into the cache. Most go unchanged. The rest name r10 or r11, which are loaded around
- * them, or an address that counts from the PC or the GS base, which is put into a register:
+/* Copies a block's instructions into the cache. Most go unchanged. The rest name r10, r11 or GS, which are lent to
+ * them, or an address that counts from the PC, which is put into a register:
  *
  *     add r11, [rip + 0x2ed4]   becomes   mov gs:[cursor], r11      the cursor is parked until the block ends
  *                                         mov r11, gs:[r11]
@@ -17,11 +17,11 @@ typedef struct {
     bool holds_r11;
     bool is_cursor_displaced;
     bool has_parked_cursor; /* GuestCpu has it, from now to the block's end */
+    Gpr spilled;            /* set to the register that is in GuestCpu's first spill while an instruction runs */
 } Copier;
 
-/* For anything but a transfer of control. Returns the register that is in GuestCpu's first spill while the instruction
- * runs, or GPR_NONE. */
-Gpr copier_copy(Copier *copier, const GuestInstruction *instruction);
+/* For anything but a transfer of control. */
+void copier_copy(Copier *copier, const GuestInstruction *instruction);
 
 /* Puts the target of an indirect jump or call into r10, and the cursor into r11. */
 void copier_load_target(Copier *copier, const GuestInstruction *instruction);

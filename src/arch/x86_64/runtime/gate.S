@@ -64,7 +64,7 @@ label gate_redirected_return
 label gate_unpaired_return
     nop /* CONTINUATION_IN_RUNTIME leads past this */
     mov [rsp - 8], r10
-    jmp .Lenter_with_cursor_stored
+    jmp gate_popping_return
 
 label gate_lookup_miss
     mov gs:[GUEST_EXIT], ecx
@@ -80,7 +80,7 @@ label gate_exit
     mov gs:[GUEST_EXIT], r10d
 .Lenter:
     mov gs:[GUEST_CURSOR], r11
-.Lenter_with_cursor_stored:
+label gate_popping_return
     mov gs:[GUEST_TARGET], r10
     each_register save
     use_own_stack

@@ -11,6 +11,7 @@ extern const char gate_exit[];              /* the exit's id is in r10 */
 extern const char gate_lookup_miss[];       /* it is in rcx, and the target in r10; rax and rcx are spilled */
 extern const char gate_unpaired_return[];   /* the target is in r10; the id and the cursor are stored */
 extern const char gate_redirected_return[]; /* the same, with rcx in r11 */
+extern const char gate_popping_return[];    /* the same, but the stack has not been written */
 extern const char gate_stale[];             /* as gate_exit, with the flags in rax, and that spilled */
 
 void runtime_dispatch(GuestCpu *cpu);

@@ -2,7 +2,7 @@
  *
  * Translated code keeps two registers for itself: r11 is the tool's cursor, and r10 is scratch. The program's own r10
  * and r11 live here, and are written back after each instruction that changes them. The other registers are here only
- * while the thread is in the runtime. The program's GS base is emulated. */
+ * while the thread is in the runtime. The program's GS base is set only around an instruction that uses it. */
 #pragma once
 
 #define GUEST_FLAGS 128
@@ -140,6 +140,14 @@ static inline void guest_reset(GuestCpu *cpu, uint64_t sp)
 static inline void guest_make_current(GuestCpu *cpu)
 {
     __asm__ volatile("wrgsbase %0" : : "r"(cpu) : "memory");
+}
+
+/* For a signal's handler, which may find the GS base lent to the program. Returns the old one. */
+static inline GuestCpu *guest_exchange_current(GuestCpu *cpu)
+{
+    GuestCpu *old;
+    __asm__ volatile("rdgsbase %0; wrgsbase %1" : "=&r"(old) : "r"(cpu) : "memory");
+    return old;
 }
 
 static inline GuestCpu *guest_current(void)

@@ -61,20 +61,19 @@ static bool note_memory(GuestInstruction *instruction, const ZydisDecodedInstruc
 {
     const ZydisDecodedOperandMem *memory = &operand->mem;
     bool is_accessed = memory->type != ZYDIS_MEMOP_TYPE_AGEN && info->mnemonic != ZYDIS_MNEMONIC_NOP;
+    uint8_t prefix = memory->segment == ZYDIS_REGISTER_FS   ? PREFIX_FS
+                     : memory->segment == ZYDIS_REGISTER_GS ? PREFIX_GS
+                                                            : 0;
     instruction->registers_used |= gpr_bit(memory->base) | gpr_bit(memory->index);
     instruction->may_fault |= is_accessed;
     instruction->may_write_code |=
         operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE && memory->segment != ZYDIS_REGISTER_SS;
-    bool is_gs_relative = is_accessed && memory->segment == ZYDIS_REGISTER_GS;
-    if (operand->encoding != ZYDIS_OPERAND_ENCODING_MODRM_RM)
-        return !is_gs_relative;
-
-    instruction->memory = (Memory){memory->segment == ZYDIS_REGISTER_FS ? PREFIX_FS : 0, gpr_of(memory->base),
-                                   gpr_of(memory->index), info->raw.sib.scale, (int32_t)memory->disp.value};
-    instruction->is_pc_relative = memory->base == ZYDIS_REGISTER_RIP;
-    instruction->is_gs_relative = is_gs_relative;
-    bool is_plain = memory->type == ZYDIS_MEMOP_TYPE_MEM && !instruction->has_32_bit_address;
-    return memory->base != ZYDIS_REGISTER_EIP && (!is_gs_relative || (is_plain && !instruction->is_pc_relative));
+    instruction->is_gs_relative |= is_accessed && prefix == PREFIX_GS;
+    instruction->is_pc_relative |= memory->base == ZYDIS_REGISTER_RIP;
+    if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM)
+        instruction->memory = (Memory){prefix, gpr_of(memory->base), gpr_of(memory->index), info->raw.sib.scale,
+                                       (int32_t)memory->disp.value};
+    return memory->base != ZYDIS_REGISTER_EIP;
 }
 
 static bool note_operands(GuestInstruction *instruction, const Decoded *decoded)
@@ -154,13 +153,12 @@ static bool note_mnemonic(GuestInstruction *instruction, const ZydisDecodedInstr
     }
 }
 
-/* The target is loaded into r10, which leaves no register in which to add the GS base to one that is made of it. */
-static bool is_supported_transfer(const GuestInstruction *instruction, const ZydisDecodedInstruction *info)
+/* Such an instruction would need two spilled registers. */
+static bool lacks_scratch(const GuestInstruction *instruction)
 {
-    Flow flow = instruction->common.flow;
-    bool is_indirect = flow == FLOW_JUMP_INDIRECT || flow == FLOW_CALL_INDIRECT;
-    return info->meta.branch_type != ZYDIS_BRANCH_TYPE_FAR &&
-           !(is_indirect && instruction->is_gs_relative && instruction->registers_used & 1 << GPR_R10);
+    const unsigned kept = 1 << GPR_R10 | 1 << GPR_R11;
+    return instruction->is_gs_relative && instruction->is_pc_relative &&
+           (instruction->has_high_byte || (instruction->registers_used & kept) == kept);
 }
 
 DecodeResult guest_instruction_decode(const uint8_t *bytes, size_t available, uint64_t addr,
@@ -175,7 +173,7 @@ DecodeResult guest_instruction_decode(const uint8_t *bytes, size_t available, ui
     instruction_describe(&decoded, bytes, addr, &instruction->common);
     note_encoding(instruction, info);
     bool is_supported = note_operands(instruction, &decoded) && note_mnemonic(instruction, info) &&
-                        is_supported_transfer(instruction, info);
+                        !lacks_scratch(instruction) && info->meta.branch_type != ZYDIS_BRANCH_TYPE_FAR;
     return is_supported ? DECODED : DECODE_UNSUPPORTED;
 }
 

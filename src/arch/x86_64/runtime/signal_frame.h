@@ -40,6 +40,23 @@ static inline long signal_context_syscall_result(const SignalContext *context)
     return context->machine.gregs[REG_RAX];
 }
 
+/* What the CPU last said of a trap, which stepping the thread overwrites. */
+typedef struct {
+    greg_t number;
+    greg_t error_code;
+} TrapCause;
+
+static inline TrapCause signal_context_cause(const SignalContext *context)
+{
+    return (TrapCause){context->machine.gregs[REG_TRAPNO], context->machine.gregs[REG_ERR]};
+}
+
+static inline void signal_context_set_cause(SignalContext *context, TrapCause cause)
+{
+    context->machine.gregs[REG_TRAPNO] = cause.number;
+    context->machine.gregs[REG_ERR] = cause.error_code;
+}
+
 /* Has the thread trap after each instruction, or no longer. */
 void signal_context_set_stepping(SignalContext *context, bool is_stepping);
 

@@ -187,30 +187,18 @@ void emit_lookup_of(RawCode *code, uint64_t target_addr, int32_t site_offset, Ex
     emit_lookup(code, site_offset, miss);
 }
 
-/* Moves the return address and its slot over the arguments that a return pops, so that a plain return does the rest. */
-static void emit_pop_arguments(RawCode *code, int32_t bytes)
-{
-    load(code, GPR_R10, at_base(GPR_RSP, 0));
-    store(code, at_base(GPR_RSP, bytes), GPR_R10);
-    move32(code, GPR_R10, GPR_RSP);
-    load(code, GPR_R11, in_return_slot(GPR_R10, SLOT_CURSOR));
-    store(code, in_guest(GUEST_SPILL), GPR_R11);
-    load32(code, GPR_R11, in_return_slot(GPR_R10, SLOT_CONTINUATION));
-    store32_constant(code, in_return_slot(GPR_R10, SLOT_CONTINUATION), 0);
-    lea(code, GPR_RSP, at_base(GPR_RSP, bytes));
-    move32(code, GPR_R10, GPR_RSP);
-    store32(code, in_return_slot(GPR_R10, SLOT_CONTINUATION), GPR_R11);
-    load(code, GPR_R11, in_guest(GUEST_SPILL));
-    store(code, in_return_slot(GPR_R10, SLOT_CURSOR), GPR_R11);
-}
-
 void emit_translated_return(Copier *copier, const GuestInstruction *instruction, ExitId unpaired)
 {
     RawCode *code = copier->code;
     copier_park_cursor(copier);
     store32_constant(code, in_guest(GUEST_EXIT), unpaired);
-    if (instruction->popped_bytes)
-        emit_pop_arguments(code, instruction->popped_bytes);
+    if (instruction->popped_bytes) {
+        /* A continuation would look for the slot in the wrong place. */
+        load(code, GPR_R10, at_base(GPR_RSP, 0));
+        lea(code, GPR_RSP, at_base(GPR_RSP, RETURN_ADDRESS_BYTES + instruction->popped_bytes));
+        jump(code, (uintptr_t)gate_popping_return);
+        return;
+    }
     move32(code, GPR_R10, GPR_RSP);
     load32(code, GPR_R10, in_return_slot(GPR_R10, SLOT_CONTINUATION));
     PUT(code, REX | REX_W | REX_R, OPCODE_LEA, (GPR_R11 & 7) << 3 | MODRM_PC_RELATIVE);
