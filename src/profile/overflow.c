@@ -207,13 +207,17 @@ static void sweep_from(Graph *graph, NodeId start)
     }
 }
 
-/* Starting where the real tree calls, so that most edges run with the sweeps. */
+/* Starting where the real tree calls, so that most edges run with the sweeps. A node can also have been
+ * reached without an edge, on the way down to a fork. */
 static void graph_sweep(Graph *graph)
 {
     Group entries = grouping_find(&graph->edges_out, 0);
     for (uint32_t i = 0; i < entries.count; i++)
         if (!node_at(graph, callee_node(entries.members[i], graph))->visit)
             sweep_from(graph, callee_node(entries.members[i], graph));
+    for (NodeId id = 1; id <= graph->nodes->len; id++)
+        if (!node_at(graph, id)->visit)
+            sweep_from(graph, id);
 }
 
 static void graph_credit_contexts(const Graph *graph, const uint64_t *subtree_totals)

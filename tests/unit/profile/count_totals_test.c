@@ -82,6 +82,15 @@ static void work_past_the_limit_goes_to_its_callers_by_their_calls(G_GNUC_UNUSED
     assert_totals(draft, "main|47|0;a|12|0;b|34|0;c|40|1;[folded]|44|1;");
 }
 
+static void work_past_the_limit_follows_jumps_and_needs_no_real_caller(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Draft) draft = draft_of_functions("main a b c [folded]");
+    ContextId folded = draft_count(draft, 0, 0, FOLDED, 0, 0);
+    ContextId a = draft_count(draft, folded, 0, A, 0, 3);
+    draft_fold(draft, a, 0, draft_count(draft, folded, 0, B, 0, 20), 0);
+    assert_totals(draft, "main|0|1;a|23|0;b|20|1;c|0|1;[folded]|23|1;");
+}
+
 static void a_deep_recursion_past_the_limit_loses_and_inflates_nothing(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Draft) draft = draft_of_functions("main a b c [folded] other");
@@ -132,6 +141,7 @@ int main(void)
         FOLDER_TEST(the_contexts_of_a_function_never_get_more_than_the_head_of_their_cycle),
         FOLDER_TEST(a_cycle_that_stays_under_a_function_leaves_it_exact),
         FOLDER_TEST(work_past_the_limit_goes_to_its_callers_by_their_calls),
+        FOLDER_TEST(work_past_the_limit_follows_jumps_and_needs_no_real_caller),
         FOLDER_TEST(a_deep_recursion_past_the_limit_loses_and_inflates_nothing),
         FOLDER_TEST(a_function_on_both_sides_of_the_limit_counts_once),
         FOLDER_TEST(a_very_deep_tree_needs_no_deep_stack),
