@@ -39,7 +39,7 @@ static const Context *context_of_counters(uint64_t counters_addr)
 /* A callee that is newer than the snapshot is left out. */
 static void add_calls(Harvest *harvest, const Context *caller, int32_t site, const Context *callee, uint64_t count)
 {
-    if (!count || !caller || !callee || MAX(caller->serial, callee->serial) >= harvest->context_count)
+    if (!caller || !callee || MAX(caller->serial, callee->serial) >= harvest->context_count)
         return;
     if (callee->key.context == store_ref(caller) && callee->key.site == site && !callee->is_past_limit) {
         harvest->entries[callee->serial] += count;

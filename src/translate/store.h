@@ -5,12 +5,15 @@
  * nothing is freed. A program can scribble on it, so sonde checks all that it reads there. */
 #pragma once
 
+#include "base/kernel.h"
+
 #include <linux/futex.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define GIGABYTES (UINT64_C(1) << 30)
+#define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
 
 /* Far from where the kernel, Go and the sanitizers put things. The image and the cache are within a jump's reach. */
 #define IMAGE_ADDR UINT64_C(0x2a0000000000)
@@ -63,13 +66,22 @@ typedef struct {
 
 #define STORE_HEADER ((StoreHeader *)STORE_ADDR)
 
+/* Moves a mark past whole pages, and returns where they start. Many are aligned so that they can be huge ones. */
+static inline uint64_t pages_take(uint64_t *used_bytes, uint64_t bytes)
+{
+    uint64_t mask = (bytes >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : KERNEL_PAGE_BYTES) - 1;
+    uint64_t used = __atomic_load_n(used_bytes, __ATOMIC_RELAXED);
+    while (!__atomic_compare_exchange_n(used_bytes, &used, ((used + mask) & ~mask) + ((bytes + mask) & ~mask), true,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+    return (used + mask) & ~mask;
+}
+
 /* NULL once the store is full. Whole pages, so that two threads never count in one cache line. */
 static inline void *store_take_pages(uint64_t bytes)
 {
-    const uint64_t page_mask = 0xfff;
-    bytes = (bytes + page_mask) & ~page_mask;
-    uint64_t start = __atomic_fetch_add(&STORE_HEADER->used_bytes, bytes, __ATOMIC_RELAXED);
-    return start <= STORE_BYTES - bytes ? (void *)(STORE_ADDR + start) : NULL;
+    uint64_t start = pages_take(&STORE_HEADER->used_bytes, bytes);
+    return start + bytes <= STORE_BYTES ? (void *)(STORE_ADDR + start) : NULL;
 }
 
 /* A function's body, or its cold part. Addresses are the module's own. */

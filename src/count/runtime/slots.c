@@ -4,8 +4,8 @@
 
 /* Most contexts run a few blocks, so the first region is small. A change of region costs time, so later ones grow. */
 enum {
-    FIRST_CAPACITY = 8,
-    MOST_DOUBLINGS = 3,
+    FIRST_CAPACITY = 14,
+    MOST_DOUBLINGS = 2,
     CODE_BYTES_PER_SLOT = 12, /* a little under what compiled code has, were all of it to run */
     SMALLEST_CODE_BYTES_PER_SLOT = 4,
     LARGEST_DIRECTORY = 96,

@@ -86,15 +86,19 @@ static Arrival arrive_in(Thread *thread, Context *context, const Block *to)
     return (Arrival){thread->cpu.cursor, false};
 }
 
-static Arrival arrive_by_edge(Thread *thread, Context *caller, int32_t site, const Block *to)
+static Edge *edge_to(ToolThread *tool, Context *caller, int32_t site, const Block *to)
 {
-    ToolThread *tool = thread->tool;
     const Region *region = to->tool->region;
     Edge *edge = edge_find(tool, caller, site, region);
-    if (!edge) {
-        Context *callee = context_callee(tool, caller, site, region->routine);
-        edge = edge_add(tool, caller, site, region, context_counters(tool, callee, region));
-    }
+    if (edge)
+        return edge;
+    Context *callee = context_callee(tool, caller, site, region->routine);
+    return edge_add(tool, caller, site, region, context_counters(tool, callee, region));
+}
+
+static Arrival arrive_by_edge(Thread *thread, Context *caller, int32_t site, const Block *to)
+{
+    Edge *edge = edge_to(thread->tool, caller, site, to);
     edge->count++;
     thread->cpu.cursor = edge->callee;
     return (Arrival){edge, true};
@@ -131,10 +135,11 @@ static bool is_in_function_of(Cursor cursor, const Block *block)
     return context_routine(counters_context(cursor)) == block->routine->tool;
 }
 
+/* Its edge has no count, but past the limit it is all that shows who led there. */
 static Context *context_without_call(Thread *thread, Context *context, int32_t site, const Block *to)
 {
     return context_ancestor(context, to->routine->tool)
-               ?: context_callee(thread->tool, context, site, to->routine->tool);
+               ?: counters_context(edge_to(thread->tool, context, site, to)->callee);
 }
 
 /* What a longjmp, an exception or a switch of stacks ends with. The stack pointer tells which frame goes on. */

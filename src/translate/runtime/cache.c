@@ -6,6 +6,12 @@
 #include "translate/runtime/table.h"
 #include "translate/runtime/tool.h"
 
+#include <sys/mman.h>
+
+/* A small program stays short of the first huge page, which takes time to clear and to copy after a fork. */
+#define HUGE_CODE_ADDR (CACHE_ADDR + HUGE_PAGE_BYTES)
+#define CODE_ADDR (HUGE_CODE_ADDR - (512 << 10))
+
 /* Stubs run once or twice, so they lie apart from the code that matters. */
 #define STUBS_ADDR (CACHE_END - GIGABYTES / 2)
 
@@ -14,7 +20,7 @@ enum {
     MOST_BLOCKS = (STUBS_ADDR - CACHE_ADDR) / JUMP_BYTES,
 };
 
-static uint64_t code_end = CACHE_ADDR;
+static uint64_t code_end = CODE_ADDR;
 static uint64_t stubs_end = STUBS_ADDR;
 static uint8_t stage[STAGE_BYTES];
 
@@ -22,6 +28,12 @@ static Table blocks_by_addr;
 static Table blocks_by_page; /* the head of each list */
 static HeapRef *blocks_by_code;
 static size_t block_count;
+
+void cache_begin(void)
+{
+    KERNEL(madvise, HUGE_CODE_ADDR, STUBS_ADDR - HUGE_CODE_ADDR, MADV_HUGEPAGE);
+    blocks_by_code = heap_take_pages(MOST_BLOCKS * sizeof *blocks_by_code);
+}
 
 static bool starts_at(uint32_t ref, const void *addr)
 {
@@ -63,7 +75,6 @@ static void stage_commit(const RawCode *code, Block *block)
     uint64_t start_addr = (uintptr_t)stage + code->bias;
     size_t overlap = code_end - start_addr;
     if (block) {
-        blocks_by_code = blocks_by_code ?: heap_take_pages(MOST_BLOCKS * sizeof *blocks_by_code);
         blocks_by_code[block_count] = heap_ref(block);
         __atomic_store_n(&block_count, block_count + 1, __ATOMIC_RELEASE);
     }

@@ -5,6 +5,8 @@
 #include "arch/x86_64/runtime/transfer_code.h"
 #include "translate/runtime/block.h"
 
+void cache_begin(void);
+
 /* Each takes the lock if it has to. NULL if the CPU would fault on running the address. */
 Block *cache_block_at(Thread *thread, uint64_t addr);
 /* The same for a direct exit's target, and the exit is not taken again unless the tool wants that. */

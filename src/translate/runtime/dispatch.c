@@ -74,6 +74,7 @@ _Noreturn void runtime_start(uint64_t entry_addr, uint64_t sp);
 void runtime_start(uint64_t entry_addr, uint64_t sp)
 {
     KERNEL(madvise, CACHE_ADDR, THREAD_AREAS_ADDR - CACHE_ADDR, MADV_DONTDUMP);
+    cache_begin();
     Thread *thread = thread_take();
     if (!thread) {
         static Thread spare = {.cpu.self = &spare};

@@ -4,12 +4,11 @@
 #include "translate/runtime/request.h"
 
 #include <errno.h>
-#include <sys/mman.h>
+#include <linux/mman.h>
 
 enum {
-    HEAP_CHUNK_BYTES = 1 << 20,
+    FIRST_HEAP_CHUNK_BYTES = 1 << 20,
     SMALLEST_STORE_CHUNK_BYTES = 16 << 10,
-    LARGEST_STORE_CHUNK_BYTES = 1 << 20,
     NO_SUCH_WAY_TO_MASK = -1,
 };
 
@@ -31,11 +30,18 @@ static size_t round_up(size_t bytes, size_t unit)
 
 void *heap_take_pages(size_t bytes)
 {
-    bytes = round_up(bytes, KERNEL_PAGE_BYTES);
-    uint64_t start = __atomic_fetch_add(&heap_used_bytes, bytes, __ATOMIC_RELAXED);
+    uint64_t start = pages_take(&heap_used_bytes, bytes);
     if (start + bytes > HEAP_BYTES)
         request_stop(STOP_NO_MEMORY, 0, NULL, 0);
     return (void *)(HEAP_ADDR + start);
+}
+
+void *heap_take_dense_pages(size_t bytes)
+{
+    void *start = heap_take_pages(bytes);
+    if (bytes >= HUGE_PAGE_BYTES)
+        KERNEL(madvise, (uintptr_t)start, bytes & ~(HUGE_PAGE_BYTES - 1), MADV_HUGEPAGE);
+    return start;
 }
 
 void heap_release_pages(void *start, size_t bytes)
@@ -47,25 +53,35 @@ void *heap_take(size_t bytes)
 {
     bytes = round_up(bytes, REF_UNIT);
     if (bytes > heap_room) {
-        heap_room = MAX(bytes, HEAP_CHUNK_BYTES);
-        heap_at = heap_take_pages(heap_room);
+        heap_room = MAX(bytes, heap_at ? HUGE_PAGE_BYTES : FIRST_HEAP_CHUNK_BYTES);
+        heap_at = heap_take_dense_pages(heap_room);
     }
     heap_room -= bytes;
     heap_at += bytes;
     return heap_at - bytes;
 }
 
-/* Chunks grow with the thread's needs. One call that fills a chunk costs far less than a fault for each page. */
+/* A large tree is all over the TLB. Shared memory has no huge pages by default, but they can be had by collapsing a
+ * range of which something is there. Failing that, one call that fills it costs far less than a fault for each page. */
+static void fill_store_chunk(uint8_t *chunk, size_t bytes)
+{
+    *(volatile uint8_t *)chunk = 0;
+    if (bytes != HUGE_PAGE_BYTES || KERNEL(madvise, (uintptr_t)chunk, bytes, MADV_COLLAPSE) != 0)
+        KERNEL(madvise, (uintptr_t)chunk, bytes, MADV_POPULATE_WRITE);
+}
+
+/* Chunks grow with the thread's needs. */
 static void take_store_chunk(Thread *thread, size_t bytes)
 {
-    size_t usual = MIN(MAX(thread->store_taken / 4, SMALLEST_STORE_CHUNK_BYTES), LARGEST_STORE_CHUNK_BYTES);
+    size_t usual = thread->store_taken >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES
+                                                          : MAX(thread->store_taken / 4, SMALLEST_STORE_CHUNK_BYTES);
     size_t room = round_up(MAX(bytes, usual), KERNEL_PAGE_BYTES);
     thread->store_at = store_take_pages(room);
     if (!thread->store_at)
         request_stop(STOP_NO_MEMORY, 0, NULL, 0);
     thread->store_room = room;
     if (thread->store_taken > 0)
-        KERNEL(madvise, (uintptr_t)thread->store_at, room, MADV_POPULATE_WRITE);
+        fill_store_chunk(thread->store_at, room);
     thread->store_taken += room;
 }
 

@@ -22,6 +22,7 @@ void *heap_take(size_t bytes);
 
 /* These don't. Released pages read as zeros. */
 void *heap_take_pages(size_t bytes);
+void *heap_take_dense_pages(size_t bytes); /* all of which will be used */
 void heap_release_pages(void *start, size_t bytes);
 
 void *store_take(Thread *thread, size_t bytes);

@@ -24,7 +24,7 @@ static void table_grow(Table *table)
 {
     TableBody *old = table->body;
     uint32_t mask = (old ? (old->mask + 1) * GROWTH : FIRST_CAPACITY) - 1;
-    TableBody *body = heap_take_pages(body_bytes(mask));
+    TableBody *body = heap_take_dense_pages(body_bytes(mask));
     body->mask = mask;
     for (size_t i = 0; old && i <= old->mask; i++)
         if (old->entries[i].ref)

@@ -36,17 +36,19 @@ static void displace_cursor(Copier *copier)
     copier->is_cursor_displaced = true;
 }
 
+static void lend_register(RawCode *code, const GuestInstruction *instruction, Gpr name, bool *holds)
+{
+    if (!*holds && instruction->registers_read & 1 << name)
+        load(code, name, guest_register(name));
+    *holds |= uses(instruction, name);
+}
+
 static void load_kept_registers(Copier *copier, const GuestInstruction *instruction)
 {
-    if (uses(instruction, GPR_R11) && !copier->holds_r11) {
+    if (uses(instruction, GPR_R11))
         displace_cursor(copier);
-        load(copier->code, GPR_R11, guest_register(GPR_R11));
-        copier->holds_r11 = true;
-    }
-    if (uses(instruction, GPR_R10) && !copier->holds_r10) {
-        load(copier->code, GPR_R10, guest_register(GPR_R10));
-        copier->holds_r10 = true;
-    }
+    lend_register(copier->code, instruction, GPR_R10, &copier->holds_r10);
+    lend_register(copier->code, instruction, GPR_R11, &copier->holds_r11);
 }
 
 static void store_kept_registers(RawCode *code, const GuestInstruction *instruction)

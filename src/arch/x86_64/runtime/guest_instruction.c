@@ -46,12 +46,21 @@ static uint16_t gpr_bit(ZydisRegister name)
     return (uint16_t)(1U << gpr_of(name));
 }
 
-static bool note_register(GuestInstruction *instruction, const ZydisDecodedOperand *operand)
+/* Some instructions that are said only to write a register, as bsf is, may leave it as it was. */
+static bool is_move(ZydisMnemonic mnemonic)
+{
+    return mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_LEA || mnemonic == ZYDIS_MNEMONIC_MOVZX ||
+           mnemonic == ZYDIS_MNEMONIC_MOVSX || mnemonic == ZYDIS_MNEMONIC_MOVSXD;
+}
+
+static bool note_register(GuestInstruction *instruction, ZydisMnemonic mnemonic, const ZydisDecodedOperand *operand)
 {
     ZydisRegister name = operand->reg.value;
     bool is_written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
     instruction->registers_used |= gpr_bit(name);
     instruction->registers_written |= is_written ? gpr_bit(name) : 0;
+    bool is_replaced = is_move(mnemonic) && operand->actions == ZYDIS_OPERAND_ACTION_WRITE && operand->size >= 32;
+    instruction->registers_read |= is_replaced ? 0 : gpr_bit(name);
     instruction->has_high_byte |= is_high_byte(name);
     return name != ZYDIS_REGISTER_GS || !is_written;
 }
@@ -65,6 +74,7 @@ static bool note_memory(GuestInstruction *instruction, const ZydisDecodedInstruc
                      : memory->segment == ZYDIS_REGISTER_GS ? PREFIX_GS
                                                             : 0;
     instruction->registers_used |= gpr_bit(memory->base) | gpr_bit(memory->index);
+    instruction->registers_read |= gpr_bit(memory->base) | gpr_bit(memory->index);
     instruction->may_fault |= is_accessed;
     instruction->may_write_code |=
         operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE && memory->segment != ZYDIS_REGISTER_SS;
@@ -82,7 +92,7 @@ static bool note_operands(GuestInstruction *instruction, const Decoded *decoded)
     for (size_t i = 0; i < decoded->info.operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoded->operands[i];
         if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
-            is_supported &= note_register(instruction, operand);
+            is_supported &= note_register(instruction, decoded->info.mnemonic, operand);
         else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
             is_supported &= note_memory(instruction, &decoded->info, operand);
     }

@@ -28,6 +28,7 @@ typedef struct {
     Instruction common;
     Role role;
     uint16_t registers_used; /* a bit for each Gpr, hidden operands included */
+    uint16_t registers_read;
     uint16_t registers_written;
     bool has_high_byte; /* ah to bh, which no instruction with a REX prefix can name */
     bool may_fault;
