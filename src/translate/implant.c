@@ -8,6 +8,8 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -61,17 +63,67 @@ static bool exchange_bytes(const Patient *patient, uint64_t addr, void *bytes, s
            pwrite(patient->memory_fd, given, size, (off_t)addr) == (ssize_t)size;
 }
 
+typedef union {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+} Enclosure;
+
+/* What the calls need in the program's memory. It lies below the stack pointer for as long as they take. */
+typedef struct {
+    char path[PATH_BYTES];
+    int sockets[2];
+    struct msghdr message;
+    Enclosure enclosure;
+} Scratch;
+
+static bool send_descriptor(pid_t pid, int their_socket, int fd)
+{
+    scoped_fd process = (int)syscall(SYS_pidfd_open, pid, 0);
+    scoped_fd socket = (int)syscall(SYS_pidfd_getfd, process, their_socket, 0);
+    Enclosure enclosure = {.header = {CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&enclosure.header), &fd, sizeof fd);
+    return sendmsg(socket, &(struct msghdr){.msg_control = &enclosure, .msg_controllen = sizeof enclosure}, 0) == 0;
+}
+
+/* For a process that has changed its user, its root or its /proc. Containers often deny sonde this way. */
+static long hand_over_store(const Patient *patient, const SharedStore *store, uint64_t scratch_addr)
+{
+    Scratch scratch;
+    if (CALL_IN(patient, socketpair, AF_UNIX, SOCK_DGRAM, 0, scratch_addr + offsetof(Scratch, sockets)) < 0 ||
+        pread(patient->memory_fd, &scratch, sizeof scratch, (off_t)scratch_addr) != sizeof scratch)
+        return -1;
+    int fd = -1;
+    if (send_descriptor(patient->pid, scratch.sockets[0], shared_store_fd(store)) &&
+        CALL_IN(patient, recvmsg, scratch.sockets[1], scratch_addr + offsetof(Scratch, message), MSG_DONTWAIT) == 0 &&
+        pread(patient->memory_fd, &scratch, sizeof scratch, (off_t)scratch_addr) == sizeof scratch &&
+        scratch.message.msg_controllen > 0)
+        memcpy(&fd, CMSG_DATA(&scratch.enclosure.header), sizeof fd);
+    CALL_IN(patient, close, scratch.sockets[0]);
+    CALL_IN(patient, close, scratch.sockets[1]);
+    return fd;
+}
+
+/* Another /proc may show a stranger under sonde's id. */
+static bool shares_our_proc(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/root/proc", pid);
+    struct stat theirs;
+    struct stat ours;
+    return stat(path, &theirs) == 0 && stat("/proc", &ours) == 0 && theirs.st_dev == ours.st_dev;
+}
+
 static long open_store_in(const Patient *patient, const SharedStore *store)
 {
-    char path[PATH_BYTES] = "";
-    g_strlcpy(path, shared_store_path(store), sizeof path);
-    uint64_t path_addr = cpu_sp(&patient->cpu) - sizeof path;
-    if (!exchange_bytes(patient, path_addr, path, sizeof path))
+    uint64_t scratch_addr = cpu_sp(&patient->cpu) - sizeof(Scratch);
+    Scratch scratch = {.message = {.msg_control = (void *)(scratch_addr + offsetof(Scratch, enclosure)),
+                                   .msg_controllen = sizeof(Enclosure)}};
+    g_snprintf(scratch.path, sizeof scratch.path, "/proc/%d/fd/%d", getpid(), shared_store_fd(store));
+    if (!exchange_bytes(patient, scratch_addr, &scratch, sizeof scratch))
         return -1;
-    long fd = CALL_IN(patient, openat, (uint64_t)AT_FDCWD, path_addr, O_RDWR);
-    int cause = errno;
-    exchange_bytes(patient, path_addr, path, sizeof path);
-    errno = cause;
+    long fd = shares_our_proc(patient->pid) ? CALL_IN(patient, openat, (uint64_t)AT_FDCWD, scratch_addr, O_RDWR) : -1;
+    if (fd < 0)
+        fd = hand_over_store(patient, store, scratch_addr);
+    exchange_bytes(patient, scratch_addr, &scratch, sizeof scratch);
     return fd;
 }
 
@@ -81,7 +133,8 @@ static bool map_runtime(const Patient *patient, const SharedStore *store, GError
     const int here = MAP_FIXED_NOREPLACE | MAP_NORESERVE;
     long fd = open_store_in(patient, store);
     if (fd < 0)
-        return fail_errno(error, "it has another user or another /proc than sonde, and can't open the counts");
+        return fail(error, SONDE_ERROR_DECLINED,
+                    "it has another user or /proc than sonde, which may not hand it the file of counts");
     bool is_mapped =
         CALL_IN(patient, mmap, STORE_ADDR, STORE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | here, fd) >= 0 &&
         CALL_IN(patient, mmap, IMAGE_ADDR, IMAGE_BYTES, anything, MAP_PRIVATE | here, fd, STORE_BYTES) >= 0 &&

@@ -12,7 +12,6 @@ struct SharedStore {
     int doorbell_fd;
     bool is_mapped;
     bool is_closing;
-    char *path;
     uint64_t entry_addr;
     GThread *listener;
     struct robust_list_head robust_list;
@@ -65,7 +64,6 @@ SharedStore *shared_store_open(GBytes *runtime, GError **error)
         shared_store_free(store);
         return NULL;
     }
-    store->path = g_strdup_printf("/proc/%d/fd/%d", getpid(), store->fd);
     start_listening(store);
     return store;
 }
@@ -89,13 +87,12 @@ void shared_store_free(SharedStore *store)
         munmap(STORE_HEADER, STORE_BYTES + IMAGE_BYTES);
     fd_close(&store->fd);
     fd_close(&store->doorbell_fd);
-    g_free(store->path);
     g_free(store);
 }
 
-const char *shared_store_path(const SharedStore *store)
+int shared_store_fd(const SharedStore *store)
 {
-    return store->path;
+    return store->fd;
 }
 
 uint64_t shared_store_entry_addr(const SharedStore *store)

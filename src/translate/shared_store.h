@@ -13,8 +13,7 @@ void shared_store_free(SharedStore *store);
 /* Tells the processes that are still there that no answer will come. */
 void shared_store_stop_listening(SharedStore *store);
 
-/* By which a process of the same user can open it. */
-const char *shared_store_path(const SharedStore *store);
+int shared_store_fd(const SharedStore *store);
 uint64_t shared_store_entry_addr(const SharedStore *store);
 
 /* It has input when there may be requests. */

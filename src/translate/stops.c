@@ -35,8 +35,10 @@ void stop_note(Session *session, Atlas *atlas, pid_t tid, const Request *request
 {
     StopReason reason = request->reason < STOP_REASON_COUNT ? request->reason : STOP_OWN_FAULT;
     g_autoptr(GString) text = g_string_new(causes[reason]);
-    if (request->addr)
+    if (request->addr && reason != STOP_OWN_FAULT)
         append_place(text, atlas, tid, request->addr);
+    else if (request->addr)
+        g_string_append_printf(text, " (at its offset 0x%" G_GINT64_MODIFIER "x)", request->addr - IMAGE_ADDR);
     append_instruction(text, request);
     if (!session->has_failed)
         draft_set_text(session->draft, "stopped_by", text->str);

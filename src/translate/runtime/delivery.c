@@ -154,6 +154,7 @@ static void keep_signal(Thread *thread, const siginfo_t *info, SignalContext *co
 
 void delivery_catch(int number, siginfo_t *info, void *kernels)
 {
+    gate_clear_flags();
     SignalContext *context = kernels;
     Thread *thread = thread_of_signal_stack(&context->stack);
     GuestCpu *gs_base = guest_exchange_current(&thread->cpu);

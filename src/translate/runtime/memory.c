@@ -9,6 +9,7 @@
 enum {
     FIRST_HEAP_CHUNK_BYTES = 1 << 20,
     SMALLEST_STORE_CHUNK_BYTES = 16 << 10,
+    SMALLEST_RELEASE_BYTES = 32 << 10, /* less is not worth interrupting the other CPUs for */
     NO_SUCH_WAY_TO_MASK = -1,
 };
 
@@ -36,6 +37,11 @@ void *heap_take_pages(size_t bytes)
     return (void *)(HEAP_ADDR + start);
 }
 
+void fill_pages(void *start, size_t bytes)
+{
+    KERNEL(madvise, (uintptr_t)start, bytes, MADV_POPULATE_WRITE);
+}
+
 void *heap_take_dense_pages(size_t bytes)
 {
     void *start = heap_take_pages(bytes);
@@ -46,7 +52,8 @@ void *heap_take_dense_pages(size_t bytes)
 
 void heap_release_pages(void *start, size_t bytes)
 {
-    KERNEL(madvise, (uintptr_t)start, round_up(bytes, KERNEL_PAGE_BYTES), MADV_DONTNEED);
+    if (bytes >= SMALLEST_RELEASE_BYTES)
+        KERNEL(madvise, (uintptr_t)start, round_up(bytes, KERNEL_PAGE_BYTES), MADV_DONTNEED);
 }
 
 void *heap_take(size_t bytes)
@@ -67,7 +74,7 @@ static void fill_store_chunk(uint8_t *chunk, size_t bytes)
 {
     *(volatile uint8_t *)chunk = 0;
     if (bytes != HUGE_PAGE_BYTES || KERNEL(madvise, (uintptr_t)chunk, bytes, MADV_COLLAPSE) != 0)
-        KERNEL(madvise, (uintptr_t)chunk, bytes, MADV_POPULATE_WRITE);
+        fill_pages(chunk, bytes);
 }
 
 /* Chunks grow with the thread's needs. */

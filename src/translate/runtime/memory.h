@@ -20,10 +20,14 @@ static inline HeapRef heap_ref(const void *pointer)
 /* Needs the lock. */
 void *heap_take(size_t bytes);
 
-/* These don't. Released pages read as zeros. */
+/* These don't. Released pages can still be read, as they were or as zeros. */
 void *heap_take_pages(size_t bytes);
 void *heap_take_dense_pages(size_t bytes); /* all of which will be used */
 void heap_release_pages(void *start, size_t bytes);
+
+/* For pages that will be read before they are written. Each would otherwise fault twice, and interrupt every CPU that
+ * runs another thread. */
+void fill_pages(void *start, size_t bytes);
 
 void *store_take(Thread *thread, size_t bytes);
 

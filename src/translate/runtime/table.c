@@ -1,7 +1,7 @@
 #include "translate/runtime/table.h"
 
 enum {
-    FIRST_CAPACITY = 256,
+    FIRST_CAPACITY = 512,
     GROWTH = 4, /* so that less time goes to moving entries */
 };
 
@@ -25,6 +25,7 @@ static void table_grow(Table *table)
     TableBody *old = table->body;
     uint32_t mask = (old ? (old->mask + 1) * GROWTH : FIRST_CAPACITY) - 1;
     TableBody *body = heap_take_dense_pages(body_bytes(mask));
+    fill_pages(body, body_bytes(mask));
     body->mask = mask;
     for (size_t i = 0; old && i <= old->mask; i++)
         if (old->entries[i].ref)

@@ -41,6 +41,7 @@ static Thread *map_area(void)
     return thread;
 }
 
+/* Its look-ups can stay: they are keyed by cursors that no new thread will have. */
 static Thread *reuse_area(void)
 {
     Thread *thread = threads;
@@ -48,7 +49,7 @@ static Thread *reuse_area(void)
         thread = thread->next;
     if (thread) {
         __builtin_memset(thread, 0, offsetof(Thread, is_in_use));
-        KERNEL(madvise, (uintptr_t)thread + GUEST_LOOKUP, GUEST_AREA_BYTES - GUEST_LOOKUP, MADV_DONTNEED);
+        KERNEL(madvise, (uintptr_t)thread + GUEST_RETURNS, GUEST_AREA_BYTES - GUEST_RETURNS, MADV_DONTNEED);
     }
     return thread;
 }
@@ -96,6 +97,8 @@ static void run_child(GuestCpu *cpu)
     thread_adopt(thread);
     if (!(flags & CLONE_VM))
         begin_forked_process();
+    else if (!thread->leaves_slots)
+        fill_pages(guest_lookup_table(cpu), LOOKUP_ENTRIES * sizeof(LookupEntry));
     signals_begin_clone(thread, flags);
     const Block *first = cache_block_at(thread, block_end(from));
     bool is_on_its_own = (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM;

@@ -3,6 +3,10 @@
 
 #include <sys/syscall.h>
 
+#define NEAR_SLOTS 12
+#define STACK_REPAIR_BYTES 5 /* with which a continuation starts, and gate_unpaired_return after its nop */
+#define FLAGS_UNFIT_FOR_C 0x40400 /* the direction, and the check of alignment */
+
     .intel_syntax noprefix
     .text
 
@@ -61,10 +65,38 @@
 
 label gate_redirected_return
     mov rcx, r11
+    jmp .Lenter_with_cursor_stored
+
 label gate_unpaired_return
     nop /* CONTINUATION_IN_RUNTIME leads past this */
     mov [rsp - 8], r10
-    jmp gate_popping_return
+
+/* A callee that pops its arguments, as JavaScript's do, returns from above its slot. The nearest open slot below is
+ * moved up, and its continuation sees whether it is the right one. */
+label gate_popping_return
+    mov gs:[GUEST_SPILL], rcx
+    lea r11d, [rsp - 8]
+    .rept NEAR_SLOTS
+    lea r11d, [r11 - 8]
+    mov ecx, gs:[2 * r11 + GUEST_RETURNS + 8]
+    jrcxz 1f
+    jmp .Lmove_slot
+1:
+    .endr
+    mov rcx, gs:[GUEST_SPILL]
+    jmp .Lenter_with_cursor_stored
+.Lmove_slot:
+    mov gs:[GUEST_TARGET], r10
+    mov r10, gs:[2 * r11 + GUEST_RETURNS]
+    mov dword ptr gs:[2 * r11 + GUEST_RETURNS + 8], 0
+    lea r11d, [rsp - 8]
+    mov gs:[2 * r11 + GUEST_RETURNS], r10
+    mov gs:[2 * r11 + GUEST_RETURNS + 8], ecx
+    lea r11, [rip + gate_unpaired_return]
+    lea r11, [r11 + rcx + STACK_REPAIR_BYTES]
+    mov r10, gs:[GUEST_TARGET]
+    mov rcx, gs:[GUEST_SPILL]
+    jmp r11
 
 label gate_lookup_miss
     mov gs:[GUEST_EXIT], ecx
@@ -80,14 +112,16 @@ label gate_exit
     mov gs:[GUEST_EXIT], r10d
 .Lenter:
     mov gs:[GUEST_CURSOR], r11
-label gate_popping_return
+.Lenter_with_cursor_stored:
     mov gs:[GUEST_TARGET], r10
     each_register save
     use_own_stack
     pushfq
     pop qword ptr gs:[GUEST_FLAGS]
-    cld
-    mov rdi, gs:[GUEST_SELF]
+    test dword ptr gs:[GUEST_FLAGS], FLAGS_UNFIT_FOR_C
+    jz 1f
+    call gate_clear_flags
+1:  mov rdi, gs:[GUEST_SELF]
     call runtime_dispatch
 
 label gate_leave
@@ -102,6 +136,11 @@ label gate_leave
 1:  int3
     jmp gate_leave
 label gate_leave_end
+
+label gate_clear_flags
+    push 0
+    popfq
+    ret
 
 label gate_syscall
     load_system_call

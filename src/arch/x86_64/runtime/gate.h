@@ -21,6 +21,9 @@ void runtime_dispatch(GuestCpu *cpu);
 _Noreturn void gate_leave(void);
 extern const char gate_leave_end[];
 
+/* The kernel leaves a handler the program's check of alignment. */
+void gate_clear_flags(void);
+
 typedef struct {
     long number;
     uint64_t args[6];

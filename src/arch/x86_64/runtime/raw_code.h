@@ -14,6 +14,7 @@ enum {
     PREFIX_NO_EFFECT = 0x3e,
     PREFIX_FS = 0x64,
     PREFIX_GS = 0x65,
+    PREFIX_16_BIT_OPERAND = 0x66,
     PREFIX_32_BIT_ADDRESS = 0x67,
     REX = 0x40,
     REX_B = 1,
@@ -251,10 +252,7 @@ RAW_INLINE void land(const RawCode *code, uint8_t *hop_end)
 /* Bytes that are to be changed while other threads run them must share a cache line. */
 RAW_INLINE void keep_in_one_line(RawCode *code, unsigned size)
 {
-    enum {
-        PREFIX_OPERAND_SIZE = 0x66
-    };
     unsigned room = CACHE_LINE_BYTES - raw_addr(code) % CACHE_LINE_BYTES;
     for (; room < size && room > 0; room--)
-        put_byte(code, room > 1 ? PREFIX_OPERAND_SIZE : OPCODE_NOP);
+        put_byte(code, room > 1 ? PREFIX_16_BIT_OPERAND : OPCODE_NOP);
 }

@@ -6,6 +6,7 @@ enum {
     FLAG_TRAP = 1 << 8,
     FLAG_DIRECTION = 1 << 10,
     FLAG_RESUME = 1 << 16,
+    FLAG_ALIGNMENT_CHECK = 1 << 18,
     FLAGS_ARITHMETIC = 0x8d5,
     VECTOR_STATE_ALIGNMENT = 64,
     STACK_ALIGNMENT = 16,
@@ -72,7 +73,7 @@ SignalFrame *signal_frame_push(GuestCpu *cpu, uint64_t pc, const SignalContext *
 
 void guest_take_returned(GuestCpu *cpu, const SignalContext *programs)
 {
-    const uint64_t restored = FLAGS_ARITHMETIC | FLAG_DIRECTION | FLAG_TRAP;
+    const uint64_t restored = FLAGS_ARITHMETIC | FLAG_DIRECTION | FLAG_TRAP | FLAG_ALIGNMENT_CHECK;
     const greg_t *saved = programs->machine.gregs;
     for (Gpr name = 0; name < GPR_COUNT; name++)
         cpu->regs[name] = (uint64_t)saved[saved_as[name]];

@@ -68,9 +68,10 @@ static RawCode emit_fill_return_slot(RawCode *code)
     return (RawCode){code->at - sizeof(uint32_t), code->bias};
 }
 
-/* A return comes here with the address that it popped in r10. */
+/* A return comes here with the address that it popped in r10, and that is first put back where it lay. */
 static uint64_t emit_continuation(RawCode *code, uint64_t return_addr, uint64_t next_exit_addr)
 {
+    store(code, at_base(GPR_RSP, -RETURN_ADDRESS_BYTES), GPR_R10);
     move(code, GPR_R11, GPR_RCX);
     move_constant(code, GPR_RCX, -return_addr);
     lea(code, GPR_RCX, at_sum(GPR_RCX, GPR_R10, 0));
@@ -78,7 +79,6 @@ static uint64_t emit_continuation(RawCode *code, uint64_t return_addr, uint64_t 
     jump(code, (uintptr_t)gate_redirected_return);
     land(code, is_paired);
     move(code, GPR_RCX, GPR_R11);
-    store(code, at_base(GPR_RSP, -RETURN_ADDRESS_BYTES), GPR_R10);
     lea32(code, GPR_R10, at_base(GPR_RSP, -RETURN_ADDRESS_BYTES));
     load(code, GPR_R11, in_return_slot(GPR_R10, SLOT_CURSOR));
     store32_constant(code, in_return_slot(GPR_R10, SLOT_CONTINUATION), 0);
@@ -193,7 +193,6 @@ void emit_translated_return(Copier *copier, const GuestInstruction *instruction,
     copier_park_cursor(copier);
     store32_constant(code, in_guest(GUEST_EXIT), unpaired);
     if (instruction->popped_bytes) {
-        /* A continuation would look for the slot in the wrong place. */
         load(code, GPR_R10, at_base(GPR_RSP, 0));
         lea(code, GPR_RSP, at_base(GPR_RSP, RETURN_ADDRESS_BYTES + instruction->popped_bytes));
         jump(code, (uintptr_t)gate_popping_return);
@@ -250,12 +249,15 @@ void emit_code_check(RawCode *code, uint64_t addr, const uint8_t *bytes, size_t 
     store(code, in_guest(GUEST_SPILL), GPR_RAX);
     PUT(code, LAHF, SETO_AL);
     move_constant(code, GPR_R10, addr);
-    size_t stride = size < sizeof(uint32_t) ? 1 : sizeof(uint32_t);
-    for (size_t done = 0; done < size; done += stride) {
-        size_t at = done + stride <= size ? done : size - stride;
-        put_with_memory(code, 0, stride == 1 ? OPCODE_COMPARE_BYTE : OPCODE_COMPARE, EXTENSION_COMPARE,
+    /* Each part is aligned, since the program may have the CPU check that. */
+    for (size_t at = 0, part; at < size; at += part) {
+        for (part = sizeof(uint32_t); (addr + at) % part != 0 || at + part > size;)
+            part /= 2;
+        if (part == sizeof(uint16_t))
+            put_byte(code, PREFIX_16_BIT_OPERAND);
+        put_with_memory(code, 0, part == 1 ? OPCODE_COMPARE_BYTE : OPCODE_COMPARE, EXTENSION_COMPARE,
                         at_base(GPR_R10, (int32_t)at));
-        put_bytes(code, bytes + at, stride);
+        put_bytes(code, bytes + at, part);
         branch(code, CONDITION_NOT_EQUAL, stale_exit_addr);
     }
     /* The addition overflows exactly if seto stored 1. */
