@@ -60,7 +60,8 @@ typedef struct {
     uint32_t doorbell; /* a futex, raised after each request */
     StoreRef requests;
     struct robust_list sonde_link;
-    uint32_t sonde_tid; /* a robust futex, whose id the kernel clears if sonde dies */
+    uint32_t sonde_tid;    /* a robust futex, whose id the kernel clears if sonde dies */
+    bool has_unnamed_code; /* some process got no answer about its map */
     uint64_t tool[TOOL_HEADER_WORDS] __attribute__((aligned(64)));
 } StoreHeader;
 

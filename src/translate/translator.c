@@ -77,9 +77,6 @@ static void serve(Translator *translator, Request *shared)
     pid_t tid = requester_find(&request, (uintptr_t)shared);
     if (request.kind == REQUEST_MAPPING && tid)
         shared->mapping = atlas_describe(translator->atlas, tid, request.addr);
-    else if (request.kind == REQUEST_MAPPING)
-        draft_add_skipped(translator->session->draft, "names",
-                          "a process's map could not be read, so the code that it ran from then on is [jit]");
     else if (request.kind == REQUEST_EXEC)
         shared->is_followed = execs_follow(translator->execs, tid, &request);
     else if (request.kind == REQUEST_EXEC_FAILED)
@@ -148,6 +145,9 @@ bool translator_run(Translator *translator, char *(*describe_progress)(void), GE
         if (news)
             session_show_progress(session, "%s", news);
     }
+    if (STORE_HEADER->has_unnamed_code)
+        draft_add_skipped(session->draft, "some names",
+                          "a process's map could not be read, so the code that it first ran after that is [jit]");
     shared_store_stop_listening(translator->store);
     execs_free(g_steal_pointer(&translator->execs));
     note_survivors(session);

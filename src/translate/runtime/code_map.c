@@ -50,6 +50,7 @@ static CodeMapping ask_for_mapping(Thread *thread, uint64_t addr)
     request->addr = addr;
     if (request_send(thread) && request->mapping.end_addr > addr)
         return request->mapping;
+    STORE_HEADER->has_unnamed_code = true;
     uint64_t page_addr = addr - addr % KERNEL_PAGE_BYTES;
     return (CodeMapping){page_addr, page_addr + KERNEL_PAGE_BYTES,
                          .is_executable = program_can_read(page_addr, sizeof(uint64_t)), .is_volatile = true};
