@@ -1,3 +1,4 @@
+#include "arch/x86_64/linking.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
@@ -5,6 +6,7 @@
 #include "sample/perf_event.h"
 #include "session/stop_cost.h"
 #include "target/access.h"
+#include "translate/translator.h"
 
 static const ReadingCommand doctor_command = {
     .name = "doctor",
@@ -65,6 +67,17 @@ static bool check_ptrace(GString *out)
     return true;
 }
 
+static void check_counting(GString *out, bool has_ptrace)
+{
+    const char *lack = has_ptrace ? translator_lacks() : "ptrace";
+    if (lack)
+        add_verdict(out, false, "exact counts", "they need %s", lack);
+    else
+        add_verdict(out, true, "exact counts", "%s",
+                    translator_fix_layout() ? "with a fixed address layout"
+                                            : "but addresses stay random, as under Docker's default seccomp filter");
+}
+
 static void check_attaching(GString *out, bool has_perf, bool has_ptrace)
 {
     g_autoptr(GError) error = NULL;
@@ -85,6 +98,7 @@ int command_doctor(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(GString) out = g_string_new(NULL);
     bool has_perf = check_perf(out);
     bool has_ptrace = check_ptrace(out);
+    check_counting(out, has_ptrace);
     check_attaching(out, has_perf, has_ptrace);
     if (has_perf || has_ptrace)
         g_string_append_printf(out, "\nSonde will sample with %s.\n", has_perf ? "perf" : "ptrace");

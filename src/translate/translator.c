@@ -20,16 +20,22 @@ struct Translator {
     Execs *execs;
 };
 
-void translator_fix_layout(void)
+static bool is_layout_fixed(void)
+{
+    int persona = personality(ASK_PERSONALITY);
+    return persona >= 0 && persona & ADDR_NO_RANDOMIZE;
+}
+
+bool translator_fix_layout(void)
 {
     personality((unsigned)personality(ASK_PERSONALITY) | ADDR_NO_RANDOMIZE);
+    return is_layout_fixed();
 }
 
 static void note_machine(Draft *draft)
 {
     static const char *const keys[][2] = {{"model name", "cpu_model"}, {"flags", "cpu_features"}};
-    int persona = personality(ASK_PERSONALITY);
-    draft_set_integer(draft, "layout_fixed", persona >= 0 && persona & ADDR_NO_RANDOMIZE);
+    draft_set_integer(draft, "layout_fixed", is_layout_fixed());
     g_autofree char *text = NULL;
     g_file_get_contents("/proc/cpuinfo", &text, NULL, NULL);
     for (size_t i = 0; text && i < G_N_ELEMENTS(keys); i++) {

@@ -7,8 +7,8 @@
 
 typedef struct Translator Translator;
 
-/* Call it before the command is forked, which inherits the setting. */
-void translator_fix_layout(void);
+/* Call it before the command is forked, which inherits the setting. False where that is denied. */
+bool translator_fix_layout(void);
 
 /* `runtime` is the tool's shared object. The tool's header may be filled in after this. */
 Translator *translator_new(Session *session, GBytes *runtime, GError **error);

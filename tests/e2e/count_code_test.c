@@ -117,6 +117,11 @@ static void code_rewritten_in_a_writable_page_runs_anew(G_GNUC_UNUSED void **sta
                          "SELECT sum(self_instructions) FROM functions WHERE function = '[jit]'");
 }
 
+static void a_program_may_have_the_cpu_check_alignment(G_GNUC_UNUSED void **state)
+{
+    assert_runs_as_alone("changing_code alignment_check");
+}
+
 static void code_rewritten_between_changes_of_protection_runs_anew(G_GNUC_UNUSED void **state)
 {
     assert_runs_as_alone("changing_code protection_flips");
@@ -184,6 +189,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(random_sequences_in_a_read_only_file_leave_the_same_state),
         cmocka_unit_test(random_sequences_leave_the_same_state_under_a_fast_timer),
         cmocka_unit_test(code_rewritten_in_a_writable_page_runs_anew),
+        cmocka_unit_test(a_program_may_have_the_cpu_check_alignment),
         cmocka_unit_test(code_rewritten_between_changes_of_protection_runs_anew),
         cmocka_unit_test(code_rewritten_through_a_second_mapping_runs_anew),
         cmocka_unit_test(code_mapped_over_other_code_runs_anew),

@@ -1,6 +1,7 @@
 /* However a counted program ends, or fails to start, the status and the counts so far are right. */
 #include "support/translated.h"
 
+#include <errno.h>
 #include <signal.h>
 
 #define KILLED_BY(number) (128 + (number))
@@ -117,6 +118,29 @@ static void a_bad_limit_on_contexts_is_125_and_starts_nothing(G_GNUC_UNUSED void
     }
 }
 
+static void without_ptrace_the_cause_is_named_and_nothing_runs(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = run_command("deny ptrace %d sonde count -o /dev/null -- echo ran", EPERM);
+    assert_status(run, 125);
+    assert_says_one_line(run, "needs ptrace.*sonde doctor");
+}
+
+static void a_program_goes_on_into_new_code_and_execs_after_sonde_is_killed(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = run_start("sonde count -o /dev/null -- bash -c 'echo ready; while [ -e /proc/$PPID/fd/2 ];"
+                                   " do :; done; printf \"%%.1f \" 2.5; exec echo went on'");
+    run_await_output(run, "ready");
+    kill(run->pid, SIGKILL);
+    run_await_output(run, "2.5 went on");
+}
+
+static void where_addresses_must_stay_random_the_profile_says_so(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = run_start("deny personality %d " COUNT " -- true", EPERM);
+    count_finish(run, 0);
+    assert_run_value(run, "layout_fixed", 0);
+}
+
 static void a_running_process_cannot_be_counted(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) sleeper = run_start("sleep 100");
@@ -146,6 +170,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(an_undecodable_instruction_in_a_child_is_reported_too),
         cmocka_unit_test(far_jumps_old_system_calls_and_the_trap_flag_are_refused_aloud),
         cmocka_unit_test(a_bad_limit_on_contexts_is_125_and_starts_nothing),
+        cmocka_unit_test(without_ptrace_the_cause_is_named_and_nothing_runs),
+        cmocka_unit_test(a_program_goes_on_into_new_code_and_execs_after_sonde_is_killed),
+        cmocka_unit_test(where_addresses_must_stay_random_the_profile_says_so),
         cmocka_unit_test(a_running_process_cannot_be_counted),
         cmocka_unit_test(a_command_that_cannot_run_has_a_shells_status),
     };

@@ -2,6 +2,7 @@
 #include "support/service.h"
 #include "support/translated.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -136,7 +137,7 @@ static void a_32_bit_child_runs_uncounted_and_is_listed(G_GNUC_UNUSED void **sta
     assert_some_row(run, "skipped WHERE what GLOB '*exits-i386*' AND reason GLOB '*32-bit*'");
 }
 
-static void a_set_user_id_child_keeps_its_user_and_is_listed(G_GNUC_UNUSED void **state)
+static void a_set_user_id_child_keeps_its_user_and_is_counted_or_listed(G_GNUC_UNUSED void **state)
 {
     need_root("giving a file to another user");
     run_free(run_native("install -o 65534 -m 4700 /usr/bin/id other-id"));
@@ -146,7 +147,23 @@ static void a_set_user_id_child_keeps_its_user_and_is_listed(G_GNUC_UNUSED void 
     assert_same_behaviour(run, native);
     if (!g_str_equal(native->output, "65534\n"))
         test_skip("set-user-ID programs: the bit has no effect here");
-    assert_some_row(run, "skipped WHERE what GLOB '*other-id*'");
+    if (query_number(run, "SELECT count(*) FROM functions WHERE module = 'other-id'") == 0)
+        assert_some_row(run, "skipped WHERE what GLOB '*other-id*'");
+}
+
+static void a_child_in_namespaces_of_its_own_is_counted(G_GNUC_UNUSED void **state)
+{
+    const char *container = "unshare --user --map-root-user --net --pid --fork --mount-proc";
+    g_autoptr(Run) trial = run_command("%s true", container);
+    if (trial->status != 0)
+        test_skip("namespaces: this machine allows none");
+    g_autofree char *command = g_strdup_printf("%s endings execs", container);
+    g_autoptr(Run) run = count_and_compare(command, 0);
+    assert_steps_taken(run, 2);
+
+    g_autoptr(Run) denied = run_start("deny pidfd_getfd %d " COUNT " -- %s", EPERM, command);
+    count_finish(denied, 0);
+    assert_some_row(denied, "skipped WHERE what GLOB '*endings' AND reason GLOB '*untranslated*'");
 }
 
 static void the_link_to_its_own_file_leads_to_the_program(G_GNUC_UNUSED void **state)
@@ -227,7 +244,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(closing_every_descriptor_and_changing_folder_loses_nothing),
         cmocka_unit_test(a_script_is_followed_through_its_interpreters_to_its_programs),
         cmocka_unit_test(a_32_bit_child_runs_uncounted_and_is_listed),
-        cmocka_unit_test(a_set_user_id_child_keeps_its_user_and_is_listed),
+        cmocka_unit_test(a_set_user_id_child_keeps_its_user_and_is_counted_or_listed),
+        cmocka_unit_test(a_child_in_namespaces_of_its_own_is_counted),
         cmocka_unit_test(the_link_to_its_own_file_leads_to_the_program),
         cmocka_unit_test(libraries_are_found_beside_the_program_and_beside_each_other),
         cmocka_unit_test(its_command_line_in_proc_is_its_own),

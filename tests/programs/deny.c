@@ -15,6 +15,7 @@ static const struct {
 } calls[] = {
     {"perf_event_open", SYS_perf_event_open}, {"ptrace", SYS_ptrace}, {"pidfd_getfd", SYS_pidfd_getfd},
     {"memfd_create", SYS_memfd_create},       {"kcmp", SYS_kcmp},     {"reboot", SYS_reboot},
+    {"personality", SYS_personality},
 };
 
 int main(int argc, char **argv)

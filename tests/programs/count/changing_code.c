@@ -61,6 +61,22 @@ static void writable_page(void)
     report_calls("calls_stub", 2 * VERSIONS * CALLS);
 }
 
+/* The JVM does this to tell a 386. Here the stub lies at each misalignment, and is first met with the check on. */
+static void alignment_check(void)
+{
+    uint8_t *page = map_page(NULL, ANY_ACCESS, FRESH, -1);
+    for (int version = 0; version < 4; version++) {
+        uint8_t *stub = page + 17 * version;
+        write_stub(stub, version);
+        int result;
+        __asm__ volatile("sub $128, %%rsp; pushf; pushf; orl $0x40000, (%%rsp); popf; call *%1; popf; add $128, %%rsp"
+                         : "=a"(result)
+                         : "r"(stub)
+                         : "memory", "cc");
+        CHECK(result == version);
+    }
+}
+
 static void protection_flips(void)
 {
     uint8_t *page = map_page(NULL, READ_WRITE, FRESH, -1);
@@ -212,6 +228,7 @@ int main(int argc, char **argv)
         SCENARIO(writable_page),        SCENARIO(protection_flips), SCENARIO(second_mapping),
         SCENARIO(replaced_mapping),     SCENARIO(next_instruction), SCENARIO(own_text),
         SCENARIO(under_another_thread), SCENARIO(withdrawn),        SCENARIO(libraries),
+        SCENARIO(alignment_check),
     };
     return run_scenario(scenarios, COUNT_OF(scenarios), argv[1]);
 }
