@@ -47,6 +47,10 @@ fixture(sample-dwarf4 COMMAND gcc -gdwarf-4 ${sample} -o sample-dwarf4)
 fixture(sample-compressed COMMAND gcc -g -gz ${sample} -o sample-compressed)
 fixture(sample-lto COMMAND gcc -g -gz -flto ${sample} -o sample-lto)
 fixture(sample-split COMMAND gcc -g -gsplit-dwarf ${sample} -o sample-split)
+fixture(sample-packaged NEEDS dwp
+    COMMAND gcc -g -gdwarf-4 -gsplit-dwarf ${sample} -o sample-packaged
+    COMMAND dwp -e sample-packaged -o sample-packaged.dwp
+    COMMAND rm sample-packaged-sample.dwo sample-packaged-sample_twin.dwo)
 fixture(sample-clang NEEDS clang COMMAND clang -gdwarf-5 ${sample} -o sample-clang)
 fixture(sample-mixed NEEDS clang
     COMMAND clang -gdwarf-4 -O2 -c ${fixture_sources}/sample.c -o sample-mixed.o

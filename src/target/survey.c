@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 
 enum {
-    STATUS_SIGNAL_BASE = 128,
     /* Listings take at most this fraction of the time, and less of it when the target pays. */
     SURVEY_DUTY_DIVISOR = 50,
     CROWDED_SURVEY_DUTY_DIVISOR = 1000,

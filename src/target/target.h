@@ -66,6 +66,10 @@ typedef enum {
 
 TargetEnd target_end(const Target *target);
 
+enum {
+    STATUS_SIGNAL_BASE = 128
+};
+
 /* Waits for a launched command's end and returns its status as a shell gives it. 0 at once when attached. */
 int target_wait(Target *target);
 

@@ -15,7 +15,7 @@
 #define GIGABYTES (UINT64_C(1) << 30)
 #define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
 
-/* Far from where the kernel, Go and the sanitizers put things. The image and the cache are within a jump's reach. */
+/* Far from where the kernel, Go and AddressSanitizer put things. The image and the cache are within a jump's reach. */
 #define IMAGE_ADDR UINT64_C(0x2a0000000000)
 #define IMAGE_BYTES (UINT64_C(4) << 20)
 #define CACHE_ADDR (IMAGE_ADDR + IMAGE_BYTES)
@@ -62,6 +62,7 @@ typedef struct {
     struct robust_list sonde_link;
     uint32_t sonde_tid;    /* a robust futex, whose id the kernel clears if sonde dies */
     bool has_unnamed_code; /* some process got no answer about its map */
+    bool has_lifted_limit; /* some process set a limit on its memory */
     uint64_t tool[TOOL_HEADER_WORDS] __attribute__((aligned(64)));
 } StoreHeader;
 

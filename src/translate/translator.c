@@ -129,6 +129,19 @@ static bool start(Translator *translator, GError **error)
                                 cause ? cause->message : "it was stopped or killed as it started");
 }
 
+static void note_differences(Session *session)
+{
+    if (STORE_HEADER->has_unnamed_code)
+        draft_add_skipped(session->draft, "some names",
+                          "a process's map could not be read, so the code that it first ran after that is [jit]");
+    if (STORE_HEADER->has_lifted_limit)
+        draft_add_skipped(session->draft, "a limit on memory",
+                          "the program set one, which was not enforced: the translator would have used it up");
+    if (target_wait(session->target) == STATUS_SIGNAL_BASE + SIGSYS)
+        draft_add_skipped(session->draft, "the rest of the run",
+                          "a seccomp filter ended it, and may have refused one of the translator's own system calls");
+}
+
 static void note_survivors(Session *session)
 {
     target_survey_now(session->target);
@@ -151,9 +164,7 @@ bool translator_run(Translator *translator, char *(*describe_progress)(void), GE
         if (news)
             session_show_progress(session, "%s", news);
     }
-    if (STORE_HEADER->has_unnamed_code)
-        draft_add_skipped(session->draft, "some names",
-                          "a process's map could not be read, so the code that it first ran after that is [jit]");
+    note_differences(session);
     shared_store_stop_listening(translator->store);
     execs_free(g_steal_pointer(&translator->execs));
     note_survivors(session);

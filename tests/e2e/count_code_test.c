@@ -168,6 +168,11 @@ static void a_program_that_walks_its_own_stack_sees_the_same_frames(G_GNUC_UNUSE
     assert_runs_as_alone("hazards own_stack");
 }
 
+static void a_direct_call_is_counted_once_after_its_callee_is_replaced(G_GNUC_UNUSED void **state)
+{
+    assert_runs_as_alone("changing_code moved_callee");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +203,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_library_at_the_address_of_a_closed_one_has_its_own_code_and_counts),
         cmocka_unit_test(the_output_of_each_compiler_is_counted_exactly),
         cmocka_unit_test(a_program_that_walks_its_own_stack_sees_the_same_frames),
+        cmocka_unit_test(a_direct_call_is_counted_once_after_its_callee_is_replaced),
     };
     return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);
 }

@@ -155,6 +155,20 @@ static void a_command_that_cannot_run_has_a_shells_status(G_GNUC_UNUSED void **s
     assert_refused("-- ./unmarked", 126, "unmarked");
 }
 
+static void the_parent_of_a_vfork_goes_on_when_its_child_cannot_be_translated(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = count_run("", "endings undecodable_after_vfork", 125);
+    assert_non_null(strstr(run->output, "the parent went on"));
+}
+
+static void a_limit_on_memory_reads_back_and_is_said_not_to_hold(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) native = run_native("endings limits_memory");
+    g_autoptr(Run) run = count_run("", "endings limits_memory", 0);
+    assert_same_behaviour(run, native);
+    assert_query_text(run, "^a limit on memory$", "SELECT group_concat(what) FROM skipped");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +189,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(where_addresses_must_stay_random_the_profile_says_so),
         cmocka_unit_test(a_running_process_cannot_be_counted),
         cmocka_unit_test(a_command_that_cannot_run_has_a_shells_status),
+        cmocka_unit_test(the_parent_of_a_vfork_goes_on_when_its_child_cannot_be_translated),
+        cmocka_unit_test(a_limit_on_memory_reads_back_and_is_said_not_to_hold),
     };
     return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);
 }

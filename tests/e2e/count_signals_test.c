@@ -81,6 +81,30 @@ static void threads_exit_and_are_cancelled_with_their_clean_ups(G_GNUC_UNUSED vo
     assert_runs_as_alone("unwinding-O2 thread_ends");
 }
 
+static void a_loop_of_returns_that_pop_their_arguments_still_takes_signals(G_GNUC_UNUSED void **state)
+{
+    assert_counts_are_its_own("interrupted popping_returns");
+}
+
+static void a_handler_that_interrupts_the_plt_keeps_its_own_library_calls(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = count_run("", "interrupted library_calls", 0);
+    assert_some_row(run, "functions WHERE function = 'getppid' AND calls >= 500");
+    assert_query_between(run, 0, 0,
+                         "SELECT count(*) FROM contexts c JOIN contexts p ON p.id = c.parent"
+                         " WHERE c.function = 'getppid' AND p.function != 'asks_for_parent'");
+}
+
+static void a_blocked_sigtrap_stays_pending_while_another_signal_is_handled(G_GNUC_UNUSED void **state)
+{
+    assert_runs_as_alone("handlers pending_trap");
+}
+
+static void handlers_outlast_the_first_thread_and_a_spawned_child(G_GNUC_UNUSED void **state)
+{
+    assert_runs_as_alone("handlers after_first_thread");
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -99,6 +123,10 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_programs_own_breakpoints_reach_its_handler),
         cmocka_unit_test(a_load_is_retried_with_the_register_that_its_handler_mended),
         cmocka_unit_test(threads_exit_and_are_cancelled_with_their_clean_ups),
+        cmocka_unit_test(a_loop_of_returns_that_pop_their_arguments_still_takes_signals),
+        cmocka_unit_test(a_handler_that_interrupts_the_plt_keeps_its_own_library_calls),
+        cmocka_unit_test(a_blocked_sigtrap_stays_pending_while_another_signal_is_handled),
+        cmocka_unit_test(handlers_outlast_the_first_thread_and_a_spawned_child),
     };
     return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);
 }

@@ -100,7 +100,9 @@ Context *context_callee(ToolThread *tool, Context *caller, int32_t site, const T
     if (caller->is_past_limit)
         return context_past_limit(tool, routine);
     Context *callee = find(tool, &(TreeKey){store_ref(caller), site, heap_ref(routine)});
-    callee = callee ?: context_ancestor(caller, routine);
+    /* Linkage code finds the real caller through its parent, so it must never be an older call's. */
+    if (!callee && !routine->is_linkage)
+        callee = context_ancestor(caller, routine);
     return callee ?: take_allowance() ? add_context(tool, caller, site, routine) : context_past_limit(tool, routine);
 }
 

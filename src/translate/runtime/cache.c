@@ -107,15 +107,19 @@ uint64_t cache_add_stub(Exit *exit)
     return cache_addr(exit->stub);
 }
 
-static Block *translate(Thread *thread, uint64_t addr)
+static void emit_unlinked(Block *block, const BlockText *text)
 {
-    const BlockText *text = block_decode(thread, addr);
-    if (!text)
-        return NULL;
-    Block *block = block_new(thread, text);
     RawCode code = stage_open(code_end);
     block_emit(block, text, &code);
     stage_commit(&code, block);
+}
+
+static Block *translate(Thread *thread, uint64_t addr)
+{
+    const BlockText *text = block_decode(thread, addr);
+    Block *block = text ? block_new(thread, text) : NULL;
+    if (block)
+        emit_unlinked(block, text);
     return block;
 }
 
@@ -204,13 +208,10 @@ Block *cache_follow(Thread *thread, Exit *exit)
     const BlockText *text = to ? NULL : block_decode(thread, exit->target_addr);
     if (text)
         to = block_new(thread, text);
-    if (to && exit->is_linked && text) {
-        RawCode code = stage_open(code_end);
-        block_emit(to, text, &code);
-        stage_commit(&code, to);
-    } else if (to && !exit->is_linked) {
+    if (to && !exit->is_linked)
         link_exit(exit, to, text);
-    }
+    else if (text)
+        emit_unlinked(to, text);
     runtime_unlock();
     return to;
 }

@@ -153,10 +153,13 @@ void code_map_forget(Range addrs, bool spares_volatile, RangeVisitor *visit)
             index++;
             continue;
         }
-        visit((Range){MAX(before.start_addr, addrs.start), MIN(before.end_addr, addrs.end)});
+        Range gone = {before.start_addr, before.end_addr};
+        if (before.is_volatile)
+            gone = (Range){MAX(gone.start, addrs.start), MIN(gone.end, addrs.end)};
+        visit(gone);
         remove_mapping(index);
-        before.end_addr = addrs.start;
-        after.start_addr = addrs.end;
+        before.end_addr = gone.start;
+        after.start_addr = gone.end;
         if (before.start_addr < before.end_addr)
             insert_mapping(index++, &before);
         if (after.start_addr < after.end_addr)

@@ -29,7 +29,8 @@ bool code_map_find(Thread *thread, uint64_t addr, CodePlace *place);
 
 typedef void RangeVisitor(Range addrs);
 
-/* Visits what was known of these addresses, and forgets it. */
+/* Visits what was known of these addresses, and forgets it. A mapping that is not volatile goes as a whole, since the
+ * links within it can't be undone. */
 void code_map_forget(Range addrs, bool spares_volatile, RangeVisitor *visit);
 
 /* The known mapping that holds an address, or an empty range. */

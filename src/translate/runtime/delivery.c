@@ -91,6 +91,9 @@ static _Noreturn void deliver(Thread *thread, Standpoint at, const SignalContext
 {
     ThreadSignals *signals = &thread->signals;
     thread->cpu.has_signal = signals->is_stepping = false;
+    if (signals->sent_trap.si_signo)
+        send_again(&signals->sent_trap);
+    signals->sent_trap.si_signo = 0;
     SignalAction action = signals_take_action(thread, signals->info.si_signo);
     if (action.handler <= HANDLER_IGNORE)
         pass_without_handler(thread, at, &action, kernels);
@@ -152,6 +155,18 @@ static void keep_signal(Thread *thread, const siginfo_t *info, SignalContext *co
     thread->cpu.has_signal = true;
 }
 
+/* While one is kept, a fault will come again by itself, and our own traps are only a way into the handler. One of those
+ * signals that somebody has sent must wait, and SIGTRAP can't be blocked for that. */
+static void put_off_signal(Thread *thread, const siginfo_t *info, SignalContext *context)
+{
+    if (info->si_code <= 0 && info->si_signo == SIGTRAP) {
+        thread->signals.sent_trap = *info;
+    } else if (info->si_code <= 0) {
+        send_again(info);
+        context->mask |= SIGNAL_BIT(info->si_signo);
+    }
+}
+
 void delivery_catch(int number, siginfo_t *info, void *kernels)
 {
     gate_clear_flags();
@@ -164,13 +179,10 @@ void delivery_catch(int number, siginfo_t *info, void *kernels)
     if (is_step && !thread->signals.is_stepping)
         request_stop(STOP_TRAP_FLAG, 0, NULL, 0);
 
-    /* While one is kept, a fault will come again by itself, and our own traps are only a way to get here. */
-    if (!thread->cpu.has_signal) {
+    if (thread->cpu.has_signal)
+        put_off_signal(thread, info, context);
+    else
         keep_signal(thread, info, context);
-    } else if (info->si_code <= 0 && number != SIGTRAP) {
-        send_again(info);
-        context->mask |= SIGNAL_BIT(number);
-    }
 
     Standpoint at;
     if (is_leaving)
@@ -181,7 +193,8 @@ void delivery_catch(int number, siginfo_t *info, void *kernels)
         request_stop(STOP_OWN_FAULT, pc, NULL, 0);
     if (range_holds((Range){(uintptr_t)gate_syscall, (uintptr_t)gate_syscall_made}, pc))
         signal_context_set_pc(context, (uintptr_t)gate_syscall_restart);
-    thread->signals.is_stepping = cache_holds(pc);
+    thread->signals.is_stepping =
+        cache_holds(pc) || range_holds((Range){(uintptr_t)gate_unpaired_return, (uintptr_t)gate_returns_end}, pc);
     signal_context_set_stepping(context, thread->signals.is_stepping);
     guest_make_current(gs_base);
 }

@@ -75,11 +75,12 @@ void runtime_start(uint64_t entry_addr, uint64_t sp)
 {
     KERNEL(madvise, CACHE_ADDR, THREAD_AREAS_ADDR - CACHE_ADDR, MADV_DONTDUMP);
     cache_begin();
+    /* A stand-in, until there is an area: even a failure needs a thread to report it. */
+    static Thread stand_in = {.cpu.self = &stand_in};
+    guest_make_current(&stand_in.cpu);
     Thread *thread = thread_take();
     if (!thread) {
-        static Thread spare = {.cpu.self = &spare};
-        spare.request = store_take_pages(sizeof *spare.request);
-        guest_make_current(&spare.cpu);
+        stand_in.request = store_take_pages(sizeof *stand_in.request);
         request_stop(STOP_NO_MEMORY, 0, NULL, 0);
     }
     guest_reset(&thread->cpu, sp);

@@ -23,6 +23,7 @@ static uint64_t heap_used_bytes = KERNEL_PAGE_BYTES;
 static uint8_t *heap_at;
 static size_t heap_room;
 static uint32_t lock_state;
+static const Thread *lock_owner;
 
 static size_t round_up(size_t bytes, size_t unit)
 {
@@ -104,16 +105,23 @@ void *store_take(Thread *thread, size_t bytes)
 
 void runtime_lock(void)
 {
-    if (__sync_bool_compare_and_swap(&lock_state, UNLOCKED, LOCKED))
-        return;
-    while (__atomic_exchange_n(&lock_state, LOCKED_WITH_WAITERS, __ATOMIC_ACQUIRE) != UNLOCKED)
-        KERNEL(futex, (uintptr_t)&lock_state, FUTEX_WAIT_PRIVATE, LOCKED_WITH_WAITERS);
+    if (!__sync_bool_compare_and_swap(&lock_state, UNLOCKED, LOCKED))
+        while (__atomic_exchange_n(&lock_state, LOCKED_WITH_WAITERS, __ATOMIC_ACQUIRE) != UNLOCKED)
+            KERNEL(futex, (uintptr_t)&lock_state, FUTEX_WAIT_PRIVATE, LOCKED_WITH_WAITERS);
+    lock_owner = (const Thread *)guest_current();
 }
 
 void runtime_unlock(void)
 {
+    lock_owner = NULL;
     if (__atomic_exchange_n(&lock_state, UNLOCKED, __ATOMIC_RELEASE) == LOCKED_WITH_WAITERS)
         KERNEL(futex, (uintptr_t)&lock_state, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void runtime_unlock_after(const Thread *ended)
+{
+    if (lock_owner == ended)
+        runtime_unlock();
 }
 
 /* Has the kernel touch a word in each page, as a signal mask, by a call that changes nothing else. It reads the mask

@@ -34,6 +34,8 @@ void *store_take(Thread *thread, size_t bytes);
 /* The one lock, for all that a process's threads share. A signal's handler never runs while it is held. */
 void runtime_lock(void);
 void runtime_unlock(void);
+/* For the parent of a vfork, whose child may have been killed with it. */
+void runtime_unlock_after(const Thread *ended);
 
 /* Each is false where the kernel would give EFAULT. */
 bool program_read(void *to, uint64_t addr, size_t size);

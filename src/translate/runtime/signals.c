@@ -23,15 +23,11 @@ static long install(int number, const SignalAction *action, SignalAction *old)
     return exchange_action(number, has_handler || number == SIGTRAP ? &ours : action, old);
 }
 
-static void take_over_trap(Thread *thread)
-{
-    install(SIGTRAP, &(SignalAction){0}, &thread->signals.actions->of[SIGTRAP]);
-}
-
 void signals_begin_program(Thread *thread)
 {
-    thread->signals.actions = &thread->own_actions;
-    take_over_trap(thread);
+    static SignalActions actions;
+    thread->signals.actions = &actions;
+    install(SIGTRAP, &(SignalAction){0}, &actions.of[SIGTRAP]);
 }
 
 void signals_prepare_clone(Thread *child, const Thread *parent, uint64_t clone_flags)
@@ -48,8 +44,11 @@ void signals_prepare_clone(Thread *child, const Thread *parent, uint64_t clone_f
 
 void signals_begin_clone(Thread *thread, uint64_t clone_flags)
 {
-    if (clone_flags & CLONE_CLEAR_SIGHAND)
-        take_over_trap(thread);
+    if (!(clone_flags & CLONE_CLEAR_SIGHAND))
+        return;
+    SignalAction *trap = &thread->signals.actions->of[SIGTRAP];
+    *trap = (SignalAction){.handler = trap->handler == HANDLER_IGNORE ? HANDLER_IGNORE : HANDLER_DEFAULT};
+    install(SIGTRAP, trap, NULL);
 }
 
 void signals_release(uint64_t mask)

@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 enum {
@@ -96,6 +97,41 @@ static uint64_t read_pointer(uint64_t addr)
     return addr && program_read(&pointer, addr, sizeof pointer) ? pointer : 0;
 }
 
+static uint64_t shift_limit(uint64_t limit, bool is_for_kernel)
+{
+    const uint64_t allowance = UINT64_C(1) << 47;
+    if (is_for_kernel)
+        return limit < allowance ? limit + allowance : limit;
+    return limit - allowance < allowance ? limit - allowance : limit;
+}
+
+/* The runtime's own address space would use up any such limit. So the kernel is given one that nothing reaches, from
+ * which the program's can be read back, after an exec too. */
+static long limit_memory(uint64_t resource, uint64_t new_addr, uint64_t old_addr)
+{
+    struct rlimit limits[2] = {0};
+    if (new_addr && !program_read(&limits[0], new_addr, sizeof *limits))
+        return -EFAULT;
+    limits[0] = (struct rlimit){shift_limit(limits[0].rlim_cur, true), shift_limit(limits[0].rlim_max, true)};
+    long result = KERNEL(prlimit64, 0, resource, new_addr ? (uintptr_t)&limits[0] : 0, (uintptr_t)&limits[1]);
+    STORE_HEADER->has_lifted_limit |= result == 0 && new_addr && limits[0].rlim_cur != RLIM_INFINITY;
+    limits[1] = (struct rlimit){shift_limit(limits[1].rlim_cur, false), shift_limit(limits[1].rlim_max, false)};
+    return result == 0 && old_addr && !program_write(old_addr, &limits[1], sizeof *limits) ? -EFAULT : result;
+}
+
+static long exchange_limit(const SystemCall *call)
+{
+    const uint64_t *args = call->args;
+    bool has_pid = call->number == SYS_prlimit64;
+    uint64_t resource = (unsigned)args[has_pid];
+    bool is_own = !has_pid || (int)args[0] == 0 || (int)args[0] == KERNEL(getpid, 0);
+    if (!is_own || (resource != RLIMIT_AS && resource != RLIMIT_DATA))
+        return gate_syscall(call);
+    if (has_pid)
+        return limit_memory(resource, args[2], args[3]);
+    return call->number == SYS_setrlimit ? limit_memory(resource, args[1], 0) : limit_memory(resource, 0, args[1]);
+}
+
 static bool is_privileged(const struct stat *file, uint64_t path_addr)
 {
     static const char capabilities[] = "security.capability";
@@ -110,9 +146,11 @@ static long execute(Thread *thread, const SystemCall *call)
     struct stat file = {0};
     long result = KERNEL(newfstatat, has_folder ? call->args[0] : (uint64_t)AT_FDCWD, path_addr, (uintptr_t)&file,
                          has_folder ? call->args[4] & (AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) : 0);
+    if (result == -ENOENT || result == -EFAULT)
+        return result;
     uint64_t mask;
-    if (result == -ENOENT || result == -EFAULT || !signals_hold(thread, &mask))
-        return result == -ENOENT || result == -EFAULT ? result : GATE_RESTART;
+    if (!signals_hold(thread, &mask))
+        return GATE_RESTART;
 
     Request *request = request_begin(thread, REQUEST_EXEC);
     request->signal_mask = mask;
@@ -178,6 +216,10 @@ static long make_call(Thread *thread, const Block *from, SystemCall *call)
     case SYS_pselect6:
     case SYS_io_pgetevents:
         return wait_with_mask(thread, call, read_pointer(args[5]));
+    case SYS_getrlimit:
+    case SYS_setrlimit:
+    case SYS_prlimit64:
+        return exchange_limit(call);
     case SYS_arch_prctl:
         return control_architecture(thread, call);
     case SYS_rseq: /* the kernel would not know its critical sections in the cache */

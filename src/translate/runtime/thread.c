@@ -177,6 +177,8 @@ static long make_clone(const Cloning *cloning, Thread *child)
     long result = gate_clone(&cloning->call, &child->cpu, run_child);
     if (!shares_memory)
         runtime_unlock();
+    else if (child->leaves_slots)
+        runtime_unlock_after(child);
     if (result < 0 || !shares_memory || child->leaves_slots)
         thread_give_back(child);
     return result;

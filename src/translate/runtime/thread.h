@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     siginfo_t info; /* of the one that waits while cpu.has_signal is set */
     TrapCause cause;
+    siginfo_t sent_trap;   /* that came meanwhile */
     uint64_t return_mask;  /* what the program had blocked when it came */
     uint64_t running_mask; /* the same, unless it ended a wait that has a mask of its own */
     uint64_t wait_mask;
@@ -60,7 +61,7 @@ typedef struct Thread {
     /* These outlast the thread. */
     uint32_t is_in_use;
     struct Thread *next;
-    SignalActions own_actions;
+    SignalActions own_actions; /* of a child that shares its parent's memory but not its handlers */
 } Thread;
 
 _Static_assert(sizeof(Thread) <= GUEST_VECTORS, "the vector state follows");

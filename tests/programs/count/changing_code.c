@@ -123,6 +123,12 @@ static void next_instruction(void)
     write_stub(page + 6, 0);
     for (int version = 1; version <= VERSIONS; version++)
         CHECK(calls_stub(page) == version);
+
+    /* The same through the frame pointer: push %rbp; mov %rdi, %rbp; incl 9(%rbp); pop %rbp */
+    memcpy(page, (uint8_t[]){0x55, 0x48, 0x89, 0xfd, 0xff, 0x45, 9, 0x5d}, 8);
+    write_stub(page + 8, 0);
+    for (int version = 1; version <= VERSIONS; version++)
+        CHECK(((int (*)(void *))page)(page) == version);
 }
 
 __attribute__((naked, aligned(8))) KEPT int patched(void)
@@ -222,13 +228,32 @@ static void libraries(void)
     report_calls("other_step", CALLS);
 }
 
+int alone_in_page(void);
+__asm__(".pushsection .text.alone, \"ax\"; .balign 4096; .type alone_in_page, @function\n"
+        "alone_in_page: mov $5, %eax; ret; .size alone_in_page, . - alone_in_page; .balign 4096; .popsection");
+
+/* Halfway, an anonymous copy takes the place of a function that one site calls directly. */
+static void moved_callee(void)
+{
+    uint8_t *copy = map_page(NULL, READ_WRITE, FRESH, -1);
+    memcpy(copy, (void *)alone_in_page, PAGE_BYTES);
+    protect(copy, READ_RUN);
+    for (volatile int i = 0; i < 2 * CALLS; i++) {
+        if (i == CALLS)
+            CHECK(mremap(copy, PAGE_BYTES, PAGE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, alone_in_page) != MAP_FAILED);
+        CHECK(alone_in_page() == 5);
+    }
+    report_calls("alone_in_page", CALLS);
+    report_calls("[jit]", CALLS);
+}
+
 int main(int argc, char **argv)
 {
     static const Scenario scenarios[] = {
         SCENARIO(writable_page),        SCENARIO(protection_flips), SCENARIO(second_mapping),
         SCENARIO(replaced_mapping),     SCENARIO(next_instruction), SCENARIO(own_text),
         SCENARIO(under_another_thread), SCENARIO(withdrawn),        SCENARIO(libraries),
-        SCENARIO(alignment_check),
+        SCENARIO(alignment_check),      SCENARIO(moved_callee),
     };
     return run_scenario(scenarios, COUNT_OF(scenarios), argv[1]);
 }

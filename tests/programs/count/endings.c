@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 enum {
@@ -215,6 +216,24 @@ static void trap_flag(void)
     __asm__ volatile("pushf; orl $0x100, (%rsp); popf; nop; nop");
 }
 
+static void undecodable_after_vfork(void)
+{
+    // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork)
+    if (vfork() == 0)
+        undecodable(); // NOLINT(clang-analyzer-unix.Vfork)
+    CHECK(wait(NULL) > 0);
+    puts("the parent went on");
+}
+
+static void limits_memory(void)
+{
+    const rlim_t bytes = 1 << 30;
+    struct rlimit limit;
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){bytes, 2 * bytes}) == 0 && getrlimit(RLIMIT_AS, &limit) == 0);
+    CHECK(limit.rlim_cur == bytes && limit.rlim_max == 2 * bytes && sbrk(1 << 20) != (void *)-1);
+    execlp("sh", "sh", "-c", "ulimit -v", NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const Scenario scenarios[] = {
@@ -237,6 +256,8 @@ int main(int argc, char **argv)
         SCENARIO(far_jump),
         SCENARIO(old_system_call),
         SCENARIO(trap_flag),
+        SCENARIO(undecodable_after_vfork),
+        SCENARIO(limits_memory),
     };
     arguments = argv;
     setvbuf(stdout, NULL, _IOLBF, 0);

@@ -209,9 +209,43 @@ static void frames(void)
     CHECK(_MM_GET_ROUNDING_MODE() == _MM_ROUND_UP);
 }
 
+static void print_number(int number, siginfo_t *info, void *context)
+{
+    printf("took %d\n", number);
+}
+
+static void pending_trap(void)
+{
+    handle(SIGTRAP, print_number, 0);
+    handle(SIGUSR1, print_number, 0);
+    sigset_t trap;
+    sigemptyset(&trap);
+    sigaddset(&trap, SIGTRAP);
+    sigprocmask(SIG_BLOCK, &trap, NULL);
+    raise(SIGTRAP);
+    raise(SIGUSR1);
+    sigprocmask(SIG_UNBLOCK, &trap, NULL);
+}
+
+static void *spawn_and_raise(void *first)
+{
+    thread_join((pthread_t)first);
+    CHECK(system("true") == 0); // NOLINT(cert-env33-c): its child resets the handlers, in the parent's memory
+    raise(SIGUSR1);
+    exit(EXIT_SUCCESS);
+}
+
+static void after_first_thread(void)
+{
+    handle(SIGUSR1, print_number, 0);
+    thread_start(spawn_and_raise, (void *)pthread_self());
+    pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
-    static const Scenario scenarios[] = {SCENARIO(temporary_masks), SCENARIO(actions),         SCENARIO(nesting),
-                                         SCENARIO(queues),          SCENARIO(alternate_stack), SCENARIO(frames)};
+    static const Scenario scenarios[] = {SCENARIO(temporary_masks), SCENARIO(actions),           SCENARIO(nesting),
+                                         SCENARIO(queues),          SCENARIO(alternate_stack),   SCENARIO(frames),
+                                         SCENARIO(pending_trap),    SCENARIO(after_first_thread)};
     return run_scenario(scenarios, COUNT_OF(scenarios), argv[1]);
 }

@@ -205,9 +205,54 @@ static void blocked_calls(void)
     report_instructions("reads_directly", 2 * 3);
 }
 
+static volatile int plain_ticks;
+
+static void only_tick(int number, siginfo_t *info, void *context)
+{
+    if (++plain_ticks >= TICKS / 4)
+        set_ticking(false);
+}
+
+__attribute__((naked)) KEPT void pops_argument(void)
+{
+    __asm__("ret $8");
+}
+
+__attribute__((naked)) KEPT void pushes_argument(void)
+{
+    __asm__("push $0; call pops_argument; ret");
+}
+
+/* The loop makes no system call, so a signal that is put off for too long never comes. */
+static void popping_returns(void)
+{
+    handle(SIGALRM, only_tick, 0);
+    set_ticking(true);
+    long calls = 0;
+    for (; plain_ticks < TICKS / 4; calls++)
+        pushes_argument();
+    report_calls("pops_argument", calls);
+}
+
+KEPT void asks_for_parent(int number, siginfo_t *info, void *context)
+{
+    getppid();
+    only_tick(number, info, context);
+}
+
+/* Many ticks land in the PLT, through which the handler calls too. */
+static void library_calls(void)
+{
+    handle(SIGALRM, asks_for_parent, 0);
+    set_ticking(true);
+    while (plain_ticks < TICKS / 4)
+        pthread_testcancel();
+}
+
 int main(int argc, char **argv)
 {
-    static const Scenario scenarios[] = {SCENARIO(calls), SCENARIO(calls_on_threads), SCENARIO(vectors),
-                                         SCENARIO(endless_loops), SCENARIO(blocked_calls)};
+    static const Scenario scenarios[] = {SCENARIO(calls),         SCENARIO(calls_on_threads), SCENARIO(vectors),
+                                         SCENARIO(endless_loops), SCENARIO(blocked_calls),    SCENARIO(popping_returns),
+                                         SCENARIO(library_calls)};
     return run_scenario(scenarios, COUNT_OF(scenarios), argv[1]);
 }

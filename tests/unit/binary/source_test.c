@@ -55,6 +55,17 @@ static void inlined_frames_match_the_source(void **state)
     assert_frame_at(&definition, "sample.c", "int outer(");
 }
 
+/* Only a newer libdw finds the inlined functions in a package. The lines stay in the program. */
+static void lines_resolve_when_split_units_are_packaged(void **state)
+{
+    g_autoptr(Module) module = open_module(*state);
+    SourceFrame frame;
+    assert_int_equal(source_frames_at(module, printf_call_in(function_named(module, "outer")), &frame, 1), 1);
+    assert_frame_at(&frame, "sample.c", "value) + 1");
+    assert_true(source_of_function(function_named(module, "twin"), &frame));
+    assert_true(g_str_has_suffix(frame.file, "/sample_twin.c"));
+}
+
 static void inlined_copies_are_noticed(void **state)
 {
     g_autoptr(Module) module = open_module(*state);
@@ -144,6 +155,7 @@ int main(void)
         TEST_ON(inlined_frames_match_the_source, "sample-mixed"),
         TEST_ON(inlined_frames_match_the_source, "sample-dwz"),
         TEST_ON(inlined_frames_match_the_source, "sample-link-sha1"),
+        TEST_ON(lines_resolve_when_split_units_are_packaged, "sample-packaged"),
         TEST_ON(inlined_copies_are_noticed, "sample-bfd"),
         TEST_ON(inlined_copies_are_noticed, "sample-clang"),
         TEST_ON(inlined_copies_are_noticed, "sample-split"),

@@ -71,7 +71,7 @@ label gate_unpaired_return
     nop /* CONTINUATION_IN_RUNTIME leads past this */
     mov [rsp - 8], r10
 
-/* A callee that pops its arguments, as JavaScript's do, returns from above its slot. The nearest open slot below is
+/* That goes on here. A callee that pops its arguments, as JavaScript's do, returns from above its slot. The nearest open slot below is
  * moved up, and its continuation sees whether it is the right one. */
 label gate_popping_return
     mov gs:[GUEST_SPILL], rcx
@@ -97,6 +97,7 @@ label gate_popping_return
     mov r10, gs:[GUEST_TARGET]
     mov rcx, gs:[GUEST_SPILL]
     jmp r11
+label gate_returns_end
 
 label gate_lookup_miss
     mov gs:[GUEST_EXIT], ecx

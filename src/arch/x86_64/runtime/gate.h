@@ -6,13 +6,15 @@
 #pragma GCC visibility push(hidden)
 
 /* Translated code jumps to these. Each saves the thread's state, calls runtime_dispatch(), and goes on to gate_leave.
+ * Only a return, from gate_unpaired_return up to gate_returns_end, may find its own way back into the cache.
  */
 extern const char gate_exit[];              /* the exit's id is in r10 */
 extern const char gate_lookup_miss[];       /* it is in rcx, and the target in r10; rax and rcx are spilled */
 extern const char gate_unpaired_return[];   /* the target is in r10; the id and the cursor are stored */
 extern const char gate_redirected_return[]; /* the same, with rcx in r11 */
 extern const char gate_popping_return[];    /* the same, but the stack has not been written */
-extern const char gate_stale[];             /* as gate_exit, with the flags in rax, and that spilled */
+extern const char gate_returns_end[];
+extern const char gate_stale[]; /* as gate_exit, with the flags in rax, and that spilled */
 
 void runtime_dispatch(GuestCpu *cpu);
 
@@ -50,7 +52,7 @@ extern const char gate_restorer[];
 static inline SystemCall guest_system_call(const GuestCpu *cpu)
 {
     const uint64_t *regs = cpu->regs;
-    return (SystemCall){(long)regs[GPR_RAX],
+    return (SystemCall){(int)regs[GPR_RAX],
                         {regs[GPR_RDI], regs[GPR_RSI], regs[GPR_RDX], regs[GPR_R10], regs[GPR_R8], regs[GPR_R9]}};
 }
 

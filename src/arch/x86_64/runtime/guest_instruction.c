@@ -77,7 +77,7 @@ static bool note_memory(GuestInstruction *instruction, const ZydisDecodedInstruc
     instruction->registers_read |= gpr_bit(memory->base) | gpr_bit(memory->index);
     instruction->may_fault |= is_accessed;
     instruction->may_write_code |=
-        operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE && memory->segment != ZYDIS_REGISTER_SS;
+        operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE && memory->base != ZYDIS_REGISTER_RSP;
     instruction->is_gs_relative |= is_accessed && prefix == PREFIX_GS;
     instruction->is_pc_relative |= memory->base == ZYDIS_REGISTER_RIP;
     if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM)

@@ -32,7 +32,7 @@ typedef struct {
     uint16_t registers_written;
     bool has_high_byte; /* ah to bh, which no instruction with a REX prefix can name */
     bool may_fault;
-    bool may_write_code; /* it stores somewhere other than on the stack */
+    bool may_write_code; /* it stores other than by the stack pointer */
     bool reads_flags;
     bool sets_all_flags;
 
