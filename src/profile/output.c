@@ -75,11 +75,7 @@ static bool output_may_replace(const ProfileOutput *output, const struct stat *f
 /* A slip such as `-o server -- ./server` must not cost a program or a source file. */
 static bool is_something_else(const char *path, const struct stat *file)
 {
-    scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
-    uint32_t id = 0;
-    return file->st_size > 0 && !g_str_has_suffix(path, ".sonde") &&
-           (pread(fd, &id, sizeof id, HEADER_APPLICATION_ID) != sizeof id ||
-            GUINT32_FROM_BE(id) != PROFILE_APPLICATION_ID);
+    return file->st_size > 0 && !g_str_has_suffix(path, ".sonde") && !profile_is_at(path);
 }
 
 /* Links are followed, so that the rename replaces the file and not the link. */

@@ -1,5 +1,6 @@
 #include "profile/reader.h"
 
+#include "base/scoped.h"
 #include "base/text.h"
 #include "profile/count_reader.h"
 #include "profile/count_tables.h"
@@ -26,6 +27,7 @@ enum {
     HEADER_PAGE_SIZE = 16,
     HEADER_PAGE_COUNT = 28,
     HEADER_USER_VERSION = 60,
+    HEADER_APPLICATION_ID = 68,
 };
 
 static const char sqlite_magic[] = "SQLite format 3";
@@ -60,6 +62,13 @@ static bool header_check(const uint8_t *header, uint64_t size, const char *name,
         return fail(error, SONDE_ERROR_FORMAT, "%s was written by a newer sonde (format %u); upgrade to read it", name,
                     version);
     return true;
+}
+
+bool profile_is_at(const char *path)
+{
+    scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
+    uint8_t header[HEADER_BYTES] = {0};
+    return read(fd, header, sizeof header) > 0 && header_word(header, HEADER_APPLICATION_ID) == PROFILE_APPLICATION_ID;
 }
 
 static bool descriptor_check(int fd, const char *path, GError **error)

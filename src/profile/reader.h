@@ -14,6 +14,9 @@ Profile *profile_open_bytes(GBytes *image, const char *name, GError **error);
 void profile_close(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_close)
 
+/* Whether a file starts as a profile does, of any format, whole or not. */
+bool profile_is_at(const char *path);
+
 const char *profile_name(const Profile *profile);
 /* Whether it holds the counts of `sonde count`. */
 bool profile_is_counted(const Profile *profile);

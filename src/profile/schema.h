@@ -28,7 +28,3 @@ static inline const char *schema_view_select(const SchemaView *view, bool is_cou
 {
     return is_counted && view->select_counted ? view->select_counted : view->select;
 }
-
-enum {
-    HEADER_APPLICATION_ID = 68 /* where SQLite keeps it in the file */
-};

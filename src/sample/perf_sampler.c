@@ -14,8 +14,8 @@ enum {
 #define CROWDED_POLL_FACTOR 3
 /* With few samples to read, waking up would be most of the work. */
 #define LEAST_SAMPLES_IN_POLL 8
-/* Measured once, on a virtual machine. No short trial gives these: turning the clock on by hand costs far more. */
-/* Two threads that do nothing but switch pay half of this. The rest is for a server, whose caches are cold by then. */
+/* Measured once, on a virtual machine. No short trial gives these: turning the clock on by hand costs far more.
+ * Two threads that only switch pay half of the first. The rest is for a server, whose caches are cold by then. */
 #define CLOCK_SWITCH_NS (2.0 * MICROSECONDS)
 #define CLOCK_START_NS (10.0 * MICROSECONDS)
 #define INHERITANCE_NS (7.0 * MICROSECONDS) /* of one CPU's events */

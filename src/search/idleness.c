@@ -130,10 +130,11 @@ static bool is_part_of_the_work(const Idleness *idleness, const TollKey *key)
 /* One of many short-lived threads or programs, each started for a job of which this wait is a part. */
 static bool is_errand(const Idleness *idleness, const TollKey *key, const Life *life)
 {
+    if (!may_be_errand(idleness, key) || !has_company(idleness, key))
+        return false;
     const ThreadRow *first = draft_find_thread(idleness->draft, key->thread->process);
     const Life *outer = first == key->thread ? NULL : g_hash_table_lookup(idleness->lives, first);
-    return may_be_errand(idleness, key) && has_company(idleness, key) &&
-           life->life_ns < BRIEF * (outer ? outer->life_ns : idleness->longest_life_ns);
+    return life->life_ns < BRIEF * (outer ? outer->life_ns : idleness->longest_life_ns);
 }
 
 bool idleness_covers(const Idleness *idleness, const Toll *toll)

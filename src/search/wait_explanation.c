@@ -273,14 +273,22 @@ static void add_size(const Explanation *explanation, bool is_only_buffer)
     append_counted(explanation->prose.text, bytes, "byte", "bytes");
 }
 
+/* A write's size is what it moves, where a read's is only its room. */
+static bool is_named_as_writing(const Explanation *explanation)
+{
+    FunctionId wrapper = heaviest_toll(explanation->finding->charges)->key.wrapper;
+    const char *name = wrapper ? catalog_name(explanation->prose.inquiry->catalog, wrapper) : "";
+    return strstr(name, "write") || strstr(name, "send");
+}
+
 static void explain_io(Explanation *explanation)
 {
     Prose *prose = &explanation->prose;
     add_wrapper(explanation, "a system call");
     double blocked = blocked_share(explanation);
     ObjectId object = heaviest_toll(explanation->finding->charges)->key.object;
-    add_size(explanation,
-             blocked > NEARLY_ALL && object && draft_object_row(explanation->draft, object)->kind != OBJECT_FILE);
+    bool is_stream = object && draft_object_row(explanation->draft, object)->kind != OBJECT_FILE;
+    add_size(explanation, blocked > NEARLY_ALL && is_stream && !is_named_as_writing(explanation));
     add_objects(explanation, " on ");
     prose_add(prose, "\n%s",
               blocked > NEARLY_ALL       ? "blocked"

@@ -142,6 +142,12 @@ bool procfs_times(pid_t pid, pid_t tid, TaskTimes *times)
     return procfs_times_from(fd, times);
 }
 
+bool procfs_call(pid_t pid, pid_t tid, TaskCall *call)
+{
+    scoped_fd fd = procfs_open(pid, tid, "syscall", O_RDONLY);
+    return procfs_call_from(fd, call);
+}
+
 bool procfs_call_from(int fd, TaskCall *call)
 {
     /* "running", or "-1 SP PC", or "NUMBER ARG... SP PC" */

@@ -66,6 +66,7 @@ typedef struct {
 } TaskCall;
 
 /* False while it runs, or is ready to. */
+bool procfs_call(pid_t pid, pid_t tid, TaskCall *call);
 bool procfs_call_from(int fd, TaskCall *call);
 
 /* Its id in the innermost PID namespace, which is the one that it knows itself by. */

@@ -6,11 +6,10 @@
 #include "base/scoped.h"
 #include "target/interrupted_call.h"
 
-#include <fcntl.h>
 #include <sched.h>
 
 enum {
-    MANY_THREADS = 32,
+    POOL_THREADS = 32,    /* from which it matters to a stop who has long been asleep */
     DRIFT_DIVISOR = 2000, /* NTP may run the monotonic clock this much off the scheduler's */
 };
 
@@ -39,17 +38,17 @@ static int64_t measure_lead_ns(int cpu)
     return its_ns ? now_ns - its_ns : NEVER;
 }
 
-static bool is_in_fragile_call(const Process *process, const Thread *thread)
+static bool is_worth_finding(const Process *process, const Thread *thread)
 {
-    scoped_fd call_fd = procfs_open(process->pid, thread->tid, "syscall", O_RDONLY);
     TaskCall call;
-    return procfs_call_from(call_fd, &call) && call_is_fragile(process, &call);
+    return process->threads->len >= POOL_THREADS ||
+           (procfs_call(process->pid, thread->tid, &call) && call_is_fragile(process, &call));
 }
 
 static void find_start(const Process *process, Thread *thread, int64_t leads_ns[CPU_SETSIZE])
 {
     TaskStat stat;
-    if (!thread->sleep.since_ns || (process->threads->len < MANY_THREADS && !is_in_fragile_call(process, thread)) ||
+    if (!thread->sleep.since_ns || !is_worth_finding(process, thread) ||
         !procfs_stat(process->pid, thread->tid, &stat) || stat.cpu >= CPU_SETSIZE)
         return;
     int64_t ran_ns = last_run_ns(process->pid, thread->tid);

@@ -254,9 +254,8 @@ static bool is_in_fragile_call(const Process *process, Thread *thread)
 {
     if (thread->sleep.since_ns && thread->sleep.slices == thread->sturdy_slices)
         return false;
-    scoped_fd call_fd = procfs_open(process->pid, thread->tid, "syscall", O_RDONLY);
     TaskCall call;
-    bool is_blocked = procfs_call_from(call_fd, &call);
+    bool is_blocked = procfs_call(process->pid, thread->tid, &call);
     bool is_fragile = is_blocked && call_is_fragile(process, &call);
     thread->was_seen_in_call |= is_blocked;
     thread->sturdy_slices = is_blocked && !is_fragile ? thread->sleep.slices : 0;
