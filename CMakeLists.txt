@@ -46,10 +46,11 @@ include(src/base/syscall_names.cmake)
 file(GLOB sources CONFIGURE_DEPENDS src/arch/x86_64/runtime/*.[cS] src/translate/runtime/*.c src/count/runtime/*.c)
 add_library(count_runtime MODULE ${sources} src/arch/x86_64/instruction.c)
 target_compile_definitions(count_runtime PRIVATE _GNU_SOURCE)
-target_include_directories(count_runtime PRIVATE src $<TARGET_PROPERTY:Zydis::Zydis,INTERFACE_INCLUDE_DIRECTORIES>)
-target_compile_options(count_runtime PRIVATE ${warnings} -O2 -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE
-    -fno-sanitize=all -fvisibility=hidden $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
-target_link_options(count_runtime PRIVATE -nostdlib -Wl,-Bsymbolic)
+target_include_directories(count_runtime PRIVATE src)
+target_compile_options(count_runtime PRIVATE ${warnings} -O2 -ffreestanding -mgeneral-regs-only -fno-stack-protector
+    -fno-sanitize=all -fvisibility=hidden -U_FORTIFY_SOURCE)
+target_link_options(count_runtime PRIVATE -nostdlib -Wl,-Bsymbolic,-z,defs)
+target_link_libraries(count_runtime PRIVATE Zydis::Zydis)
 set(runtime_path ${PROJECT_BINARY_DIR}/libcount_runtime.so)
 set_source_files_properties(src/count/count_run.c PROPERTIES
     COMPILE_DEFINITIONS RUNTIME_PATH="${runtime_path}" OBJECT_DEPENDS ${runtime_path})

@@ -30,7 +30,7 @@ long signals_return(Thread *thread, const Block *from);
 #define HANDLER_IGNORE 1
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
-void delivery_catch(int number, siginfo_t *info, void *context);
+void delivery_catch(int number, siginfo_t *info, void *kernels);
 
 SignalAction signals_take_action(Thread *thread, int number);
 _Noreturn void signals_die_of(int number);
