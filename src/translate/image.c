@@ -79,7 +79,8 @@ static bool apply_listed(const Object *objects, const Object *object, const Elf6
                         (unsigned)ELF64_R_TYPE(at->r_info));
         size_t symbol = ELF64_R_SYM(at->r_info);
         uint64_t addr = symbol ? resolve(objects, object, &object->sections[list->sh_link], symbol) : object->base_addr;
-        *(uint64_t *)(object->loaded + at->r_offset) = addr + (uint64_t)at->r_addend;
+        addr += (uint64_t)at->r_addend;
+        memcpy(object->loaded + at->r_offset, &addr, sizeof addr);
     }
     return true;
 }
