@@ -93,11 +93,6 @@ static void read_record(Harvest *harvest, const Context *context, const Record *
     }
 }
 
-static int compare_blocks(const void *a, const void *b)
-{
-    return COMPARE(((const BlockCount *)a)->block, ((const BlockCount *)b)->block);
-}
-
 /* Most are short and nearly in order, which qsort() is many times slower on. */
 static void sort_counted(BlockCount *counted, size_t count)
 {
@@ -105,7 +100,7 @@ static void sort_counted(BlockCount *counted, size_t count)
         SHORT = 256
     };
     if (count > SHORT)
-        qsort(counted, count, sizeof *counted, compare_blocks);
+        qsort(counted, count, sizeof *counted, block_count_compare);
     for (size_t i = 1; i < count; i++) {
         BlockId block = counted[i].block;
         size_t at = i;

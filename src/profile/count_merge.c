@@ -55,18 +55,13 @@ static BlockId merge_block(const CountMerger *merger, const Counts *part, const 
     return id;
 }
 
-static int compare_by_block(const void *a, const void *b)
-{
-    return COMPARE(((const BlockCount *)a)->block, ((const BlockCount *)b)->block);
-}
-
 /* New ids come in another order, and two blocks may have become one. */
 static void translate_block_counts(BlockCursor cursor, const BlockId *blocks, GArray *translated)
 {
     g_array_set_size(translated, 0);
     while (block_cursor_next(&cursor))
         g_array_append_vals(translated, &(BlockCount){blocks[cursor.current.block], cursor.current.count}, 1);
-    g_array_sort(translated, compare_by_block);
+    g_array_sort(translated, block_count_compare);
     guint kept = 0;
     EACH_ITEM (BlockCount, counted, translated) {
         if (kept > 0 && g_array_index(translated, BlockCount, kept - 1).block == counted->block)

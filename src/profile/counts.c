@@ -112,6 +112,11 @@ LineId counts_line_in_block(const Counts *counts, const StaticBlock *block, uint
     return 0;
 }
 
+int block_count_compare(const void *a, const void *b)
+{
+    return COMPARE(((const BlockCount *)a)->block, ((const BlockCount *)b)->block);
+}
+
 /* Returns the instructions that they stand for. */
 static uint64_t pack_block_counts(Counts *counts, const CountedContext *context, GByteArray *chunk)
 {

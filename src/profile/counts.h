@@ -23,6 +23,9 @@ typedef struct {
     uint64_t count; /* above 0 */
 } BlockCount;
 
+/* By block, for sort functions. */
+int block_count_compare(const void *a, const void *b);
+
 typedef struct {
     ContextKey key;
     uint64_t entries;         /* the calls that came from its parent, at its site */

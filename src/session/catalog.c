@@ -7,7 +7,7 @@
 #define GENERATED_MODULE "[jit]"
 
 static const char *const stand_in_names[STAND_IN_COUNT] = {"[truncated]", "[unknown]", "[kernel]", "[unsampled]",
-                                                           "[folded]"};
+                                                           FOLDED_ROOT_NAME};
 
 static const char *const system_libraries[] = {
     "libc.so*", "libc-2.*",        "libc.musl*",    "ld-linux*",  "ld-musl*",      "ld-2.*",

@@ -43,7 +43,7 @@ static bool waits_for_all(const Process *process, int fd, uint64_t flags)
 {
     if ((flags & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) != MSG_WAITALL)
         return false;
-    scoped_fd socket = process_copy_descriptor(process, fd);
+    scoped_fd socket = process_copy_descriptor(process->pid, fd);
     int type = 0;
     return getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 && type == SOCK_STREAM;
 }

@@ -58,7 +58,7 @@ static const WaitCall *find_wait_call(long number)
 
 static struct timespec socket_timeout(const Process *process, int fd, int option)
 {
-    scoped_fd socket = process_copy_descriptor(process, fd);
+    scoped_fd socket = process_copy_descriptor(process->pid, fd);
     struct timeval timeout = {0};
     getsockopt(socket, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout});
     return (struct timespec){timeout.tv_sec, timeout.tv_usec * MICROSECONDS};

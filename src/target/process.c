@@ -196,9 +196,9 @@ void process_walk_stack(Process *process, Stack *stack, Registers registers, Sta
     stack_walk(stack, process->space, process->detours, registers, memory);
 }
 
-int process_copy_descriptor(const Process *process, int fd)
+int process_copy_descriptor(pid_t pid, int fd)
 {
-    scoped_fd pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
+    scoped_fd pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     return pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
 }
 

@@ -59,7 +59,7 @@ static bool describe(const Address *local, const Address *peer, SocketEnd *end)
 
 bool socket_ask(const Process *process, int fd, SocketEnd *end)
 {
-    scoped_fd socket = process_copy_descriptor(process, fd);
+    scoped_fd socket = process_copy_descriptor(process->pid, fd);
     if (socket < 0)
         return false;
     Address local = {.with_terminator = ""};

@@ -11,9 +11,6 @@
 #include <sys/wait.h>
 
 enum {
-    SYSCALL_STOP = SIGTRAP | 0x80,
-    EVENT_SHIFT = 8,
-    SIGNAL_MASK = 0xff,
     MOST_ATTACHED = 256,
 };
 
@@ -98,15 +95,12 @@ static void let_go(Tracee *tracee)
         tracee_detach(tracee);
 }
 
-/* A tracer has to collect a thread's end before its parent can, unless it is the parent, whose job that is. */
-static void note_end(Tracee *tracee)
+void traced_end_pass_on(pid_t pid, pid_t tid)
 {
     TaskStat stat;
-    pid_t pid = tracee->process->pid;
-    bool is_our_child = tracee->thread.tid == pid && procfs_stat(pid, pid, &stat) && stat.parent == getpid();
+    bool is_our_child = tid == pid && procfs_stat(pid, pid, &stat) && stat.parent == getpid();
     if (!is_our_child)
-        waitpid(tracee->thread.tid, NULL, __WALL | WNOHANG);
-    tracee->state = TRACEE_GONE;
+        waitpid(tid, NULL, __WALL | WNOHANG);
 }
 
 /* The status of the stop that it is in, with its registers read; or 0 while it runs, and once it has gone. */
@@ -120,7 +114,8 @@ static int peek(Tracee *tracee)
     if (info.si_pid == 0)
         return 0;
     if (info.si_code != CLD_TRAPPED) {
-        note_end(tracee);
+        traced_end_pass_on(tracee->process->pid, tracee->thread.tid);
+        tracee->state = TRACEE_GONE;
         return 0;
     }
     tracee->is_interrupted = false;

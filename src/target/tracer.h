@@ -7,7 +7,19 @@
 
 #include "target/interrupted_call.h"
 
+#include <signal.h>
+
 typedef struct Tracer Tracer;
+
+/* The parts of a ptrace stop's status. */
+enum {
+    SYSCALL_STOP = SIGTRAP | 0x80,
+    EVENT_SHIFT = 8,
+    SIGNAL_MASK = 0xff,
+};
+
+/* A tracer has to collect a thread's end before its parent can, unless it is the parent, whose job that is. */
+void traced_end_pass_on(pid_t pid, pid_t tid);
 
 typedef enum {
     TRACEE_RUNNING,

@@ -1,16 +1,11 @@
 #include "translate/execs.h"
 
 #include "base/scoped.h"
-#include "target/procfs.h"
+#include "target/tracer.h"
 #include "translate/implant.h"
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
-
-enum {
-    EVENT_SHIFT = 8,
-    SIGNAL_MASK = 0xff,
-};
 
 typedef struct {
     pid_t tid;
@@ -71,16 +66,6 @@ static void enter_program(const Execs *execs, const Exec *exec)
         note_uncounted(execs, exec->path, error->message);
 }
 
-/* A tracer has to collect an end before the parent can, unless it is the parent, whose job that is. */
-static void pass_on_end(pid_t id)
-{
-    TaskStat stat;
-    g_autofree char *status = procfs_read(id, id, "status");
-    bool is_thread = (pid_t)procfs_status_number(status, "Tgid", 10) != id;
-    if (is_thread || !procfs_stat(id, id, &stat) || stat.parent != getpid())
-        waitpid(id, NULL, __WALL | WNOHANG);
-}
-
 static bool peek(pid_t id, siginfo_t *info, int options)
 {
     *info = (siginfo_t){0};
@@ -97,7 +82,7 @@ static bool attend(const Execs *execs, Exec *exec, int options)
         return true;
     if (info.si_code != CLD_TRAPPED) {
         if (info.si_code != CLD_STOPPED)
-            pass_on_end(info.si_pid);
+            traced_end_pass_on(exec->pid, info.si_pid);
         return false;
     }
     int event = info.si_status >> EVENT_SHIFT;

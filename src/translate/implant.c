@@ -2,7 +2,7 @@
 
 #include "base/kernel.h"
 #include "base/scoped.h"
-#include "target/procfs.h"
+#include "target/tracer.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -14,7 +14,6 @@
 #include <sys/wait.h>
 
 enum {
-    SYSCALL_STOP = SIGTRAP | 0x80,
     PATH_BYTES = 64,
     RANDOM_BYTES = 16,
     MOST_AUXILIARY_ENTRIES = 64,
@@ -78,8 +77,7 @@ typedef struct {
 
 static bool send_descriptor(pid_t pid, int their_socket, int fd)
 {
-    scoped_fd process = (int)syscall(SYS_pidfd_open, pid, 0);
-    scoped_fd socket = (int)syscall(SYS_pidfd_getfd, process, their_socket, 0);
+    scoped_fd socket = process_copy_descriptor(pid, their_socket);
     Enclosure enclosure = {.header = {CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}};
     memcpy(CMSG_DATA(&enclosure.header), &fd, sizeof fd);
     return sendmsg(socket, &(struct msghdr){.msg_control = &enclosure, .msg_controllen = sizeof enclosure}, 0) == 0;

@@ -1,11 +1,7 @@
 #include "arch/x86_64/assembly.h"
+#include "arch/x86_64/opcodes.h"
 
 enum {
-    OPCODE_CALL = 0xe8,
-    OPCODE_JUMP = 0xe9,
-    OPCODE_SHORT_JUMP = 0xeb,
-    OPCODE_ESCAPE = 0x0f,
-    OPCODE_BRANCH = 0x80,
     OPCODE_BREAKPOINT = 0xcc,
 };
 

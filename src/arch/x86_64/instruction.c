@@ -1,19 +1,13 @@
 #include "arch/x86_64/instruction.h"
 
 #include "arch/x86_64/decoder.h"
+#include "arch/x86_64/opcodes.h"
 
 #include <string.h>
 
 enum {
-    OPCODE_CALL = 0xe8,
-    OPCODE_JUMP = 0xe9,
-    OPCODE_SHORT_JUMP = 0xeb,
     OPCODE_SHORT_BRANCH_GROUP = 0x70,
-    OPCODE_COUNTER_BRANCH_GROUP = 0xe0,
-    OPCODE_ESCAPE = 0x0f,
-    OPCODE_BRANCH_GROUP = 0x80,
     MODRM_ADDRESSING_MASK = 0xc7,
-    MODRM_PC_RELATIVE = 0x05,
     DIRECT_CALL_BYTES = 5,
     LONGEST_CALL_BYTES = 8,
 };
@@ -122,7 +116,7 @@ size_t instruction_call_length_before(const uint8_t *end, size_t before)
 static bool may_precede_displacement(uint8_t previous, uint8_t byte)
 {
     return byte == OPCODE_CALL || byte == OPCODE_JUMP || (byte & MODRM_ADDRESSING_MASK) == MODRM_PC_RELATIVE ||
-           (previous == OPCODE_ESCAPE && (byte & 0xf0) == OPCODE_BRANCH_GROUP);
+           (previous == OPCODE_ESCAPE && (byte & 0xf0) == OPCODE_BRANCH);
 }
 
 void instruction_scan_references(const uint8_t *bytes, size_t size, uint64_t addr, uint64_t low, uint64_t high,
@@ -143,6 +137,6 @@ void instruction_scan_short_branches(const uint8_t *bytes, size_t size, uint64_t
 {
     for (size_t at = 0; at + 2 <= size; at++)
         if (bytes[at] == OPCODE_SHORT_JUMP || (bytes[at] & 0xf0) == OPCODE_SHORT_BRANCH_GROUP ||
-            (bytes[at] & 0xfc) == OPCODE_COUNTER_BRANCH_GROUP)
+            (bytes[at] & 0xfc) == FIRST_COUNTER_BRANCH_OPCODE)
             visit(addr + at, addr + at + 2 + (uint64_t)(int64_t)(int8_t)bytes[at + 1], data);
 }

@@ -2,11 +2,7 @@
 
 #include "arch/x86_64/assembly.h"
 #include "arch/x86_64/decoder.h"
-
-enum {
-    CONDITION_MASK = 0x0f,
-    FIRST_COUNTER_BRANCH_OPCODE = 0xe0
-};
+#include "arch/x86_64/opcodes.h"
 
 static Decoded decode_again(const Instruction *instruction)
 {

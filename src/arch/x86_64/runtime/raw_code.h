@@ -2,6 +2,7 @@
  * and its encoder would take longer than the rest of a translation. Nothing here changes the flags. */
 #pragma once
 
+#include "arch/x86_64/opcodes.h"
 #include "arch/x86_64/runtime/guest.h"
 
 /* The caller sees to it that there is room. */
@@ -39,13 +40,7 @@ enum {
     OPCODE_RETURN = 0xc3,
     OPCODE_STORE_CONSTANT = 0xc7,
     OPCODE_JUMP_IF_RCX_ZERO = 0xe3,
-    OPCODE_CALL = 0xe8,
-    OPCODE_JUMP = 0xe9,
-    OPCODE_SHORT_JUMP = 0xeb,
     OPCODE_GROUP_5 = 0xff,
-    OPCODE_ESCAPE = 0x0f,
-    OPCODE_BRANCH = 0x80, /* after the escape, with the condition */
-    CONDITION_MASK = 0x0f,
     CONDITION_NOT_EQUAL = 5,
     JUMP_BYTES = 5,
     BRANCH_BYTES = 6,

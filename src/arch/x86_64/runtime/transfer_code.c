@@ -3,11 +3,9 @@
 #include "arch/x86_64/runtime/gate.h"
 
 enum {
-    FIRST_COUNTER_BRANCH_OPCODE = 0xe0,
     EXTENSION_INCREMENT = 0,
     EXTENSION_JUMP = 4,
     EXTENSION_COMPARE = 7,
-    MODRM_PC_RELATIVE = 5,
 };
 
 #define PUT(code, ...) put_bytes(code, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
