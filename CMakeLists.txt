@@ -31,9 +31,9 @@ endif()
 
 # A library for each folder, lowest first. Each links only those before it.
 set(below sonde_settings)
-foreach(layer base arch binary profile budget target report session translate count sample probe search)
+foreach(layer base arch binary classfile profile budget target report session translate count jvm sample probe search)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.c)
-    list(FILTER sources EXCLUDE REGEX "/runtime/[^/]*$")
+    list(FILTER sources EXCLUDE REGEX "/(runtime|agent)/[^/]*$")
     if(sources)
         add_library(sonde_${layer} STATIC ${sources})
         target_link_libraries(sonde_${layer} PUBLIC ${below})
@@ -60,6 +60,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(sonde ${sources})
 target_link_libraries(sonde PRIVATE ${below})
 
+include(src/jvm/agent/agent.cmake)
 add_subdirectory(bench)
 
 if(SONDE_TESTS)

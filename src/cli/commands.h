@@ -19,6 +19,7 @@ int command_sql(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_symbolize(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_host_agent(int argc, char **argv);
 
 /* Prints the error as one line on standard error and returns the status. */
 int command_fail(const GError *error, int status);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
+#include "jvm/records.h"
 
 #include <locale.h>
 #include <stdio.h>
@@ -62,6 +63,8 @@ int main(int argc, char **argv)
         puts("sonde " SONDE_VERSION);
         return 0;
     }
+    if (g_str_equal(argv[1], HOST_COMMAND))
+        return command_host_agent(argc - 1, argv + 1);
     if (argv[1][0] == '-')
         return command_diagnose(argc, argv);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)

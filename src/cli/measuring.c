@@ -6,7 +6,6 @@
 #include "cli/progress.h"
 #include "cli/quantity.h"
 #include "probe/visit.h"
-#include "profile/output.h"
 #include "report/summary.h"
 
 #include <fcntl.h>
@@ -160,7 +159,7 @@ static void let_go_of_inherited_descriptors(void)
     }
 }
 
-static bool save_and_report(ProfileOutput *output, const char *path, const Draft *draft, GError **error)
+bool measuring_save(ProfileOutput *output, const char *path, const Draft *draft, GError **error)
 {
     if (!profile_output_commit(output, draft, error))
         return false;
@@ -198,7 +197,7 @@ static bool measure(const MeasuringCommand *command, void *own_options, Argument
         return false;
     session_finish(session);
     *status = session->has_failed ? EXIT_SONDE_FAILED : session->exit_status;
-    return save_and_report(output, arguments->output, session->draft, error);
+    return measuring_save(output, arguments->output, session->draft, error);
 }
 
 int measuring_run(const MeasuringCommand *command, const GOptionEntry *entries, void *own_options, char **argv)

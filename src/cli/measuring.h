@@ -2,6 +2,7 @@
  * profile. */
 #pragma once
 
+#include "profile/output.h"
 #include "sample/recorder.h"
 
 typedef struct {
@@ -19,3 +20,6 @@ typedef struct {
 
 /* `entries` describe the command's own options, and may be NULL. Returns sonde's exit status. */
 int measuring_run(const MeasuringCommand *command, const GOptionEntry *entries, void *own_options, char **argv);
+
+/* Also prints the summary. */
+bool measuring_save(ProfileOutput *output, const char *path, const Draft *draft, GError **error);

@@ -1,9 +1,7 @@
 #include "count/count_run.h"
 
-#include "base/text.h"
 #include "count/harvest.h"
 #include "count/tree.h"
-#include "translate/translator.h"
 
 /* The build puts the tool's shared object here, so that sonde stays one file. */
 __asm__(".pushsection .rodata\n"
@@ -14,24 +12,25 @@ __asm__(".pushsection .rodata\n"
 extern const uint8_t count_runtime[] __attribute__((visibility("hidden")));
 extern const uint8_t count_runtime_end[] __attribute__((visibility("hidden")));
 
-static char *describe_progress(void)
-{
-    return g_strdup_printf("%s contexts", text_count(MIN(TREE_HEADER->context_count, TREE_HEADER->max_contexts)).text);
-}
-
-bool count_run(Session *session, uint64_t max_contexts, GError **error)
+Translator *count_prepare(Session *session, uint64_t max_contexts, GError **error)
 {
     g_autoptr(GBytes) runtime = g_bytes_new_static(count_runtime, (size_t)(count_runtime_end - count_runtime));
-    g_autoptr(Translator) translator = translator_new(session, runtime, error);
-    if (!translator)
-        return false;
-    TREE_HEADER->max_contexts = max_contexts;
-    if (!translator_run(translator, describe_progress, error))
-        return false;
+    Translator *translator = translator_new(session, runtime, error);
+    if (translator)
+        TREE_HEADER->max_contexts = max_contexts;
+    draft_set_integer(session->draft, "max_contexts", (int64_t)max_contexts);
+    return translator;
+}
+
+uint64_t count_context_count(void)
+{
+    return MIN(TREE_HEADER->context_count, TREE_HEADER->max_contexts);
+}
+
+void count_harvest(Session *session, const Translator *translator)
+{
     harvest_trees(session, translator_atlas(translator));
     catalog_add_block_lines(session->catalog);
-    draft_set_integer(session->draft, "max_contexts", (int64_t)max_contexts);
     if (TREE_HEADER->has_reached_limit)
         draft_set_integer(session->draft, "contexts_limited", true);
-    return true;
 }

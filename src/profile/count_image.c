@@ -90,7 +90,7 @@ static Value name_id(GHashTable *ids, GPtrArray *names, const char *name)
     return value_id(GPOINTER_TO_UINT(g_hash_table_lookup(ids, name)));
 }
 
-static void insert_lines(Inserter *inserter, const Counts *counts)
+static void insert_lines_and_sites(Inserter *inserter, const Counts *counts)
 {
     g_autofree uint64_t *instructions = instructions_by_line(counts);
     g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
@@ -101,6 +101,11 @@ static void insert_lines(Inserter *inserter, const Counts *counts)
         INSERT(inserter, "_lines", value_id(id), value_id(row->function), name_id(ids, names, row->inlined), file,
                value_id(row->line), value_count(instructions[id]));
     }
+    EACH_ITEM (SiteRow, row, counts->sites) {
+        Value opcode = name_id(ids, names, row->opcode);
+        INSERT(inserter, "_sites", value_id(row->function), value_integer(row->offset), opcode,
+               name_id(ids, names, row->target), value_count(row->count));
+    }
     for (guint i = 0; i < names->len; i++)
         INSERT(inserter, "_names", value_id(i + 1), value_text(names->pdata[i]));
 }
@@ -109,7 +114,7 @@ void counts_insert(Inserter *inserter, const Counts *counts)
 {
     EACH_ITEM (SyscallRow, row, counts->syscalls)
         INSERT(inserter, "syscalls", value_text(row->name), value_integer(row->number), value_count(row->count));
-    insert_lines(inserter, counts);
+    insert_lines_and_sites(inserter, counts);
     insert_rows(inserter, counts, CHUNK_OF_BLOCKS, counts->blocks->len, pack_block);
     insert_rows(inserter, counts, CHUNK_OF_CONTEXTS, counts->contexts->len, pack_context);
     insert_rows(inserter, counts, CHUNK_OF_FOLDED_CALLS, counts->folded_calls->len, pack_folded_call);

@@ -89,6 +89,29 @@ static void merge_trees(Draft *draft, const Counts *part, const BlockId *blocks,
                               &(FoldedCall){before + call->context, call->site, before + call->callee, call->count});
 }
 
+static int compare_sites(const void *left, const void *right)
+{
+    const SiteRow *a = left;
+    const SiteRow *b = right;
+    return COMPARE(a->function, b->function) ?: COMPARE(a->offset, b->offset) ?: strcmp(a->opcode, b->opcode) ?: strcmp(a->target, b->target);
+}
+
+static void merge_sites(Counts *counts, const Counts *part, const IdMap *ids)
+{
+    EACH_ITEM (SiteRow, row, part->sites)
+        counts_add_site(counts,
+                        &(SiteRow){ids->functions[row->function], row->offset, row->opcode, row->target, row->count});
+    g_array_sort(counts->sites, compare_sites);
+    guint kept = 0;
+    EACH_ITEM (SiteRow, row, counts->sites) {
+        if (kept > 0 && compare_sites(&g_array_index(counts->sites, SiteRow, kept - 1), row) == 0)
+            g_array_index(counts->sites, SiteRow, kept - 1).count += row->count;
+        else
+            g_array_index(counts->sites, SiteRow, kept++) = *row;
+    }
+    g_array_set_size(counts->sites, kept);
+}
+
 void count_merger_add(CountMerger *merger, const Draft *part, const IdMap *ids)
 {
     const Counts *counts = part->counts;
@@ -96,6 +119,7 @@ void count_merger_add(CountMerger *merger, const Draft *part, const IdMap *ids)
     for (BlockId id = 1; id <= counts->blocks->len; id++)
         blocks[id] = merge_block(merger, counts, counts_block(counts, id), ids);
     merge_trees(merger->draft, counts, blocks, ids);
+    merge_sites(merger->draft->counts, counts, ids);
     EACH_ITEM (SyscallRow, row, counts->syscalls)
         counts_add_syscalls(merger->draft->counts, row);
 }

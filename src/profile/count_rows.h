@@ -51,6 +51,15 @@ typedef struct {
     uint64_t count;
 } SyscallRow;
 
+/* A bytecode that names a class or a member. */
+typedef struct {
+    FunctionId function;
+    int32_t offset;
+    const char *opcode;
+    const char *target;
+    uint64_t count;
+} SiteRow;
+
 typedef struct {
     GStringChunk *strings;
     GArray *blocks; /* StaticBlock */
@@ -62,6 +71,7 @@ typedef struct {
     GPtrArray *block_counts; /* a packed GByteArray for each CHUNK_ROWS contexts */
     GArray *folded_calls;    /* FoldedCall */
     GArray *syscalls;        /* SyscallRow */
+    GArray *sites;           /* SiteRow */
 } Counts;
 
 Counts *counts_new(void);
@@ -71,6 +81,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counts, counts_free)
 const char *counts_intern(Counts *counts, const char *text);
 BlockId counts_add_block(Counts *counts, const BlockRow *block);
 void counts_add_syscalls(Counts *counts, const SyscallRow *syscalls);
+void counts_add_site(Counts *counts, const SiteRow *site);
 
 /* Finds it or adds it. */
 LineId counts_line(Counts *counts, const LineRow *line);

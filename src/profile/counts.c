@@ -37,6 +37,7 @@ Counts *counts_new(void)
         .block_counts = g_ptr_array_new_with_free_func(chunk_free),
         .folded_calls = ROWS_OF(FoldedCall),
         .syscalls = ROWS_OF(SyscallRow),
+        .sites = ROWS_OF(SiteRow),
     };
     return counts;
 }
@@ -45,8 +46,8 @@ void counts_free(Counts *counts)
 {
     if (!counts)
         return;
-    GArray *tables[] = {counts->blocks,   counts->runs,         counts->lines,
-                        counts->contexts, counts->folded_calls, counts->syscalls};
+    GArray *tables[] = {counts->blocks,       counts->runs,     counts->lines, counts->contexts,
+                        counts->folded_calls, counts->syscalls, counts->sites};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     g_byte_array_unref(counts->code);
@@ -175,6 +176,13 @@ void draft_add_syscalls(Draft *draft, unsigned number, uint64_t count)
 {
     if (count > 0)
         counts_add_syscalls(draft->counts, &(SyscallRow){number, syscall_name(number), count});
+}
+
+void counts_add_site(Counts *counts, const SiteRow *site)
+{
+    SiteRow row = {site->function, site->offset, counts_intern(counts, site->opcode),
+                   counts_intern(counts, site->target), site->count};
+    g_array_append_val(counts->sites, row);
 }
 
 BlockCursor block_cursor_start(Reader packed)

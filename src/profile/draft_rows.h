@@ -26,7 +26,9 @@ typedef struct {
     const char *file;
     int line;
     bool is_system;
-    CallFigures *figures; /* NULL unless probed */
+    bool is_bytecode;      /* a JVM's method */
+    uint64_t unseen_calls; /* for which the JVM ran machine code of its own */
+    CallFigures *figures;  /* NULL unless probed */
 } FunctionRow;
 
 typedef struct {

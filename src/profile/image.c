@@ -49,6 +49,17 @@ static void insert_count_keys(Inserter *inserter, const Draft *draft, const Coun
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         INSERT(inserter, "run", value_text(rows[i].key), rows[i].value);
+    if (draft_get(draft, "jvm").type == VALUE_NULL)
+        return;
+    uint64_t bytecodes = 0;
+    uint64_t unseen_calls = 0;
+    for (FunctionId id = 1; id <= draft->functions->len; id++) {
+        const FunctionRow *row = draft_function_row(draft, id);
+        bytecodes += row->is_bytecode ? totals->functions[id].self_instructions : 0;
+        unseen_calls += row->unseen_calls;
+    }
+    INSERT(inserter, "run", value_text("bytecodes"), value_count(bytecodes));
+    INSERT(inserter, "run", value_text("intrinsic_calls"), value_count(unseen_calls));
 }
 
 /* `counted` is NULL unless the draft is of counts. */
@@ -59,20 +70,22 @@ static void insert_function(Inserter *inserter, const Draft *draft, const Totals
     const FunctionRow *row = draft_function_row(draft, id);
     const CallFigures *probe = row->figures ? row->figures : &unprobed;
     const Tally *tally = &totals->functions[id];
-    INSERT(inserter, "functions", value_id(id), value_text(row->name), module_name(draft, row->module),
-           value_text(row->file), value_id(row->line),
-           counted ? value_count(counted->calls) : value_rounded(probe->calls),
-           counted ? value_integer(true) : value_integer_if(!isnan(probe->calls), probe->exact),
-           value_integer_if(totals->sampled, tally->self_ns),
-           totals->sampled ? value_integer(tally->total_ns) : value_rounded(probe->total_ns),
-           value_integer_if(totals->waits_sampled, tally->wait_ns), value_real(probe->p50_ns),
-           value_real(probe->p99_ns), counted ? value_count(counted->self_instructions) : value_null(),
-           counted ? value_count(counted->total_instructions) : value_null(), value_id(id), value_id(row->module),
-           value_integer_if(row->module != 0, (int64_t)row->entry_addr),
-           value_integer_if(row->figures != NULL, probe->inlined_too), value_rounded(probe->calls_seen),
-           value_real(probe->coverage), value_rounded(probe->calls_timed), value_real(probe->mean_ns),
-           value_real(probe->min_ns), value_real(probe->p90_ns), value_real(probe->max_ns),
-           value_integer(row->is_system), counted ? value_integer(!counted->is_estimate) : value_null());
+    INSERT(
+        inserter, "functions", value_id(id), value_text(row->name), module_name(draft, row->module),
+        value_text(row->file), value_id(row->line), counted ? value_count(counted->calls) : value_rounded(probe->calls),
+        counted ? value_integer(true) : value_integer_if(!isnan(probe->calls), probe->exact),
+        value_integer_if(totals->sampled, tally->self_ns),
+        totals->sampled ? value_integer(tally->total_ns) : value_rounded(probe->total_ns),
+        value_integer_if(totals->waits_sampled, tally->wait_ns), value_real(probe->p50_ns), value_real(probe->p99_ns),
+        counted ? value_count(counted->self_instructions) : value_null(),
+        counted ? value_count(counted->total_instructions) : value_null(), value_id(id), value_id(row->module),
+        value_integer_if(row->module != 0, (int64_t)row->entry_addr),
+        value_integer_if(row->figures != NULL, probe->inlined_too),
+        counted && row->is_bytecode ? value_count(counted->calls - MIN(counted->calls, row->unseen_calls))
+                                    : value_rounded(probe->calls_seen),
+        value_real(probe->coverage), value_rounded(probe->calls_timed), value_real(probe->mean_ns),
+        value_real(probe->min_ns), value_real(probe->p90_ns), value_real(probe->max_ns), value_integer(row->is_system),
+        counted ? value_integer(!counted->is_estimate) : value_null(), value_integer(row->is_bytecode));
 }
 
 static void insert_functions(Inserter *inserter, const Draft *draft, const Totals *totals,

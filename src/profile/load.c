@@ -120,6 +120,8 @@ static void load_function(Row *row)
     draft_set_function_source(draft, id, file, (int)take_integer(row));
     if (take_integer(row))
         draft_mark_system_function(draft, id);
+    draft_function_row(draft, id)->is_bytecode = take_integer(row);
+    draft_function_row(draft, id)->unseen_calls = (uint64_t)take_between(row, 0, INT64_MAX);
     if (next_is_null(row))
         return;
     CallFigures figures = take_call_figures(row);
@@ -268,8 +270,18 @@ static void load_syscalls(Row *row)
     counts_add_syscalls(row->draft->counts, &syscalls);
 }
 
+static void load_site(Row *row)
+{
+    SiteRow site = {.function = take_id(row, row->draft->functions)};
+    site.offset = (int32_t)take_between(row, 0, UINT16_MAX);
+    site.opcode = take_name(row);
+    site.target = take_name(row);
+    site.count = (uint64_t)take_between(row, 0, INT64_MAX);
+    counts_add_site(row->draft->counts, &site);
+}
+
 /* Writing a draft works these out anew. */
-#define KEYS_OF_TOTALS "('instructions', 'calls', 'contexts', 'folded_calls')"
+#define KEYS_OF_TOTALS "('instructions', 'calls', 'contexts', 'folded_calls', 'bytecodes', 'intrinsic_calls')"
 
 /* Each comes after those that it refers to. */
 static const struct {
@@ -279,10 +291,11 @@ static const struct {
     {load_run, "SELECT key, value FROM run WHERE key NOT IN " KEYS_OF_TOTALS},
     {load_skipped, "SELECT what, reason FROM skipped"},
     {load_module, "SELECT module_id, path, build_id FROM modules ORDER BY module_id"},
-    {load_function,
-     "SELECT id, module_id, function, address, file, line, system, inlined_too, exact, calls, calls_seen,"
-     " coverage, calls_timed, total_ns, mean_ns, min_ns, p50_ns, p90_ns, p99_ns, max_ns"
-     " FROM functions ORDER BY id"},
+    {load_function, "SELECT id, module_id, function, address, file, line, system, bytecode, coalesce(bytecode * (calls "
+                    "- calls_seen), 0),"
+                    " inlined_too, exact, calls, calls_seen,"
+                    " coverage, calls_timed, total_ns, mean_ns, min_ns, p50_ns, p90_ns, p99_ns, max_ns"
+                    " FROM functions ORDER BY id"},
     {load_latency, "SELECT function_id, from_ns, to_ns, calls FROM latencies"},
     {load_location, "SELECT function_id, offset, depth, inlined, file, line FROM _locations"},
     {load_thread, "SELECT process, thread, name, program, coalesce(rank, -1), started_ns, running_ns, runnable_ns,"
@@ -300,6 +313,7 @@ static const struct {
     {load_refinement, "SELECT parent, child FROM refinements"},
     {load_cost, "SELECT time_ns, cost FROM costs"},
     {load_syscalls, "SELECT name, number, count FROM syscalls"},
+    {load_site, "SELECT function_id, offset, opcode, target, count FROM sites"},
 };
 
 Draft *draft_load(const char *path, GError **error)

@@ -191,6 +191,8 @@ static FunctionId merge_function(const Translation *to, const FunctionRow *row)
     g_hash_table_insert(to->merger->functions, key, GUINT_TO_POINTER(id));
     FunctionRow *merged = draft_function_row(draft, id);
     merged->is_system |= row->is_system;
+    merged->is_bytecode |= row->is_bytecode;
+    merged->unseen_calls += row->unseen_calls;
     if (row->file && !merged->file) {
         merged->name = draft_intern(draft, row->name);
         draft_set_function_source(draft, id, row->file, row->line);

@@ -10,7 +10,7 @@ const char schema_tables[] =
     " calls INTEGER, exact INTEGER, self_ns INTEGER, total_ns INTEGER, wait_ns INTEGER, p50_ns REAL, p99_ns REAL,"
     " self_instructions INTEGER, total_instructions INTEGER, function_id INTEGER, module_id INTEGER, address INTEGER,"
     " inlined_too INTEGER, calls_seen INTEGER, coverage REAL, calls_timed INTEGER, mean_ns REAL, min_ns REAL,"
-    " p90_ns REAL, max_ns REAL, system INTEGER, total_exact INTEGER);"
+    " p90_ns REAL, max_ns REAL, system INTEGER, total_exact INTEGER, bytecode INTEGER);"
     "CREATE TABLE latencies (function TEXT, function_id INTEGER, from_ns REAL, to_ns REAL, calls REAL);"
     "CREATE TABLE _contexts (id INTEGER PRIMARY KEY, parent INTEGER, process INTEGER, thread INTEGER,"
     " function_id INTEGER, site INTEGER, samples INTEGER, self_ns INTEGER, wait_ns INTEGER);"
@@ -45,6 +45,7 @@ const char schema_count_tables[] =
     "CREATE TABLE _chunks (kind INTEGER, number INTEGER, size INTEGER, bytes BLOB, PRIMARY KEY (kind, number));"
     "CREATE TABLE _lines (id INTEGER PRIMARY KEY, function_id INTEGER, inlined_id INTEGER, file_id INTEGER,"
     " line INTEGER, instructions INTEGER);"
+    "CREATE TABLE _sites (function_id INTEGER, offset INTEGER, opcode_id INTEGER, target_id INTEGER, count INTEGER);"
     "CREATE TABLE _names (id INTEGER PRIMARY KEY, name TEXT);";
 
 /* The words for the numbers of ThreadState, Cause and Scope. */
@@ -93,22 +94,29 @@ const SchemaView schema_views[] = {
                " CROSS JOIN _locations l ON l.function_id = c.function_id AND l.offset = s.offset AND depth = 0"
                " LEFT JOIN functions f ON f.id = l.function_id"
                " WHERE state = 0 GROUP BY l.function_id, inlined, l.file, l.line",
-     .select_counted = "SELECT function, l.function_id, i.name AS inlined, n.name AS file, l.line, NULL AS samples,"
-                       " NULL AS self_ns, instructions FROM _lines l LEFT JOIN functions f ON f.id = l.function_id"
-                       " LEFT JOIN _names i ON i.id = inlined_id LEFT JOIN _names n ON n.id = file_id"},
+     .select_counted =
+         "SELECT function, l.function_id, i.name AS inlined, n.name AS file, l.line, NULL AS samples,"
+         " NULL AS self_ns, instructions FROM _lines l LEFT JOIN functions f ON f.id = l.function_id"
+         " LEFT JOIN _names i ON i.id = inlined_id LEFT JOIN _names n ON n.id = file_id WHERE instructions > 0"},
+    {"sites",
+     .select = "SELECT NULL AS function, NULL AS function_id, NULL AS offset, NULL AS opcode, NULL AS target, NULL AS "
+               "count LIMIT 0",
+     .select_counted = "SELECT function, s.function_id, offset, o.name AS opcode, t.name AS target, count FROM _sites s"
+                       " LEFT JOIN functions f ON f.id = s.function_id LEFT JOIN _names o ON o.id = opcode_id"
+                       " LEFT JOIN _names t ON t.id = target_id"},
     {0},
 };
 
 #define NO_SYSCALLS "SELECT NULL AS name, NULL AS number, NULL AS count LIMIT 0"
 
 const SchemaView schema_format_2_views[] = {
-    {"functions", .select = "SELECT *, NULL AS total_exact FROM main.functions"},
+    {"functions", .select = "SELECT *, NULL AS total_exact, 0 AS bytecode FROM main.functions"},
     {"syscalls", .select = NO_SYSCALLS},
     {0},
 };
 
 const SchemaView schema_format_1_views[] = {
-    {"functions", .select = "SELECT *, NULL AS system, NULL AS total_exact FROM main.functions"},
+    {"functions", .select = "SELECT *, NULL AS system, NULL AS total_exact, 0 AS bytecode FROM main.functions"},
     {"syscalls", .select = NO_SYSCALLS},
     {"_samples",
      .select = "SELECT *, 0 AS cause, NULL AS owner, NULL AS object_id, NULL AS bytes, 0 AS scope FROM main._samples"},

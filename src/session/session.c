@@ -20,7 +20,7 @@ enum {
     BYTES_PER_RSS_UNIT = 1024,
 };
 
-static char *quote_command(char **command, bool may_have_title)
+char *command_quote(char **command, bool may_have_title)
 {
     GString *line = g_string_new(NULL);
     /* A server that has given itself a title leaves empty arguments after it. */
@@ -64,7 +64,7 @@ Session *session_new(const char *mode, const Subject *subject, double budget, GE
         .duration_ns = subject->duration_ns,
     };
     g_auto(GStrv) arguments = subject->command ? NULL : procfs_read_list(target_pid(target), "cmdline");
-    g_autofree char *line = quote_command(subject->command ?: arguments ?: (char *[]){NULL}, !subject->command);
+    g_autofree char *line = command_quote(subject->command ?: arguments ?: (char *[]){NULL}, !subject->command);
     draft_set_text(draft, "mode", mode);
     draft_set_text(draft, "command", line);
     draft_set_text(draft, "program", session->program);

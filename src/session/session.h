@@ -84,3 +84,6 @@ void session_show_progress(Session *session, const char *format, ...) G_GNUC_PRI
 
 /* Completes the draft once the run is over and everything measured is in it. */
 void session_finish(Session *session);
+
+/* As a shell would take it. */
+char *command_quote(char **command, bool may_have_title);

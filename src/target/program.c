@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 
 #include <fcntl.h>
+#include <gelf.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
@@ -58,4 +59,28 @@ bool program_is_privileged(const char *path)
     struct stat status;
     return geteuid() != 0 && stat(path, &status) == 0 &&
            (status.st_mode & (S_ISUID | S_ISGID) || getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+static bool section_names_library(Elf *elf, Elf_Scn *section, const char *library)
+{
+    GElf_Shdr header;
+    GElf_Dyn entry;
+    Elf_Data *entries =
+        gelf_getshdr(section, &header) && header.sh_type == SHT_DYNAMIC ? elf_getdata(section, NULL) : NULL;
+    for (int i = 0; entries && gelf_getdyn(entries, i, &entry); i++)
+        if (entry.d_tag == DT_NEEDED && g_strcmp0(elf_strptr(elf, header.sh_link, entry.d_un.d_val), library) == 0)
+            return true;
+    return false;
+}
+
+bool program_needs_library(const char *path, const char *library)
+{
+    elf_version(EV_CURRENT);
+    scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
+    Elf *elf = fd >= 0 ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
+    bool needs = false;
+    for (Elf_Scn *section = NULL; elf && !needs && (section = elf_nextscn(elf, section));)
+        needs = section_names_library(elf, section, library);
+    elf_end(elf);
+    return needs;
 }

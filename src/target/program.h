@@ -12,3 +12,6 @@ bool program_check_format(const char *path, GError **error);
 
 /* Whether executing the file raises privileges, which the kernel withholds from a traced process. */
 bool program_is_privileged(const char *path);
+
+/* Whether it names the shared library, as "libc.so.6", among those that it needs. */
+bool program_needs_library(const char *path, const char *library);

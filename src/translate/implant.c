@@ -175,7 +175,8 @@ static bool operate(Patient *patient, const SharedStore *store, GError **error)
     return is_mapped;
 }
 
-bool implant_runtime(const SharedStore *store, pid_t pid, const uint64_t *signal_mask, GError **error)
+bool implant_runtime(const SharedStore *store, Diversion diversion, pid_t pid, const uint64_t *signal_mask,
+                     GError **error)
 {
     scoped_fd memory_fd = procfs_open(pid, pid, "mem", O_RDWR);
     Patient patient = {pid, memory_fd, {0}};
@@ -183,7 +184,8 @@ bool implant_runtime(const SharedStore *store, pid_t pid, const uint64_t *signal
     if (ptrace(PTRACE_GETREGS, pid, NULL, &patient.cpu) != 0 || ptrace(PTRACE_GETSIGMASK, pid, sizeof mask, &mask) != 0)
         return fail(error, SONDE_ERROR_GONE, "it was killed as it started");
     ptrace(PTRACE_SETSIGMASK, pid, sizeof mask, &(uint64_t){UINT64_MAX});
-    bool is_implanted = operate(&patient, store, error);
+    bool is_implanted =
+        (diversion.takes_over && diversion.takes_over(pid, diversion.data)) || operate(&patient, store, error);
     ptrace(PTRACE_SETSIGMASK, pid, sizeof mask, signal_mask ?: &mask);
     return is_implanted;
 }

@@ -57,10 +57,10 @@ static bool map_store(SharedStore *store, GError **error)
 SharedStore *shared_store_open(GBytes *runtime, GError **error)
 {
     SharedStore *store = g_new(SharedStore, 1);
-    *store = (SharedStore){.fd = memfd_create("sonde-translator", MFD_CLOEXEC),
+    *store = (SharedStore){.fd = memfd_create(STORE_NAME, MFD_CLOEXEC),
                            .doorbell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     if (!map_store(store, error) ||
-        !image_link(runtime, (uint8_t *)(STORE_ADDR + STORE_BYTES), &store->entry_addr, error)) {
+        (runtime && !image_link(runtime, (uint8_t *)(STORE_ADDR + STORE_BYTES), &store->entry_addr, error))) {
         shared_store_free(store);
         return NULL;
     }

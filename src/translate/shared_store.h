@@ -6,9 +6,10 @@
 
 typedef struct SharedStore SharedStore;
 
-/* The file holds the runtime's image after the store. */
+/* The file holds the runtime's image after the store. `runtime` is NULL where nothing will be translated. */
 SharedStore *shared_store_open(GBytes *runtime, GError **error);
 void shared_store_free(SharedStore *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SharedStore, shared_store_free)
 
 /* Tells the processes that are still there that no answer will come. */
 void shared_store_stop_listening(SharedStore *store);
@@ -43,3 +44,11 @@ static inline uint64_t store_most_items(size_t item_bytes)
 {
     return MIN(STORE_HEADER->used_bytes, STORE_BYTES) / item_bytes;
 }
+
+/* Goes along a list whose items have a `next`, until it ends or proves damaged. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a declared name
+#define EACH_IN_STORE(Type, item, head)                                                                                \
+    for (uint64_t item##_left = store_most_items(sizeof(Type)); item##_left > 0; item##_left = 0)                      \
+        for (const Type *item = store_checked_ref(head, sizeof(Type)); item && item##_left-- > 0;                      \
+             item = store_checked_ref(item->next, sizeof(Type)))
+// NOLINTEND(bugprone-macro-parentheses)

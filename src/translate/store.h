@@ -12,6 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define STORE_NAME "sonde-translator"
 #define GIGABYTES (UINT64_C(1) << 30)
 #define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
 
@@ -64,6 +65,7 @@ typedef struct {
     bool has_unnamed_code; /* some process got no answer about its map */
     bool has_lifted_limit; /* some process set a limit on its memory */
     uint64_t tool[TOOL_HEADER_WORDS] __attribute__((aligned(64)));
+    uint64_t agents[TOOL_HEADER_WORDS]; /* of the programs that are diverted, and count by themselves */
 } StoreHeader;
 
 #define STORE_HEADER ((StoreHeader *)STORE_ADDR)
@@ -108,10 +110,11 @@ enum {
 };
 
 typedef enum {
-    REQUEST_MAPPING,     /* what is at `addr`? */
-    REQUEST_EXEC,        /* follow this thread into its next program */
-    REQUEST_EXEC_FAILED, /* let go of it */
-    REQUEST_STOP,        /* the process is about to kill itself */
+    REQUEST_MAPPING, /* what is at `addr`? */
+    REQUEST_EXEC,    /* follow this thread into its next program */
+    REQUEST_SPAWN,   /* follow the child that this untranslated thread is about to start */
+    REQUEST_LET_GO,  /* either is over, or has failed */
+    REQUEST_STOP,    /* the process is about to kill itself */
 } RequestKind;
 
 typedef enum {

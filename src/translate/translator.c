@@ -4,7 +4,6 @@
 #include "base/scoped.h"
 #include "target/program.h"
 #include "translate/execs.h"
-#include "translate/implant.h"
 #include "translate/requester.h"
 #include "translate/stops.h"
 
@@ -18,6 +17,7 @@ struct Translator {
     SharedStore *store;
     Atlas *atlas;
     Execs *execs;
+    Diversion diversion;
 };
 
 static bool is_layout_fixed(void)
@@ -61,7 +61,7 @@ Translator *translator_new(Session *session, GBytes *runtime, GError **error)
         return NULL;
     note_machine(session->draft);
     Translator *translator = g_new(Translator, 1);
-    *translator = (Translator){session, store, atlas_new(target_modules(session->target)), NULL};
+    *translator = (Translator){session, store, .atlas = atlas_new(target_modules(session->target))};
     return translator;
 }
 
@@ -77,6 +77,16 @@ const Atlas *translator_atlas(const Translator *translator)
     return translator->atlas;
 }
 
+int translator_store_fd(const Translator *translator)
+{
+    return shared_store_fd(translator->store);
+}
+
+void translator_divert(Translator *translator, Diversion diversion)
+{
+    translator->diversion = diversion;
+}
+
 static void serve(Translator *translator, Request *shared)
 {
     const Request request = *shared;
@@ -85,7 +95,9 @@ static void serve(Translator *translator, Request *shared)
         shared->mapping = atlas_describe(translator->atlas, tid, request.addr);
     else if (request.kind == REQUEST_EXEC)
         shared->is_followed = execs_follow(translator->execs, tid, &request);
-    else if (request.kind == REQUEST_EXEC_FAILED)
+    else if (request.kind == REQUEST_SPAWN)
+        shared->is_followed = execs_follow_child(translator->execs, tid);
+    else if (request.kind == REQUEST_LET_GO)
         execs_let_go(translator->execs, tid);
     else if (request.kind == REQUEST_STOP)
         stop_note(translator->session, translator->atlas, tid, &request);
@@ -120,7 +132,8 @@ static bool start(Translator *translator, GError **error)
         return false;
     }
     g_autoptr(GError) cause = NULL;
-    bool is_implanted = held && implant_runtime(translator->store, held->thread.tid, NULL, &cause);
+    bool is_implanted =
+        held && implant_runtime(translator->store, translator->diversion, held->thread.tid, NULL, &cause);
     if (!is_implanted)
         kill(target_pid(session->target), SIGKILL);
     if (held)
@@ -156,7 +169,7 @@ bool translator_run(Translator *translator, char *(*describe_progress)(void), GE
     Session *session = translator->session;
     if (!start(translator, error))
         return false;
-    translator->execs = execs_new(translator->store, session->draft);
+    translator->execs = execs_new(translator->store, translator->diversion, session->draft);
     while (session_sleep(session, session_now_ns(session) + SURVEY_PERIOD_NS,
                          shared_store_doorbell_fd(translator->store))) {
         serve_requests(translator);

@@ -4,6 +4,7 @@
 
 #include "session/session.h"
 #include "translate/atlas.h"
+#include "translate/implant.h"
 
 typedef struct Translator Translator;
 
@@ -14,6 +15,9 @@ bool translator_fix_layout(void);
 Translator *translator_new(Session *session, GBytes *runtime, GError **error);
 void translator_free(Translator *translator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Translator, translator_free)
+
+int translator_store_fd(const Translator *translator);
+void translator_divert(Translator *translator, Diversion diversion);
 
 /* `describe_progress` gives a few words, which are freed. */
 bool translator_run(Translator *translator, char *(*describe_progress)(void), GError **error);

@@ -56,6 +56,11 @@ static inline uint64_t cpu_sp(const CpuState *cpu)
     return cpu->rsp;
 }
 
+static inline void cpu_set_sp(CpuState *cpu, uint64_t sp)
+{
+    cpu->rsp = sp;
+}
+
 /* Also keeps the kernel from restarting a system call at the new place. */
 static inline void cpu_set_pc(CpuState *cpu, uint64_t pc)
 {

@@ -48,7 +48,7 @@ static CodeMapping ask_for_mapping(Thread *thread, uint64_t addr)
 {
     Request *request = request_begin(thread, REQUEST_MAPPING);
     request->addr = addr;
-    if (request_send(thread) && request->mapping.end_addr > addr)
+    if (store_ask(thread->request) && request->mapping.end_addr > addr)
         return request->mapping;
     STORE_HEADER->has_unnamed_code = true;
     uint64_t page_addr = addr - addr % KERNEL_PAGE_BYTES;

@@ -8,7 +8,6 @@
 
 enum {
     FIRST_HEAP_CHUNK_BYTES = 1 << 20,
-    SMALLEST_STORE_CHUNK_BYTES = 16 << 10,
     SMALLEST_RELEASE_BYTES = 32 << 10, /* less is not worth interrupting the other CPUs for */
     NO_SUCH_WAY_TO_MASK = -1,
 };
@@ -69,38 +68,12 @@ void *heap_take(size_t bytes)
     return heap_at - bytes;
 }
 
-/* A large tree is all over the TLB. Shared memory has no huge pages by default, but they can be had by collapsing a
- * range of which something is there. Failing that, one call that fills it costs far less than a fault for each page. */
-static void fill_store_chunk(uint8_t *chunk, size_t bytes)
-{
-    *(volatile uint8_t *)chunk = 0;
-    if (bytes != HUGE_PAGE_BYTES || KERNEL(madvise, (uintptr_t)chunk, bytes, MADV_COLLAPSE) != 0)
-        fill_pages(chunk, bytes);
-}
-
-/* Chunks grow with the thread's needs. */
-static void take_store_chunk(Thread *thread, size_t bytes)
-{
-    size_t usual = thread->store_taken >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES
-                                                          : MAX(thread->store_taken / 4, SMALLEST_STORE_CHUNK_BYTES);
-    size_t room = round_up(MAX(bytes, usual), KERNEL_PAGE_BYTES);
-    thread->store_at = store_take_pages(room);
-    if (!thread->store_at)
-        request_stop(STOP_NO_MEMORY, 0, NULL, 0);
-    thread->store_room = room;
-    if (thread->store_taken > 0)
-        fill_store_chunk(thread->store_at, room);
-    thread->store_taken += room;
-}
-
 void *store_take(Thread *thread, size_t bytes)
 {
-    bytes = round_up(bytes, REF_UNIT);
-    if (bytes > thread->store_room)
-        take_store_chunk(thread, bytes);
-    thread->store_room -= bytes;
-    thread->store_at += bytes;
-    return thread->store_at - bytes;
+    void *taken = store_share_take(&thread->store, bytes);
+    if (!taken)
+        request_stop(STOP_NO_MEMORY, 0, NULL, 0);
+    return taken;
 }
 
 void runtime_lock(void)

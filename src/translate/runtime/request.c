@@ -1,11 +1,6 @@
 #include "translate/runtime/request.h"
 
-#include <time.h>
 #include <unistd.h>
-
-enum {
-    LOOK_FOR_SONDE_NS = 100 * 1000 * 1000
-};
 
 Request *request_begin(Thread *thread, RequestKind kind)
 {
@@ -15,25 +10,6 @@ Request *request_begin(Thread *thread, RequestKind kind)
         .ticket_addr = (uintptr_t)&thread->request,
     };
     return thread->request;
-}
-
-static bool sonde_listens(void)
-{
-    return __atomic_load_n(&STORE_HEADER->sonde_tid, __ATOMIC_ACQUIRE) & FUTEX_TID_MASK;
-}
-
-bool request_send(Thread *thread)
-{
-    Request *request = thread->request;
-    if (!sonde_listens())
-        return false;
-    store_push(&STORE_HEADER->requests, &request->next, request);
-    __atomic_fetch_add(&STORE_HEADER->doorbell, 1, __ATOMIC_RELEASE);
-    KERNEL(futex, (uintptr_t)&STORE_HEADER->doorbell, FUTEX_WAKE, 1);
-    while (!__atomic_load_n(&request->is_answered, __ATOMIC_ACQUIRE) && sonde_listens())
-        KERNEL(futex, (uintptr_t)&request->is_answered, FUTEX_WAIT, 0,
-               (uintptr_t)(&(struct timespec){.tv_nsec = LOOK_FOR_SONDE_NS}));
-    return request->is_answered;
 }
 
 void request_stop(StopReason reason, uint64_t addr, const uint8_t *bytes, size_t size)
@@ -46,7 +22,7 @@ void request_stop(StopReason reason, uint64_t addr, const uint8_t *bytes, size_t
     request->text_bytes = (uint32_t)size;
     for (size_t i = 0; i < size; i++)
         request->text[i] = bytes[i];
-    if (!request_send(thread))
+    if (!store_ask(request))
         KERNEL(write, STDERR_FILENO, (uintptr_t)farewell, sizeof farewell - 1);
     /* The first process of a PID namespace can't kill itself. */
     KERNEL(kill, (uint64_t)KERNEL(getpid, 0), SIGKILL);

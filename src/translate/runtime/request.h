@@ -4,11 +4,8 @@
 
 #include "translate/runtime/thread.h"
 
-/* The thread's one request, blank. */
+/* The thread's one request, blank, for store_ask(). */
 Request *request_begin(Thread *thread, RequestKind kind);
-
-/* Waits for the answer. False if sonde has gone. */
-bool request_send(Thread *thread);
 
 /* Ends the process, since it can't be translated further. */
 _Noreturn void request_stop(StopReason reason, uint64_t addr, const uint8_t *bytes, size_t size);

@@ -158,15 +158,15 @@ static long execute(Thread *thread, const SystemCall *call)
     for (const uint8_t *path = (const uint8_t *)path_addr;
          result == 0 && path && *path && request->text_bytes < sizeof request->text; path++)
         request->text[request->text_bytes++] = *path;
-    bool is_followed = request_send(thread) && request->is_followed;
+    bool is_followed = store_ask(thread->request) && request->is_followed;
     if (!is_followed)
         signals_release(mask);
     signals_show_trap_action(thread, true);
     result = gate_syscall(call);
     signals_show_trap_action(thread, false);
     if (is_followed) {
-        request_begin(thread, REQUEST_EXEC_FAILED);
-        request_send(thread);
+        request_begin(thread, REQUEST_LET_GO);
+        store_ask(thread->request);
         signals_release(mask);
     }
     return result;

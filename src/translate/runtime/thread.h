@@ -5,7 +5,7 @@
 
 #include "arch/x86_64/runtime/gate.h"
 #include "arch/x86_64/runtime/signal_frame.h"
-#include "translate/store.h"
+#include "translate/store_client.h"
 
 #include <sys/syscall.h>
 
@@ -48,9 +48,7 @@ typedef struct Thread {
     ToolThread *tool;
     ThreadSignals signals;
     Request *request;
-    uint8_t *store_at; /* what is left of its pages */
-    size_t store_room;
-    size_t store_taken;
+    StoreShare store;
     unsigned retired_entries;
     bool leaves_slots; /* a vfork's parent will return through them too */
 

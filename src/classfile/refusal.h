@@ -1,0 +1,17 @@
+/* Why a class or a method runs as it came. */
+#pragma once
+
+typedef enum {
+    REFUSAL_NONE,
+    REFUSAL_MALFORMED,
+    REFUSAL_NEWER_VERSION,
+    REFUSAL_UNKNOWN_CONSTANT,
+    REFUSAL_FULL_POOL,
+    REFUSAL_UNVERIFIABLE,
+    REFUSAL_TOO_LONG,
+    REFUSAL_FAR_BRANCH,
+    REFUSAL_FULL_FRAME,
+    REFUSAL_NO_MEMORY,
+    REFUSAL_BY_JVM,
+    REFUSAL_COUNT,
+} Refusal;

@@ -1,0 +1,33 @@
+# The JVM agent, which goes beside sonde. Without a JDK the rest still builds.
+find_package(Java COMPONENTS Development QUIET)
+if(Java_JAVAC_EXECUTABLE)
+    file(REAL_PATH ${Java_JAVAC_EXECUTABLE} javac)
+    cmake_path(GET javac PARENT_PATH jdk_programs)
+    find_path(JVMTI_INCLUDE_DIR jvmti.h PATHS ${jdk_programs}/../include NO_DEFAULT_PATH)
+endif()
+if(NOT JVMTI_INCLUDE_DIR)
+    message(WARNING "No JDK was found, so sonde count will have no agent for JVMs. Install one, or set JAVA_HOME.")
+    return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS src/jvm/agent/*.c src/classfile/*.c)
+add_library(jvm_agent MODULE ${sources})
+set_target_properties(jvm_agent PROPERTIES OUTPUT_NAME sonde_jvm C_VISIBILITY_PRESET hidden)
+target_compile_definitions(jvm_agent PRIVATE _GNU_SOURCE)
+target_include_directories(jvm_agent PRIVATE src)
+target_include_directories(jvm_agent SYSTEM PRIVATE ${JVMTI_INCLUDE_DIR} ${JVMTI_INCLUDE_DIR}/linux)
+target_compile_options(jvm_agent PRIVATE ${warnings})
+target_link_options(jvm_agent PRIVATE -Wl,-z,defs)
+add_dependencies(sonde jvm_agent)
+
+# The probes' class is built twice, and the agent holds both.
+function(add_probes variant SHARED)
+    set(folder ${PROJECT_BINARY_DIR}/probes/${variant})
+    configure_file(src/jvm/agent/Probes.java.in ${folder}/Probes.java @ONLY)
+    add_custom_command(OUTPUT ${folder}/sonde/Probes.class DEPENDS ${folder}/Probes.java VERBATIM
+        COMMAND ${javac} -source 8 -target 8 -g:none -Xlint:all,-options -Werror -d ${folder} ${folder}/Probes.java)
+    set_property(SOURCE src/jvm/agent/probes_class.c APPEND PROPERTY OBJECT_DEPENDS ${folder}/sonde/Probes.class)
+    target_compile_definitions(jvm_agent PRIVATE ${variant}_PROBES_PATH="${folder}/sonde/Probes.class")
+endfunction()
+add_probes(PRIVATE false)
+add_probes(SHARED true)
