@@ -87,8 +87,8 @@ Run *run_start(const char *format, ...)
     static unsigned count;
     Run *run = g_new0(Run, 1);
     run->has_profile = strstr(line, PROFILE) != NULL;
-    run->output_path = g_strdup_printf("%u.stdout", ++count);
-    run->errors_path = g_strdup_printf("%u.stderr", count);
+    run->output_path = g_strdup_printf("%d-%u.stdout", getpid(), ++count);
+    run->errors_path = g_strdup_printf("%d-%u.stderr", getpid(), count);
     int output = open(run->output_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     int errors = open(run->errors_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (run->has_profile)

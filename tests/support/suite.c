@@ -4,16 +4,22 @@
 
 #include <ftw.h>
 #include <linux/perf_event.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    EXIT_SKIPPED = 77
+    EXIT_SKIPPED = 77,
+    SHOWN_COMMANDS = 12,
 };
 
 static const char *sonde_options = "";
+static bool was_skipped;
 
 bool perf_is_allowed(void)
 {
@@ -42,7 +48,8 @@ void test_fail(const char *format, ...)
 
 void test_skip(const char *reason)
 {
-    printf("[  SKIPPED ] %s\n", reason);
+    fprintf(stderr, "%s\n", reason);
+    was_skipped = true;
     skip();
     abort();
 }
@@ -59,13 +66,91 @@ static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *statu
     return remove(path);
 }
 
+/* Returns an exit status. */
+static int run_here(struct CMUnitTest test)
+{
+    was_skipped = false;
+    test.teardown_func = run_kill_unfinished;
+    if (_cmocka_run_group_tests(test.name, &test, 1, pass_options, NULL) != 0)
+        return EXIT_FAILURE;
+    return was_skipped ? EXIT_SKIPPED : EXIT_SUCCESS;
+}
+
+static char *take_text(int fd)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    close(fd);
+    return text ?: g_strdup("");
+}
+
+static void print_last_commands(const char *output)
+{
+    g_auto(GStrv) parts = g_strsplit(output, "\n$ ", -1);
+    for (int count = (int)g_strv_length(parts), i = MAX(1, count - SHOWN_COMMANDS); i < count; i++)
+        printf("$ %.*s\n", (int)strcspn(parts[i], "\n"), parts[i]);
+}
+
+/* Without the totals with which cmocka ends. */
+static void print_cause(const char *errors)
+{
+    const char *totals = g_strrstr(errors, "[  PASSED  ]") ?: strchr(errors, '\0');
+    printf("%.*s", (int)(totals - errors), errors);
+}
+
+/* In a child, so that what it has printed outlives an abort. */
+static int run_quietly(struct CMUnitTest test)
+{
+    int output_fd = memfd_create("output", MFD_CLOEXEC);
+    int errors_fd = memfd_create("errors", MFD_CLOEXEC);
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        dup2(output_fd, STDOUT_FILENO);
+        dup2(errors_fd, STDERR_FILENO);
+        exit(run_here(test));
+    }
+    int status = W_EXITCODE(EXIT_FAILURE, 0);
+    if (child < 0 || waitpid(child, &status, 0) != child)
+        perror(test.name);
+    g_autofree char *output = take_text(output_fd);
+    g_autofree char *errors = take_text(errors_fd);
+    if (status == W_EXITCODE(EXIT_SKIPPED, 0)) {
+        printf("\n[  SKIPPED ] %s: ", test.name);
+        print_cause(errors);
+    } else if (status != 0) {
+        printf("\n[  FAILED  ] %s %s\n", test.name, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "");
+        print_last_commands(output);
+        print_cause(errors);
+    } else {
+        putchar('.');
+    }
+    fflush(stdout);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
+}
+
+static bool run_matching(const struct CMUnitTest *tests, size_t count, const char *glob)
+{
+    bool is_verbose = g_getenv("SONDE_TEST_VERBOSE") != NULL;
+    unsigned passed = 0, skipped = 0, failed = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!g_pattern_match_simple(glob, tests[i].name))
+            continue;
+        int status = is_verbose ? run_here(tests[i]) : run_quietly(tests[i]);
+        passed += status == EXIT_SUCCESS;
+        skipped += status == EXIT_SKIPPED;
+        failed += status != EXIT_SUCCESS && status != EXIT_SKIPPED;
+    }
+    printf("\n%u passed, %u skipped, %u failed\n", passed, skipped, failed);
+    return failed == 0 && passed + skipped > 0;
+}
+
 int suite_run(const struct CMUnitTest *tests, size_t count, int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (argc > 1)
         sonde_options = argv[1];
-    if (argc > 2)
-        cmocka_set_test_filter(argv[2]);
     if (strstr(sonde_options, "perf") && !perf_is_allowed()) {
         puts("[  SKIPPED ] the perf sampler: this machine denies perf_event_open");
         return EXIT_SKIPPED;
@@ -80,10 +165,7 @@ int suite_run(const struct CMUnitTest *tests, size_t count, int argc, char **arg
         return EXIT_FAILURE;
     }
 
-    g_autofree struct CMUnitTest *tidy_tests = g_memdup2(tests, count * sizeof *tests);
-    for (size_t i = 0; i < count; i++)
-        tidy_tests[i].teardown_func = run_kill_unfinished;
-    if (_cmocka_run_group_tests(argv[0], tidy_tests, count, pass_options, NULL) != 0) {
+    if (!run_matching(tests, count, argc > 2 ? argv[2] : "*")) {
         printf("The profiles are kept in %s\n", scratch);
         return EXIT_FAILURE;
     }

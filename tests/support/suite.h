@@ -2,7 +2,9 @@
  *
  * Usage: e2e.NAME [OPTIONS [TEST_GLOB]], as in: e2e.probe_code --time '*jump*'
  * OPTIONS are sonde's, and reach each test as its state, so that CTest can run one file in several modes.
- * Tests run in a scratch folder, with sonde and the target programs first on PATH. */
+ * Tests run in a scratch folder, with sonde and the target programs first on PATH.
+ * One that passes prints a dot, and one that fails its last commands and the cause. With SONDE_TEST_VERBOSE set, all
+ * is printed as it happens, and the tests run in this process, where a debugger can follow them. */
 #pragma once
 
 #include <glib.h>
