@@ -88,12 +88,11 @@ static int64_t timeout_ns(const Process *process, const WaitCall *call, const Cp
     return timeout.tv_sec < INT32_MAX ? timespec_to_ns(timeout) : 0;
 }
 
-/* Never before the true start, so that no wait ends early. Reaching the stop took the thread one slice. */
+/* Never before the true start, so that no wait ends early. The stop itself counts as a sleep. */
 static int64_t wait_start_ns(const Process *process, Thread thread)
 {
-    TaskTimes times;
-    bool slept_throughout = thread.sleep.since_ns && procfs_times(process->pid, thread.tid, &times) &&
-                            times.slices == thread.sleep.slices + 1;
+    bool slept_throughout =
+        thread.sleep.since_ns && procfs_count_sleeps(process->pid, thread.tid) == thread.sleep.sleeps + 1;
     return slept_throughout ? thread.sleep.since_ns : clock_now_ns();
 }
 

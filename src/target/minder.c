@@ -10,23 +10,18 @@
 #define LONGEST_LOOK_NS (1 * SECONDS)
 #define LONGEST_TICK_NS (10 * MILLISECONDS) /* in which a socket's timeout is counted */
 
-static uint64_t count_sleeps(const Process *process, pid_t tid)
-{
-    g_autofree char *status = procfs_read(process->pid, tid, "status");
-    return status ? procfs_status_number(status, "voluntary_ctxt_switches", 10) : UINT64_MAX;
-}
-
 MindedWait minded_wait_of(const Tracee *tracee)
 {
     pid_t tid = tracee->thread.tid;
-    return (MindedWait){tracee->process, tid, tracee->wait, count_sleeps(tracee->process, tid) + 1,
+    return (MindedWait){tracee->process, tid, tracee->wait, procfs_count_sleeps(tracee->process->pid, tid) + 1,
                         clock_now_ns() + tracee->wait.timeout_ns - LONGEST_TICK_NS};
 }
 
 /* After any further sleep it is in a new wait, even at the same place. A stop counts as a sleep. */
 static bool still_waits(const MindedWait *minded, unsigned stops)
 {
-    return count_sleeps(minded->process, minded->tid) <= minded->sleeps + stops && clock_now_ns() < minded->own_end_ns;
+    return procfs_count_sleeps(minded->process->pid, minded->tid) <= minded->sleeps + stops &&
+           clock_now_ns() < minded->own_end_ns;
 }
 
 static void end_wait(const MindedWait *minded)

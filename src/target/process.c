@@ -136,9 +136,9 @@ uint64_t process_note_sleep(const Process *process, Thread *thread)
         (thread->sleep.since_ns && thread->sleep.slices == times.slices))
         return 0;
     uint64_t new_slices = times.slices - MIN(thread->sleep.slices, times.slices);
-    TaskStat stat;
-    bool asleep = procfs_stat(process->pid, thread->tid, &stat) && stat.state == 'S';
-    thread->sleep = (Sleep){asleep ? clock_now_ns() : 0, times.slices};
+    uint64_t sleeps;
+    bool is_asleep = procfs_is_asleep(process->pid, thread->tid, &sleeps);
+    thread->sleep = (Sleep){is_asleep ? clock_now_ns() : 0, times.slices, sleeps};
     return new_slices;
 }
 

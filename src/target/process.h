@@ -11,6 +11,7 @@
 typedef struct {
     int64_t since_ns; /* 0 if it isn't known to be */
     uint64_t slices;
+    uint64_t sleeps; /* with this one */
 } Sleep;
 
 typedef struct {

@@ -142,6 +142,24 @@ bool procfs_times(pid_t pid, pid_t tid, TaskTimes *times)
     return procfs_times_from(fd, times);
 }
 
+static uint64_t status_sleeps(const char *status)
+{
+    return status ? procfs_status_number(status, "voluntary_ctxt_switches", 10) : UINT64_MAX;
+}
+
+uint64_t procfs_count_sleeps(pid_t pid, pid_t tid)
+{
+    g_autofree char *status = procfs_read(pid, tid, "status");
+    return status_sleeps(status);
+}
+
+bool procfs_is_asleep(pid_t pid, pid_t tid, uint64_t *sleeps)
+{
+    g_autofree char *status = procfs_read(pid, tid, "status");
+    *sleeps = status_sleeps(status);
+    return status && strstr(status, "\nState:\tS");
+}
+
 bool procfs_call(pid_t pid, pid_t tid, TaskCall *call)
 {
     scoped_fd fd = procfs_open(pid, tid, "syscall", O_RDONLY);

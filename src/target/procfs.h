@@ -57,6 +57,12 @@ typedef struct {
 bool procfs_times(pid_t pid, pid_t tid, TaskTimes *times);
 bool procfs_times_from(int fd, TaskTimes *times);
 
+/* How often it has gone to sleep or stopped, which being preempted doesn't add to. UINT64_MAX if it has gone. */
+uint64_t procfs_count_sleeps(pid_t pid, pid_t tid);
+
+/* The same, if it is asleep now. */
+bool procfs_is_asleep(pid_t pid, pid_t tid, uint64_t *sleeps);
+
 /* Where a thread is blocked. Reading it doesn't wake the thread, but needs leave to trace it. */
 typedef struct {
     long number; /* NO_SYSCALL in a page fault, or where a signal stopped it */

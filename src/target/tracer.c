@@ -12,10 +12,11 @@
 
 enum {
     MOST_ATTACHED = 256,
+    MOST_LOOKS = 4,
 };
 
 #define ESCORT_PATIENCE_NS (2 * MILLISECONDS)
-#define UNBROKEN_NS (50 * MICROSECONDS)
+#define BRIEF_LOOK_NS (15 * MICROSECONDS)
 #define SPIN_NS (100 * MICROSECONDS)
 #define STEP_SPIN_NS (40 * MICROSECONDS)
 #define STEP_PATIENCE_NS (5 * SECONDS)
@@ -218,17 +219,35 @@ static Tracee *attach(Tracer *tracer, Process *process, Thread thread, GError **
     return tracee;
 }
 
+/* A thread that has been woken can be in its next wait a microsecond after it gets a CPU, and waking takes longer. So
+ * the answer holds for a moment, unless the look itself took long. */
+static bool still_sleeps(const Sleep *sleep, int stat_fd, int times_fd)
+{
+    for (int look = 1;; look++) {
+        int64_t before_ns = clock_now_ns();
+        TaskStat stat;
+        TaskTimes times;
+        if (!procfs_stat_from(stat_fd, &stat) || stat.state != 'S' || !procfs_times_from(times_fd, &times) ||
+            times.slices != sleep->slices)
+            return false;
+        if (look == MOST_LOOKS || clock_now_ns() - before_ns <= BRIEF_LOOK_NS)
+            return true;
+    }
+}
+
 /* Its wait began when it fell asleep only if it still sleeps now. Once the stop is asked for, it can begin no other. */
 static void interrupt_sleeper(Tracee *tracee)
 {
-    Sleep *sleep = &tracee->thread.sleep;
-    scoped_fd fd = sleep->since_ns ? procfs_open(tracee->process->pid, tracee->thread.tid, "schedstat", O_RDONLY) : -1;
-    TaskTimes times = {0};
-    int64_t before_ns = clock_now_ns();
-    bool still_sleeps = fd >= 0 && procfs_times_from(fd, &times) && times.slices == sleep->slices;
+    Thread *thread = &tracee->thread;
+    pid_t pid = tracee->process->pid;
+    TaskCall call;
+    bool start_matters =
+        thread->sleep.since_ns && procfs_call(pid, thread->tid, &call) && call_is_fragile(tracee->process, &call);
+    scoped_fd stat_fd = start_matters ? procfs_open(pid, thread->tid, "stat", O_RDONLY) : -1;
+    scoped_fd times_fd = start_matters ? procfs_open(pid, thread->tid, "schedstat", O_RDONLY) : -1;
+    if (!start_matters || !still_sleeps(&thread->sleep, stat_fd, times_fd))
+        thread->sleep.since_ns = 0;
     interrupt(tracee);
-    if (!still_sleeps || clock_now_ns() - before_ns > UNBROKEN_NS)
-        sleep->since_ns = 0;
 }
 
 Tracee *tracer_request(Tracer *tracer, Process *process, Thread thread, GError **error)
@@ -337,12 +356,29 @@ int64_t tracer_service(Tracer *tracer)
     return next_ns;
 }
 
+/* Nothing but the scheduler keeps it from stopping. */
+static bool awaits_cpu(const Tracee *tracee)
+{
+    TaskStat stat;
+    return procfs_stat(tracee->process->pid, tracee->thread.tid, &stat) && (stat.state == 'R' || stat.state == 't');
+}
+
+/* The request has failed its wait already, and only a stop lets that be mended. */
+static bool await_last_stop(Tracee *tracee)
+{
+    int64_t give_up_ns = clock_now_ns() + STEP_PATIENCE_NS;
+    while (!tracee_await(tracee, clock_now_ns() + FAREWELL_PATIENCE_NS, false))
+        if (!awaits_cpu(tracee) || clock_now_ns() >= give_up_ns)
+            return false;
+    return tracee->state == TRACEE_STOPPED;
+}
+
 static void say_farewell(Tracee *tracee, GArray *waiting)
 {
     tracee->claims = 1;
     if (tracee->state == TRACEE_RUNNING)
         interrupt(tracee);
-    if (!tracee_await(tracee, clock_now_ns() + FAREWELL_PATIENCE_NS, false) || tracee->state != TRACEE_STOPPED)
+    if (!await_last_stop(tracee))
         return;
     if (timed_wait_is_at(&tracee->wait, &tracee->cpu) && !tracee->is_group_stopped)
         g_array_append_vals(waiting, (MindedWait[]){minded_wait_of(tracee)}, 1);
@@ -352,10 +388,7 @@ static void say_farewell(Tracee *tracee, GArray *waiting)
 static gboolean is_first_and_awaits_cpu(G_GNUC_UNUSED void *tid, void *value, G_GNUC_UNUSED void *data)
 {
     const Tracee *tracee = value;
-    pid_t pid = tracee->process->pid;
-    TaskStat stat;
-    return tracee->thread.tid == pid && is_first_thread_stopping(tracee) && procfs_stat(pid, pid, &stat) &&
-           (stat.state == 'R' || stat.state == 't');
+    return tracee->thread.tid == tracee->process->pid && is_first_thread_stopping(tracee) && awaits_cpu(tracee);
 }
 
 /* First threads go first, while their escorts are still there. */
