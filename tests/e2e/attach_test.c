@@ -13,13 +13,11 @@ static void probes_count_and_then_leave_the_code_byte_for_byte(G_GNUC_UNUSED voi
     for (size_t i = 0; i < G_N_ELEMENTS(services); i++) {
         g_autoptr(Run) service = service_start(services[i]);
         g_autofree char *code = service_code(service);
-        g_autoptr(Run) run =
-            run_sonde("probe --time --budget none -f serve -f '*write*' -p %d --duration 0.2s", service->pid);
+        g_autoptr(Run) run = service_visit(service, 100, "sonde probe --time --budget none -f serve -f '*write*'");
         assert_code_is(service, code);
         service_stop(service);
         assert_query_between(run, 1, run_truth(service, "count", "served"),
                              "SELECT calls FROM functions WHERE function = 'serve' AND exact AND calls_timed > 0");
-        assert_query_text(run, "^duration$", "SELECT value FROM run WHERE key = 'detached_by'");
         assert_no_row(run, "run WHERE key = 'exit_status'");
     }
 }
@@ -141,11 +139,12 @@ static void timed_waits_keep_deadlines_that_began_before_and_end_after_the_visit
     g_autoptr(Run) service = service_start("service deadlines");
     g_autoptr(Run) run = run_sonde("probe --budget none -f serve -p %d --duration 100ms", service->pid);
     run_finish(service);
-    assert_true(run_truth(service, "faults", "interrupted") == 0 && run_truth(service, "faults", "early") == 0);
+    assert_no_faults(service);
     g_auto(GStrv) kinds = run_truth_names(service, "waited");
     assert_int_equal(g_strv_length(kinds), 4);
     for (char **kind = kinds; *kind; kind++)
-        assert_in_range(run_truth(service, "waited", *kind), 2990, 4400);
+        if (run_truth(service, "waited", *kind) > 4400)
+            run_fail(service, "wait %s began anew", *kind);
 }
 
 static bool is_stopped(const void *service)
@@ -177,8 +176,7 @@ static void a_probed_call_may_outlast_the_visit(G_GNUC_UNUSED void **state)
         run_start("sonde probe --time --budget none -f awaits_term -o " PROFILE " -p %d", service->pid);
     service_await_probes(service, run);
     kill(service->pid, SIGUSR1);
-    run_await_output(service, "calling");
-    g_usleep(50000);
+    run_await_output(service, "called");
     kill(run->pid, SIGINT);
     run_finish(run);
     assert_exact_calls(run, "awaits_term", 1);
@@ -189,9 +187,9 @@ static void a_probed_call_may_outlast_the_visit(G_GNUC_UNUSED void **state)
 static void a_library_that_takes_anothers_address_keeps_its_bytes_and_its_name(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) service = service_start("service reloads");
-    g_autoptr(Run) probed = run_sonde("probe --time --budget none -f plugin_step -p %d --duration 700ms", service->pid);
+    g_autoptr(Run) probed = service_visit(service, 500, "sonde probe --time --budget none -f plugin_step");
     assert_some_row(probed, "functions WHERE function = 'plugin_step' AND calls > 0");
-    g_autoptr(Run) sampled = run_sonde("record --budget none -p %d --duration 1s", service->pid);
+    g_autoptr(Run) sampled = service_visit(service, 800, "sonde record --budget none");
     assert_query_between(sampled, 0.25, 4,
                          "SELECT (SELECT 1.0 * self_ns FROM functions WHERE function = 'plugin_step') / self_ns"
                          " FROM functions WHERE function = 'other_step'");
@@ -203,10 +201,10 @@ static void threads_may_come_and_go_and_the_first_may_have_left(G_GNUC_UNUSED vo
 {
     g_autoptr(Run) service = service_start("service leaderless");
     for (int visit = 0; visit < 5; visit++) {
-        g_autoptr(Run) run = run_sonde("probe --budget none -f serve -p %d --duration 100ms", service->pid);
+        g_autoptr(Run) run = service_visit(service, 50, "sonde probe --budget none -f serve");
         assert_some_row(run, "functions WHERE function = 'serve' AND calls > 0");
     }
-    g_autoptr(Run) run = run_sonde("record --budget none -p %d --duration 500ms", service->pid);
+    g_autoptr(Run) run = service_visit(service, 500, "sonde record --budget none");
     assert_some_row(run, "functions WHERE function = 'serve' AND self_ns > 0");
     service_stop(service);
 }
@@ -214,7 +212,7 @@ static void threads_may_come_and_go_and_the_first_may_have_left(G_GNUC_UNUSED vo
 static void without_room_for_a_trampoline_the_probe_is_declined(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) service = service_start("service no_room");
-    g_autoptr(Run) run = run_sonde("probe -f serve -p %d --duration 100ms", service->pid);
+    g_autoptr(Run) run = run_sonde("probe --budget none -f serve -p %d --duration 100ms", service->pid);
     assert_some_row(run, "skipped WHERE what = 'serve' AND reason LIKE '%%no free memory%%'");
     service_stop(service);
 }
@@ -224,7 +222,7 @@ static void a_filter_that_would_kill_means_samples_and_no_probes(G_GNUC_UNUSED v
     static const char *const services[] = {"service strict", "deny memfd_create kill service steady"};
     for (size_t i = 0; i < G_N_ELEMENTS(services); i++) {
         g_autoptr(Run) service = service_start(services[i]);
-        g_autoptr(Run) run = run_sonde("diagnose --budget none -p %d --duration 700ms", service->pid);
+        g_autoptr(Run) run = service_visit(service, 700, "sonde diagnose --budget none");
         assert_some_row(run, "findings WHERE function = 'serve'");
         assert_some_row(run, "skipped WHERE what = 'serve' AND reason LIKE '%%seccomp%%'");
         service_stop(service);
@@ -235,8 +233,8 @@ static void a_filter_that_would_kill_means_samples_and_no_probes(G_GNUC_UNUSED v
 static void a_filter_of_its_own_is_not_taken_for_sondes(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) service = service_start("deny memfd_create kill service steady");
-    g_autoptr(Run) run =
-        run_command("deny reboot 1 sonde probe -f serve -o " PROFILE " -p %d --duration 100ms", service->pid);
+    g_autoptr(Run) run = run_command(
+        "deny reboot 1 sonde probe --budget none -f serve -o " PROFILE " -p %d --duration 100ms", service->pid);
     assert_some_row(run, "skipped WHERE reason LIKE '%%--allow-seccomp%%'");
     service_stop(service);
 }
@@ -244,12 +242,11 @@ static void a_filter_of_its_own_is_not_taken_for_sondes(G_GNUC_UNUSED void **sta
 static void a_harmless_filter_is_checked_or_vouched_for(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) service = service_start("deny reboot kill service steady");
-    g_autoptr(Run) vouched = run_command("deny kcmp 1 sonde probe --allow-seccomp --budget none -f serve -o " PROFILE
-                                         " -p %d --duration 100ms",
-                                         service->pid);
+    g_autoptr(Run) vouched =
+        service_visit(service, 50, "deny kcmp 1 sonde probe --allow-seccomp --budget none -f serve");
     assert_some_row(vouched, "functions WHERE calls > 0");
     if (geteuid() == 0) {
-        g_autoptr(Run) checked = run_sonde("probe --budget none -f serve -p %d --duration 100ms", service->pid);
+        g_autoptr(Run) checked = service_visit(service, 50, "sonde probe --budget none -f serve");
         assert_some_row(checked, "functions WHERE calls > 0");
     }
     service_stop(service);
@@ -283,6 +280,7 @@ static void ordinary_spellings_of_a_time_work(G_GNUC_UNUSED void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
         g_autoptr(Run) run = run_sonde("record -p %d --duration %s", service->pid, spellings[i]);
         assert_query_between(run, 59e6, 50e9, "SELECT value FROM run WHERE key = 'wall_ns'");
+        assert_query_text(run, "^duration$", "SELECT value FROM run WHERE key = 'detached_by'");
     }
     service_stop(service);
 }

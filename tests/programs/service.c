@@ -83,15 +83,15 @@ KEPT int64_t wait_once(long kind, int epoll_fd, int quiet_socket)
     sigset_t never_sent;
     sigemptyset(&never_sent);
     sigaddset(&never_sent, SIGUSR2);
-    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    /* A socket's timeout counts from the kernel's last tick, which a virtual machine's host can hold up. */
+    int64_t began_ns = clock_ns(kind == 2 ? CLOCK_MONOTONIC_COARSE : CLOCK_MONOTONIC);
     long result = kind == 0   ? epoll_wait(epoll_fd, &event, 1, timeout_ms)
                   : kind == 1 ? sigtimedwait(&never_sent, NULL, &timeout)
                   : kind == 2 ? recv(quiet_socket, &event, 1, 0)
                               : nanosleep(&timeout, NULL);
     interrupted += result < 0 && errno == EINTR;
     int64_t took_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
-    /* A socket's timeout is counted in ticks of the kernel's clock. */
-    early += took_ns < (timeout_ms - (kind == 2 ? 10 : 0)) * (int64_t)1000000;
+    early += took_ns < timeout_ms * (int64_t)1000000;
     return took_ns;
 }
 
@@ -207,10 +207,15 @@ static void loaded(void)
     wrong += memcmp(&mask_before, &mask_after, sizeof(long)) != 0;
 }
 
+/* It serves for longer than a sampling period, since perf's clock may start anew after each thread that ends. */
 static void *work_and_exit(void *unused)
 {
-    for (; !is_over; serve_some())
-        pthread_join(start(return_at_once, 0), NULL);
+    while (!is_over) {
+        for (int i = 0; i < 100; i++, serve_some())
+            pthread_join(start(return_at_once, 0), NULL);
+        FOR_CPU_MS (4)
+            serve_some();
+    }
     exit(wrong > 0);
     return unused;
 }
@@ -225,6 +230,7 @@ static void leaderless(void)
 
 KEPT int awaits_term(void)
 {
+    puts("called");
     while (!is_over)
         usleep(1000);
     return 7;
@@ -239,7 +245,6 @@ static void blocked_call(void)
     sigprocmask(SIG_BLOCK, &go, NULL);
     puts("ready");
     sigwait(&go, &(int){0});
-    puts("calling");
     wrong += awaits_term() != 7;
 }
 

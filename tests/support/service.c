@@ -42,18 +42,29 @@ void service_end(Run *service)
 void service_stop(Run *service)
 {
     service_end(service);
+    assert_no_faults(service);
+}
+
+void assert_no_faults(const Run *service)
+{
     g_auto(GStrv) kinds = run_truth_names(service, "faults");
     for (char **kind = kinds; *kind; kind++)
         if (run_truth(service, "faults", *kind) != 0)
             run_fail(service, "the service noticed a fault: %s", *kind);
 }
 
-static char *read_proc(const Run *service, const char *name)
+/* Through the first thread that shows anything, which one that has left by pthread_exit may not. */
+static char *read_proc(const Run *run, const char *name)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", service->pid, name);
-    char *text = NULL;
-    assert_true(g_file_get_contents(path, &text, NULL, NULL));
-    return text;
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", run->pid);
+    g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
+    for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
+        g_autofree char *path = g_build_filename(folder, thread, name, NULL);
+        g_autofree char *text = NULL;
+        if (g_file_get_contents(path, &text, NULL, NULL) && *text)
+            return g_steal_pointer(&text);
+    }
+    run_fail(run, "process %d shows no %s", run->pid, name);
 }
 
 char *service_code(const Run *service)
@@ -93,6 +104,48 @@ static bool has_probes(const void *service)
 void service_await_probes(const Run *service, const Run *sonde)
 {
     run_await(sonde, has_probes, service);
+}
+
+/* It then takes SIGINT as the sign to leave, or has ended by itself. */
+static bool has_arrived(const void *sonde)
+{
+    g_autofree char *status = read_proc(sonde, "status");
+    uint64_t blocked = strtoull(strstr(status, "SigBlk:") + strlen("SigBlk:"), NULL, 16);
+    return blocked & 1U << (SIGINT - 1) || strstr(status, "State:\tZ");
+}
+
+typedef struct {
+    clockid_t clock;
+    double until_ms;
+} Work;
+
+static double used_ms(clockid_t clock)
+{
+    struct timespec used;
+    assert_int_equal(clock_gettime(clock, &used), 0);
+    return (double)used.tv_sec * 1e3 + (double)used.tv_nsec / 1e6;
+}
+
+static bool is_done(const void *data)
+{
+    const Work *work = data;
+    return used_ms(work->clock) >= work->until_ms;
+}
+
+Run *service_visit(const Run *service, int work_ms, const char *line)
+{
+    Run *sonde = run_start("%s -o " PROFILE " -p %d", line, service->pid);
+    run_await(sonde, has_arrived, sonde);
+    if (strstr(line, "sonde probe"))
+        service_await_probes(service, sonde);
+    Work work;
+    assert_int_equal(clock_getcpuclockid(service->pid, &work.clock), 0);
+    work.until_ms = used_ms(work.clock) + work_ms;
+    run_await(sonde, is_done, &work);
+    kill(sonde->pid, SIGINT);
+    run_finish(sonde);
+    assert_status(sonde, 0);
+    return sonde;
 }
 
 long service_status(const Run *service, const char *field)

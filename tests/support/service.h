@@ -18,7 +18,10 @@ Run *service_start(const char *command);
 /* Ends it with SIGTERM, and expects status 0 and a count of 0 for each kind of fault that it prints. */
 void service_stop(Run *service);
 
-/* The same without a look at the faults. */
+/* The look at the faults alone, for one that has ended. */
+void assert_no_faults(const Run *service);
+
+/* The ending alone. */
 void service_end(Run *service);
 
 /* Every executable mapping with a checksum of its bytes, and every mapping of sonde's. The caller frees it. */
@@ -27,6 +30,11 @@ void assert_code_is(const Run *service, const char *code);
 
 /* Waits until the first byte of probes is in. `sonde` is shown if that never happens. */
 void service_await_probes(const Run *service, const Run *sonde);
+
+/* Runs a line of sonde's, which gets its -o and -p added, while the service uses that much CPU time, and expects status
+ * 0. Unlike --duration, that gives it the same to see on any machine. For `probe` the time counts from when they are
+ * in. */
+Run *service_visit(const Run *service, int work_ms, const char *line);
 
 /* A number from its status file, such as "TracerPid". */
 long service_status(const Run *service, const char *field);
