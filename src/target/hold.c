@@ -26,7 +26,9 @@ static bool request(Tracer *tracer, Hold *hold, GHashTable *asked, Thread thread
                          : NULL;
     if (tracee)
         g_ptr_array_add(hold->tracees, tracee);
-    return !cause || error_is(cause, SONDE_ERROR_GONE) || fail(error, SONDE_ERROR_DECLINED, "%s", cause->message);
+    return !cause || error_is(cause, SONDE_ERROR_GONE) ||
+           fail(error, error_is(cause, SONDE_ERROR_BUSY) ? SONDE_ERROR_BUSY : SONDE_ERROR_DECLINED, "%s",
+                cause->message);
 }
 
 /* The first thread comes last, and is let go first: see tracer_escort() for what its being traced does to others. */

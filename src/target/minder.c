@@ -6,6 +6,7 @@
 
 #include <sys/prctl.h>
 
+#define MINDER_NAME "sonde-minder"
 #define FIRST_LOOK_NS (10 * MILLISECONDS)
 #define LONGEST_LOOK_NS (1 * SECONDS)
 #define LONGEST_TICK_NS (10 * MILLISECONDS) /* in which a socket's timeout is counted */
@@ -47,7 +48,7 @@ static G_NORETURN void mind(GArray *waits)
     /* Whoever waits for sonde's pipes, claims or process group must not wait for this process. */
     closefrom(0);
     setsid();
-    prctl(PR_SET_NAME, "sonde-minder");
+    prctl(PR_SET_NAME, MINDER_NAME);
     sigset_t only_child;
     sigemptyset(&only_child);
     sigaddset(&only_child, SIGCHLD);
@@ -79,4 +80,12 @@ void minder_start(GArray *waits)
     EACH_ITEM (MindedWait, minded, waits)
         minded->process->memory_fd = -1;
     mind(waits);
+}
+
+bool minder_holds(pid_t pid, pid_t tid)
+{
+    g_autofree char *status = procfs_read(pid, tid, "status");
+    pid_t tracer = (pid_t)procfs_status_number(status, "TracerPid", 10);
+    TaskStat stat;
+    return tracer && procfs_stat(tracer, tracer, &stat) && g_str_equal(stat.name, MINDER_NAME);
 }

@@ -18,3 +18,6 @@ typedef struct {
 MindedWait minded_wait_of(const Tracee *tracee);
 
 void minder_start(GArray *waits);
+
+/* Whether an earlier sonde's minder traces the thread, which it does only for a moment. */
+bool minder_holds(pid_t pid, pid_t tid);

@@ -2,6 +2,7 @@
 #include "base/scoped.h"
 #include "target/access.h"
 #include "target/claim.h"
+#include "target/minder.h"
 #include "target/pacer.h"
 #include "target/target_private.h"
 
@@ -11,8 +12,8 @@
 /* No signal tells of an attached process's end. */
 #define LONGEST_ATTACHED_SLEEP_NS (100 * MILLISECONDS)
 
-/* A sonde that has just left may hold a thread for a moment longer, to end a wait. */
-#define SECOND_LOOK_US 20000
+#define LEFTOVER_PATIENCE_NS (2 * SECONDS)
+#define LEFTOVER_POLL_US 1000
 #define LARGE_CODE_BYTES (8 << 20)
 
 static Target *target_new(void)
@@ -50,7 +51,19 @@ Target *target_launch(char **argv, GError **error)
     return g_steal_pointer(&target);
 }
 
-static bool check_unshared(const Target *target, GError **error)
+/* What an earlier sonde has forked shares its claim until it gets a CPU, and its minder may hold a thread. */
+static bool has_leftover(const Target *target)
+{
+    EACH_POINTER (Process, process, target->processes) {
+        pid_t rival = claim_rival(process);
+        TaskStat stat;
+        if (rival && (!procfs_stat(rival, rival, &stat) || task_has_ended(&stat)))
+            return true;
+    }
+    return minder_holds(target->pid, target->pid);
+}
+
+static bool check_unshared_now(const Target *target, GError **error)
 {
     EACH_POINTER (Process, process, target->processes) {
         pid_t rival = claim_rival(process);
@@ -59,9 +72,18 @@ static bool check_unshared(const Target *target, GError **error)
                         "another sonde (pid %d) is already measuring process %d; wait for it, or end it with: kill %d",
                         rival, process->pid, rival);
     }
-    if (!access_check_untraced(target->pid, NULL))
-        g_usleep(SECOND_LOOK_US);
     return access_check_untraced(target->pid, error);
+}
+
+static bool check_unshared(const Target *target, GError **error)
+{
+    int64_t give_up_ns = clock_now_ns() + LEFTOVER_PATIENCE_NS;
+    while (!check_unshared_now(target, NULL)) {
+        if (!has_leftover(target) || clock_now_ns() >= give_up_ns)
+            return check_unshared_now(target, error);
+        g_usleep(LEFTOVER_POLL_US);
+    }
+    return true;
 }
 
 static size_t code_bytes(const Module *module)

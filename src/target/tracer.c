@@ -191,7 +191,13 @@ static bool seize(Tracee *tracee, GError **error)
     /* The id may have passed to a stranger since it was listed. */
     if (tgkill(tracee->process->pid, tid, 0) != 0 && errno == ESRCH)
         return fail(error, SONDE_ERROR_GONE, "thread %d has ended", tid);
-    if (trace(PTRACE_SEIZE, tracee, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT) == 0)
+    uintptr_t options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
+    if (trace(PTRACE_SEIZE, tracee, options) == 0)
+        return true;
+    if (minder_holds(tracee->process->pid, tid))
+        return fail(error, SONDE_ERROR_BUSY, "an earlier sonde is ending a wait of thread %d", tid);
+    /* A minder may have let go just now. */
+    if (trace(PTRACE_SEIZE, tracee, options) == 0)
         return true;
     int cause = errno;
     TaskStat stat;

@@ -1,10 +1,13 @@
 /* Sonde comes to a running service, measures it, and leaves it as it was, however the visit ends. */
 #include "support/service.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void probes_count_and_then_leave_the_code_byte_for_byte(G_GNUC_UNUSED void **state)
@@ -68,6 +71,31 @@ static void a_second_sonde_is_refused_by_name(G_GNUC_UNUSED void **state)
     run_finish(first);
     assert_status(first, 0);
     assert_says(first, "ended while sonde was attached");
+}
+
+/* The test plays the minder of a sonde that has left, too starved to drop that one's claim or to let go of a thread. */
+static void what_an_earlier_sonde_has_yet_to_let_go_of_is_waited_for(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) service = service_start("service steady");
+    g_autoptr(Run) earlier = run_native("true");
+    g_autofree char *memory_path = g_strdup_printf("/proc/%d/mem", service->pid);
+    int memory = open(memory_path, O_RDONLY | O_CLOEXEC);
+    assert_int_equal(fcntl(memory, F_OFD_SETLK, &(struct flock){F_RDLCK, .l_start = earlier->pid, .l_len = 1}), 0);
+    char own_name[16];
+    prctl(PR_GET_NAME, own_name);
+    prctl(PR_SET_NAME, "sonde-minder");
+    assert_int_equal(ptrace(PTRACE_SEIZE, service->pid, NULL, NULL), 0);
+    g_autoptr(Run) run = run_start("sonde record -o " PROFILE " -p %d --duration 10ms", service->pid);
+    g_usleep(150000);
+    close(memory);
+    g_usleep(150000);
+    ptrace(PTRACE_INTERRUPT, service->pid, NULL, NULL);
+    waitpid(service->pid, NULL, 0);
+    ptrace(PTRACE_DETACH, service->pid, NULL, NULL);
+    prctl(PR_SET_NAME, own_name);
+    run_finish(run);
+    assert_status(run, 0);
+    service_stop(service);
 }
 
 static void a_later_sonde_cleans_up_after_one_that_was_killed(G_GNUC_UNUSED void **state)
@@ -301,6 +329,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(ctrl_c_and_ctrl_z_detach_and_save_a_profile),
         cmocka_unit_test(descendants_old_and_new_are_measured),
         cmocka_unit_test(a_second_sonde_is_refused_by_name),
+        cmocka_unit_test(what_an_earlier_sonde_has_yet_to_let_go_of_is_waited_for),
         cmocka_unit_test(a_later_sonde_cleans_up_after_one_that_was_killed),
         cmocka_unit_test(a_service_survives_sondes_death_at_any_instant),
         cmocka_unit_test(many_visits_cause_no_eintr_no_short_transfer_and_lose_no_signal),
