@@ -35,14 +35,22 @@ void brevity_note_end(Brevity *brevity, pid_t tid, int64_t time_ns)
     brevity->brief_count++;
 }
 
+void brevity_note_sample(Brevity *brevity, int64_t weight_ns)
+{
+    brevity->sampled_ns += weight_ns;
+}
+
 bool brevity_prevails(Brevity *brevity, int64_t now_ns)
 {
     int64_t elapsed_ns = now_ns - brevity->window_ns;
+    /* Only other work shows that it is over. A program that was kept from its CPU will go on as before. */
+    if (brevity->prevails)
+        elapsed_ns = MIN(elapsed_ns, brevity->sampled_ns);
     if (elapsed_ns < WINDOW_NS)
         return brevity->prevails;
     brevity->prevails =
         brevity->brief_count >= LEAST_LIVES && (double)brevity->brief_ns >= TELLING_SHARE * (double)elapsed_ns;
     brevity->window_ns = now_ns;
-    brevity->brief_ns = brevity->brief_count = 0;
+    brevity->sampled_ns = brevity->brief_ns = brevity->brief_count = 0;
     return brevity->prevails;
 }

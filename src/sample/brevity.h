@@ -14,6 +14,7 @@ typedef struct {
     GHashTable *births; /* by thread id */
     int64_t window_ns;  /* when it began */
     int64_t brief_ns;   /* the lives that ended in it, added up */
+    int64_t sampled_ns; /* the CPU time that samples have shown in it */
     unsigned brief_count;
     bool prevails;
 } Brevity;
@@ -23,5 +24,6 @@ void brevity_clear(Brevity *brevity);
 
 void brevity_note_start(const Brevity *brevity, pid_t tid, int64_t time_ns);
 void brevity_note_end(Brevity *brevity, pid_t tid, int64_t time_ns);
+void brevity_note_sample(Brevity *brevity, int64_t weight_ns);
 
 bool brevity_prevails(Brevity *brevity, int64_t now_ns);

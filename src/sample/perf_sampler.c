@@ -92,6 +92,7 @@ static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
         sample.activity = activity_of(record, &sample.registers);
     }
     setup->sink(&sample, setup->sink_data);
+    brevity_note_sample(&perf->brevity, sample.weight_ns);
 
     void *thread = GINT_TO_POINTER(sample.tid);
     guint count = GPOINTER_TO_UINT(g_hash_table_lookup(perf->thread_samples, thread));
