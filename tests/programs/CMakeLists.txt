@@ -126,3 +126,5 @@ foreign(Foreign.class Foreign.java javac -d .)
 configure_file(foreign.js foreign.js COPYONLY)
 
 add_custom_target(test_programs DEPENDS ${programs})
+
+add_subdirectory(jvm)

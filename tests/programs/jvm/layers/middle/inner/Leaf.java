@@ -1,0 +1,5 @@
+package layers.middle.inner;
+
+public final class Leaf {
+    public static void run() {}
+}
