@@ -1,5 +1,5 @@
 add_library(e2e_support STATIC ../support/counts.c ../support/loopback.c ../support/query.c ../support/run.c
-    ../support/service.c ../support/suite.c ../support/translated.c)
+    ../support/service.c ../support/suite.c ../support/translated.c ../support/trees.c)
 target_include_directories(e2e_support PUBLIC ..)
 target_compile_definitions(e2e_support PUBLIC
     SONDE_DIR="${PROJECT_BINARY_DIR}" PROGRAMS_DIR="${PROJECT_BINARY_DIR}/tests/programs"
@@ -60,3 +60,18 @@ target_sources(e2e.probe_live PRIVATE ../support/live.c)
 target_link_libraries(e2e.probe_live PRIVATE sonde_probe)
 # Thousands of stops each wait for a core, so a neighbour would make these many times slower.
 set_tests_properties(e2e.probe_live.counting e2e.probe_live.timing PROPERTIES RUN_SERIAL ON)
+
+add_library(e2e_jvm_support STATIC ../support/jvm.c ../support/stepper.c)
+target_compile_definitions(e2e_jvm_support PRIVATE ASM_JAR="${ASM_JAR}")
+target_link_libraries(e2e_jvm_support PUBLIC e2e_support)
+
+# `make test-jdks` builds the target jvm_tests, and runs the tests with the label jvm.
+add_custom_target(jvm_tests)
+foreach(name jvm_agents jvm_classes jvm_endings jvm_figures jvm_launch jvm_library jvm_programs jvm_transparency jvm_trees)
+    add_executable(e2e.${name} ${name}_test.c)
+    target_link_libraries(e2e.${name} PRIVATE e2e_jvm_support)
+    add_dependencies(e2e.${name} sonde jvm_programs)
+    add_dependencies(jvm_tests e2e.${name})
+    add_test(NAME e2e.${name} COMMAND e2e.${name})
+    set_tests_properties(e2e.${name} PROPERTIES LABELS jvm)
+endforeach()

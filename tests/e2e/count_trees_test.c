@@ -1,68 +1,14 @@
 /* Calling-context trees equal those that the rules of docs/count.md give.
  *
- * A context is written "function=calls(children)", and a folded edge "^function=count". Siblings are in the order of
- * their text. Only the program's own functions show: what libc calls back hangs from the caller of libc. */
+ * Only the program's own functions show: what libc calls back hangs from the caller of libc. */
 #include "support/translated.h"
+#include "support/trees.h"
 
-static GStrv lines_of(char *text)
-{
-    GStrv lines = g_strsplit(g_strchomp(text), "\n", -1);
-    g_free(text);
-    return lines;
-}
-
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* Frees the list. */
-static char *join_sorted(GPtrArray *texts)
-{
-    g_ptr_array_sort(texts, compare_texts);
-    g_ptr_array_add(texts, NULL);
-    g_auto(GStrv) list = (GStrv)g_ptr_array_free(texts, false);
-    return g_strjoinv(" ", list);
-}
-
-#define IS_OWN "(module = %Q AND f.function NOT GLOB '*@plt')"
-
-/* Adds the text of each context that meets the condition, or that of its children if it is not the program's own. */
-static void describe_contexts(const Run *run, const char *program, const char *condition, GPtrArray *texts)
-{
-    g_auto(GStrv) rows =
-        lines_of(query_lines(run,
-                             "SELECT c.id, CASE WHEN " IS_OWN " THEN f.function || '=' || c.calls ELSE '' END"
-                             " FROM contexts c JOIN functions f ON f.id = c.function_id WHERE %s",
-                             program, condition));
-    for (char **row = rows; *row; row++) {
-        char *label = NULL;
-        long id = strtol(*row, &label, 10);
-        GPtrArray *children = *g_strstrip(label) ? g_ptr_array_new() : texts;
-        g_autofree char *is_child = g_strdup_printf("parent = %ld", id);
-        describe_contexts(run, program, is_child, children);
-        g_auto(GStrv) folded = lines_of(query_lines(
-            run,
-            "SELECT '^' || f.function || '=' || count FROM calls CROSS JOIN contexts c ON c.id = callee_context"
-            " JOIN functions f ON f.id = c.function_id WHERE context = %ld AND folded AND count > 0 AND " IS_OWN,
-            id, program));
-        for (char **edge = folded; *edge; edge++)
-            g_ptr_array_add(children, g_strdup(*edge));
-        if (children == texts)
-            continue;
-        g_autofree char *inside = join_sorted(children);
-        g_ptr_array_add(texts, *inside ? g_strdup_printf("%s(%s)", label, inside) : g_strdup(label));
-    }
-}
-
-/* Compares every context of the function that `expected` starts with. */
 static void assert_tree(const Run *run, const char *program, const char *expected)
 {
-    g_autofree char *is_top = g_strdup_printf("f.function = '%.*s'", (int)strcspn(expected, "="), expected);
-    GPtrArray *texts = g_ptr_array_new();
-    describe_contexts(run, program, is_top, texts);
-    g_autofree char *tree = join_sorted(texts);
-    assert_same_lines(run, tree, expected);
+    g_autofree char *label =
+        g_strdup_printf("CASE WHEN module = '%s' AND f.function NOT GLOB '*@plt' THEN f.function END", program);
+    assert_labelled_tree(run, label, expected);
 }
 
 /* Runs the scenario that `expected` starts with. */

@@ -35,7 +35,7 @@ static void assert_rows_add_up(const Run *run)
                        " WHERE c.parent NOT NULL AND (p.thread IS NOT c.thread OR p.process IS NOT c.process)");
 }
 
-static void assert_tables_agree(const Run *run)
+void assert_tables_agree(const Run *run)
 {
     assert_query_text(run, "^count$", "SELECT value FROM run WHERE key = 'mode'");
     double instructions = query_number(run, "SELECT sum(self_instructions) FROM functions");

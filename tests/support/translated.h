@@ -11,6 +11,9 @@ Run *count_run(const char *options, const char *command, int status);
 /* The same for a run that was started with COUNT. */
 void count_finish(Run *run, int status);
 
+/* That check by itself, for an unpacked profile. */
+void assert_tables_agree(const Run *run);
+
 /* Expects the output and status of a native run, nothing skipped, and the figures that the program prints in lines of
  * the forms "calls FUNCTION N" and "instructions FUNCTION N". The native run must end with `status`. */
 Run *count_and_compare(const char *command, int status);
