@@ -5,7 +5,10 @@ MAKEFLAGS += --no-print-directory
 # Options for the benchmarks, as in: make bench BENCH="slowdown --rounds 3"
 BENCH ?=
 
-.PHONY: all demo test bench lint clean
+# The versions for test-jdks, as in: make test-jdks JDKS=21
+JDKS ?= 8 11 21 25
+
+.PHONY: all demo test test-jdks bench lint clean
 
 all:
 	@cmake -S . -B build -DSONDE_TESTS=OFF --log-level=WARNING
@@ -22,6 +25,12 @@ test:
 	@cmake --build build -j $(JOBS)
 	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -LE shares
 	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -L shares --repeat until-pass:2
+
+test-jdks:
+	@scripts/install-packages product test
+	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
+	@cmake --build build -j $(JOBS) --target jvm_tests
+	scripts/test-jdks build $(JDKS)
 
 bench:
 	@scripts/install-packages product bench
