@@ -96,8 +96,8 @@ static void an_initialiser_is_a_child_of_the_method_that_set_it_off(G_GNUC_UNUSE
 
 static void a_default_method_may_run_before_its_interfaces_initialiser(G_GNUC_UNUSED void **state)
 {
-    assert_tree("cycle=1(Both.<init>=1 Early.<clinit>=1(Both.<init>=1 Late.late=1)"
-                " Late.<clinit>=1(Both.<init>=1 Both.<init>=1 Early.early=1 Late.late=1))");
+    assert_tree("cycle=1(Both.<init>=1 Early.<clinit>=1(Both.<init>=1 Late.late=2("
+                "Late.<clinit>=1(Both.<init>=1 Both.<init>=1 Early.early=1 ^Late.late=1))))");
 }
 
 static void each_thread_has_a_tree_of_its_own(G_GNUC_UNUSED void **state)
