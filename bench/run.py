@@ -6,6 +6,7 @@ from pathlib import Path
 
 import attached
 import count
+import jvm
 import probes
 import search
 import slowdown
@@ -32,6 +33,10 @@ BENCHMARKS = {
     "count-callgrind": count.run_against_callgrind,
     "count-size": count.run_size,
     "count-threads": count.run_threads,
+    "jvm": jvm.run_slowdown,
+    "jvm-peers": jvm.run_against_peers,
+    "jvm-startup": jvm.run_startup,
+    "jvm-size": jvm.run_size,
 }
 
 

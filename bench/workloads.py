@@ -1,4 +1,4 @@
-"""The reference set: five stock programs, on seeded inputs that take them a second or two."""
+"""The reference set and the Java set: five stock programs each, on seeded inputs that take them a few seconds."""
 
 import random
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from pathlib import Path
 from harness import Command, output_of
 
 INPUTS = Path(__file__).parent / "inputs"
+JARS = Path("/usr/share/java")
+ECJ_MAIN = "org.eclipse.jdt.internal.compiler.batch.Main"
 
 
 @dataclass(frozen=True)
@@ -59,4 +61,45 @@ def reference_set(scratch: Path) -> list[Workload]:
         Workload("lua5.4", ["lua5.4", str(INPUTS / "calls.lua")], "lua5.4:*"),
         Workload("cc1 -O2", [cc1, "-quiet", "-O2", source, "-o", "/dev/null"], "cc1:bitmap_*"),
         Workload("xz -T2", ["xz", "-6", "-T2", "--block-size=1MiB", "-c", more_text], "liblzma:*"),
+    ]
+
+
+def java_class(number: int, generator: random.Random) -> str:
+    def term() -> str:
+        return generator.choice(["item.length()", "sum", "i", "seen.size()", str(generator.randint(2, 99))])
+
+    def expression() -> str:
+        return f"({term()} {generator.choice('+-*^|&')} {term()}) {generator.choice('+-*^')} {term()}"
+
+    cases = " ".join(f"case {case}: sum += {expression()}; break;" for case in range(generator.randint(2, 6)))
+    call = f"new C{generator.randrange(number)}<String>().weigh(items)" if number else "0"
+    return (
+        f"class C{number}<T extends Comparable<T>> {{ final Map<String, List<T>> seen = new HashMap<>();\n"
+        "  int weigh(List<String> items) { int sum = 0, i = 0;\n"
+        f"    for (String item : items) {{ if (({expression()}) > sum) i = {expression()}; else sum += {call};\n"
+        f"      switch (i & 7) {{ {cases} }}\n"
+        '      seen.computeIfAbsent(item + "/" + i, key -> new ArrayList<>()).sort(Comparator.reverseOrder()); }\n'
+        f"    return sum + items.stream().filter(seen::containsKey).mapToInt(s -> s.length() * {number}).sum(); }} }}\n"
+    )
+
+
+def write_java_source(path: Path, classes: int) -> str:
+    generator = random.Random(3)
+    path.write_text("import java.util.*;\n" + "".join(java_class(number, generator) for number in range(classes)))
+    return str(path)
+
+
+def java_set(scratch: Path) -> list[Workload]:
+    """Each command starts with `java`, so that a peer's options can follow that."""
+    source = write_java_source(scratch / "Source.java", 300)
+    text = write_text(scratch / "words", 500_000)
+    h2 = ["org.h2.tools.RunScript", "-url", "jdbc:h2:mem:", "-script", str(INPUTS / "orders-h2.sql")]
+    clojure = ["clojure.main", str(INPUTS / "words.clj"), text]
+    ecj = [ECJ_MAIN, "-8", "-nowarn", "-proc:none", "-d", str(scratch), source]
+    return [
+        Workload("javac", ["java", "-m", "jdk.compiler/com.sun.tools.javac.Main", "-d", str(scratch), source]),
+        Workload("H2", ["java", "-cp", str(JARS / "h2.jar"), *h2]),
+        Workload("Rhino", ["java", "-jar", str(JARS / "js.jar"), str(INPUTS / "calls.js")]),
+        Workload("Clojure", ["java", "-cp", str(JARS / "clojure.jar"), *clojure]),
+        Workload("ECJ", ["java", "-cp", str(JARS / "eclipse-jdt-core.jar"), *ecj]),
     ]

@@ -1,0 +1,74 @@
+"""What `sonde count` costs on the JVM with its default settings, from launch until the profile is written."""
+
+import statistics
+import zipfile
+from collections.abc import Iterator
+
+from count import median_times_ns, megabytes
+from harness import Bench, Command, milliseconds, print_table, run_quietly
+from memory import peak_bytes
+from workloads import JARS, java_set
+
+FEW_CONTEXTS = 100_000
+
+
+def with_option(command: Command, option: str) -> Command:
+    return [command[0], option, *command[1:]]
+
+
+def variants(bench: Bench, command: Command, with_peers: bool) -> list[Command]:
+    """Alone, counted, and then under JaCoCo and JFR."""
+    if not with_peers:
+        return [command, bench.sonde("count", command)]
+    with zipfile.ZipFile(JARS / "org.jacoco.agent.jar") as bundle:
+        jacoco = bundle.extract("jacocoagent.jar", bench.scratch)
+    return [
+        *variants(bench, command, with_peers=False),
+        with_option(command, f"-javaagent:{jacoco}=destfile={bench.scratch / 'jacoco.exec'},append=false"),
+        with_option(command, f"-XX:StartFlightRecording=settings=profile,filename={bench.scratch / 'flight.jfr'}"),
+    ]
+
+
+def slowdown_rows(bench: Bench, with_peers: bool) -> Iterator[list[str]]:
+    all_ratios = []
+    for workload in java_set(bench.scratch):
+        alone_ns, *others_ns = median_times_ns(bench, variants(bench, workload.command, with_peers))
+        ratios = [ns / alone_ns for ns in others_ns]
+        all_ratios.append(ratios)
+        yield [workload.name, milliseconds(alone_ns), *(f"{ratio:.2f}×" for ratio in ratios)]
+    yield ["Geometric mean", "", *(f"{statistics.geometric_mean(column):.2f}×" for column in zip(*all_ratios))]
+
+
+def run_slowdown(bench: Bench) -> None:
+    print_table("Slowdown on the JVM", ["Program", "Alone", "`count`"], slowdown_rows(bench, with_peers=False))
+
+
+def run_against_peers(bench: Bench) -> None:
+    header = ["Program", "Alone", "`count`", "JaCoCo", "JFR"]
+    print_table("Slowdown on the JVM, beside JaCoCo and JFR", header, slowdown_rows(bench, with_peers=True))
+
+
+def run_startup(bench: Bench) -> None:
+    source = bench.scratch / "Hello.java"
+    source.write_text('class Hello { public static void main(String[] words) { System.out.println("hello"); } }')
+    run_quietly(["javac", str(source)])
+    commands = variants(bench, ["java", "-cp", str(bench.scratch), "Hello"], with_peers=True)
+    alone_ns, *others_ns = median_times_ns(bench, commands)
+    row = [milliseconds(alone_ns), *(f"+{milliseconds(ns - alone_ns)}" for ns in others_ns)]
+    print_table("A Java program that prints a line", ["Alone", "`count`", "JaCoCo", "JFR"], [row])
+
+
+def size_rows(bench: Bench) -> Iterator[list[str]]:
+    for workload in java_set(bench.scratch):
+        alone = peak_bytes(workload.command)
+        limited = peak_bytes(bench.sonde(f"count --max-contexts {FEW_CONTEXTS}", workload.command))
+        counted = peak_bytes(bench.sonde("count", workload.command))
+        tables = ("contexts", "functions WHERE calls > 0", "skipped")
+        rows = (f"{bench.ask(f'SELECT count(*) FROM {table}'):,}" for table in tables)
+        yield [workload.name, *map(megabytes, (alone, counted, limited, bench.profile.stat().st_size)), *rows]
+
+
+def run_size(bench: Bench) -> None:
+    memory = ["Peak memory alone", "With sonde", f"With {FEW_CONTEXTS:,} contexts"]
+    header = ["Program", *memory, "Profile", "Contexts", "Methods that ran", "Skipped"]
+    print_table("Memory and size of counts on the JVM", header, size_rows(bench))
