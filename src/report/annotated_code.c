@@ -2,6 +2,7 @@
 #include "arch/x86_64/instruction.h"
 #include "base/scoped.h"
 #include "profile/count_index.h"
+#include "report/bytecode_text.h"
 #include "report/code_map.h"
 #include "report/listing.h"
 #include "report/sections.h"
@@ -10,7 +11,7 @@
 
 typedef struct {
     int32_t offset;
-    uint8_t length;
+    uint32_t length;
     const uint8_t *bytes;
     LineId line;
     uint64_t count;
@@ -26,6 +27,7 @@ typedef struct {
     Profile *profile;
     CodeMap code;
     GHashTable *callees; /* from a site to a GPtrArray of Callee */
+    GHashTable *named;   /* from a bytecode's place to the class or member that it names */
 } Lister;
 
 static guint callee_hash(gconstpointer key)
@@ -92,18 +94,44 @@ static json_t *callee_rows(const Lister *lister, Place site)
     return rows;
 }
 
-static void executed_add_block(GArray *executed, const Lister *lister, const StaticBlock *block)
+static void named_find(const Lister *lister, GHashTable *listed)
+{
+    g_autoptr(Query) query = profile_query(lister->profile, "SELECT function_id, offset, target FROM sites");
+    while (profile_next_row(lister->profile, query)) {
+        Place site = {(FunctionId)sqlite3_column_int(query, 0), sqlite3_column_int(query, 1)};
+        if (g_hash_table_contains(listed, GUINT_TO_POINTER(site.function)))
+            g_hash_table_insert(lister->named, place_to_key(site), g_strdup((const char *)sqlite3_column_text(query, 2)));
+    }
+}
+
+static bool executed_decode(const Executed *one, Bytecode *bytecode)
+{
+    return bytecode_next(&(Reader){.bytes = one->bytes, .left = one->length}, (uint32_t)one->offset, bytecode);
+}
+
+/* The length of the first instruction in `rest`, or 0 if it starts with none. */
+static uint32_t first_length(const Executed *rest, bool is_bytecode)
+{
+    Bytecode bytecode;
+    Instruction instruction;
+    if (is_bytecode)
+        return executed_decode(rest, &bytecode) ? bytecode.length : 0;
+    return instruction_decode(rest->bytes, rest->length, 0, &instruction) ? instruction.length : 0;
+}
+
+static void executed_add_block(GArray *executed, const Lister *lister, const StaticBlock *block, bool is_bytecode)
 {
     const Counts *counts = lister->code.counts;
-    Instruction instruction;
-    for (uint32_t at = 0, left = block->instructions; left > 0; at += instruction.length, left--) {
-        if (!instruction_decode(counts_code(counts, block) + at, block->size - at, 0, &instruction)) {
+    for (uint32_t at = 0, left = block->instructions; left > 0; left--) {
+        Executed one = {(int32_t)((uint32_t)block->offset + at), block->size - at, counts_code(counts, block) + at,
+                        counts_line_in_block(counts, block, at), block->count};
+        one.length = first_length(&one, is_bytecode);
+        if (one.length == 0) {
             profile_mark_damaged(lister->profile, "a block's bytes are not its instructions");
             return;
         }
-        Executed one = {(int32_t)((uint32_t)block->offset + at), instruction.length, instruction.bytes,
-                        counts_line_in_block(counts, block, at), block->count};
         g_array_append_val(executed, one);
+        at += one.length;
     }
 }
 
@@ -115,13 +143,13 @@ static int executed_compare(const void *left, const void *right)
 }
 
 /* In the order of their addresses. An instruction that overlapping blocks share is there once. */
-static GArray *executed_in(const Lister *lister, FunctionId function)
+static GArray *executed_in(const Lister *lister, FunctionId function, bool is_bytecode)
 {
     GArray *executed = g_array_new(FALSE, FALSE, sizeof(Executed));
     Group blocks = grouping_find(&lister->code.blocks, function);
     for (uint32_t i = 0; i < blocks.count; i++)
         if (counts_block(lister->code.counts, blocks.members[i])->count > 0)
-            executed_add_block(executed, lister, counts_block(lister->code.counts, blocks.members[i]));
+            executed_add_block(executed, lister, counts_block(lister->code.counts, blocks.members[i]), is_bytecode);
     g_array_sort(executed, executed_compare);
     guint kept = 0;
     EACH_ITEM (Executed, one, executed) {
@@ -133,15 +161,25 @@ static GArray *executed_in(const Lister *lister, FunctionId function)
     return g_array_set_size(executed, kept);
 }
 
-static json_t *executed_row(const Lister *lister, const Executed *one, FunctionId function, uint64_t entry_addr)
+static char *executed_text(const Lister *lister, const Executed *one, Place place, uint64_t addr, bool is_bytecode)
 {
-    uint64_t addr = entry_addr + (uint64_t)one->offset;
+    Bytecode bytecode;
     InstructionText text;
-    bool has_text = instruction_format(one->bytes, one->length, addr, &text);
-    json_t *row = json_pack("{sisIsisIso}", "offset", one->offset, "address", (json_int_t)addr, "size", one->length,
-                            "count", (json_int_t)one->count, "text", document_string(has_text ? text.text : NULL));
+    if (!is_bytecode)
+        return instruction_format(one->bytes, one->length, addr, &text) ? g_strdup(text.text) : NULL;
+    const char *named = g_hash_table_lookup(lister->named, place_to_key(place));
+    return executed_decode(one, &bytecode) ? bytecode_format(&bytecode, named) : NULL;
+}
+
+static json_t *executed_row(const Lister *lister, const Executed *one, const json_t *function)
+{
+    Place place = {(FunctionId)field_count(function, "function_id"), one->offset};
+    uint64_t addr = field_count(function, "address") + (uint64_t)one->offset;
+    g_autofree char *text = executed_text(lister, one, place, addr, function_is_bytecode(function));
+    json_t *row = json_pack("{sisIsIsIso}", "offset", one->offset, "address", (json_int_t)addr, "size",
+                            (json_int_t)one->length, "count", (json_int_t)one->count, "text", document_string(text));
     code_map_describe_line(&lister->code, one->line, row, "file", "line");
-    json_object_set_new(row, "callees", callee_rows(lister, (Place){function, one->offset}));
+    json_object_set_new(row, "callees", callee_rows(lister, place));
     return row;
 }
 
@@ -151,16 +189,17 @@ void disassembly_build(Profile *profile, G_GNUC_UNUSED int limit, json_t *docume
     g_autoptr(GHashTable) lists = rows_add_lists(functions, "function_id", "code");
     g_autoptr(GHashTable) callees =
         g_hash_table_new_full(place_key_hash, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) named = g_hash_table_new_full(place_key_hash, NULL, NULL, g_free);
     g_auto(CodeMap) code = code_map_read(profile);
-    Lister lister = {profile, code, callees};
+    Lister lister = {profile, code, callees, named};
     callees_find(&lister, lists);
+    named_find(&lister, lists);
     for (size_t i = 0; i < json_array_size(functions); i++) {
         const json_t *function = json_array_get(functions, i);
-        FunctionId id = (FunctionId)field_count(function, "function_id");
-        g_autoptr(GArray) executed = executed_in(&lister, id);
+        g_autoptr(GArray) executed =
+            executed_in(&lister, (FunctionId)field_count(function, "function_id"), function_is_bytecode(function));
         EACH_ITEM (Executed, one, executed)
-            json_array_append_new(json_object_get(function, "code"),
-                                  executed_row(&lister, one, id, field_count(function, "address")));
+            json_array_append_new(json_object_get(function, "code"), executed_row(&lister, one, function));
     }
 }
 
@@ -169,26 +208,35 @@ static uint64_t row_addr(const json_t *row)
     return (uint64_t)json_integer_value(json_object_get(row, "address"));
 }
 
+/* A call of bytecode names its callee already, unless it reached others. */
+static bool callees_are_news(const json_t *row, bool is_bytecode)
+{
+    const json_t *callees = json_object_get(row, "callees");
+    if (!is_bytecode || json_array_size(callees) != 1)
+        return json_array_size(callees) > 0;
+    return !g_str_has_suffix(field_text(row, "text", ""), field_text(json_array_get(callees, 0), "function", "?"));
+}
+
 /* A line is named only where it changes. */
-static void table_add_instruction(Table *table, const json_t *row, const json_t *row_before)
+static void table_add_instruction(Table *table, const json_t *row, const json_t *row_before, bool is_bytecode)
 {
     g_autofree char *source = field_source(row);
     g_autofree char *source_before = field_source(row_before);
     table_add(table, text_count(field_count(row, "count")).text);
-    table_add_printf(table, "%" G_GINT64_MODIFIER "x", row_addr(row));
+    table_add_printf(table, is_bytecode ? "%" G_GUINT64_FORMAT : "%" G_GINT64_MODIFIER "x", row_addr(row));
     table_add(table, g_strcmp0(source, source_before) != 0 ? source : NULL);
     g_autoptr(GString) text = g_string_new(field_text(row, "text", "?"));
-    const json_t *callees = json_object_get(row, "callees");
-    if (json_array_size(callees) > 0)
-        append_names(g_string_append(text, "  → "), callees, "function");
+    if (callees_are_news(row, is_bytecode))
+        append_names(g_string_append(text, "  → "), json_object_get(row, "callees"), "function");
     table_add(table, text->str);
 }
 
 static void write_function(const json_t *function, GString *out)
 {
+    bool is_bytecode = function_is_bytecode(function);
     g_autoptr(Table) table = table_new();
-    table_add_columns(table, ALIGN_RIGHT, (const char *[]){"count", "address", NULL});
-    table_add_columns(table, ALIGN_LEFT, (const char *[]){"source", "instruction", NULL});
+    table_add_columns(table, ALIGN_RIGHT, (const char *[]){"count", is_bytecode ? "offset" : "address", NULL});
+    table_add_columns(table, ALIGN_LEFT, (const char *[]){"source", is_bytecode ? "bytecode" : "instruction", NULL});
     const json_t *code = json_object_get(function, "code");
     const json_t *before = NULL;
     for (size_t i = 0; i < json_array_size(code); before = json_array_get(code, i++)) {
@@ -197,7 +245,7 @@ static void write_function(const json_t *function, GString *out)
             table_add(table, "…");
             table_skip(table, 2);
         }
-        table_add_instruction(table, json_array_get(code, i), before);
+        table_add_instruction(table, json_array_get(code, i), before, is_bytecode);
     }
     append_break(out);
     table_render(table, out);
@@ -211,6 +259,6 @@ void disassembly_write(const json_t *document, GString *out)
     }
     listing_write(document, write_function, out);
     append_break(out);
-    g_string_append(
-        out, "Only code that ran is shown, at its module's own addresses. → names the functions that it entered.\n");
+    g_string_append_printf(out, "Only code that ran is shown, at its %s. → names the functions that it entered.\n",
+                           document_is_bytecode(document) ? "class file's own offsets" : "module's own addresses");
 }

@@ -118,14 +118,14 @@ static void table_add_line(Table *table, const json_t *line, double function_ins
         table_add(table, text);
 }
 
-static void write_file(const json_t *file, double function_instructions, GString *out)
+static void write_file(const json_t *file, const json_t *function, GString *out)
 {
     bool found = json_is_true(json_object_get(file, "found"));
     append_break(out);
     append_printable(out, field_text(file, "file", ""));
     g_string_append(out, found ? "\n" : " can't be read here, so only its line numbers are shown.\n");
     g_autoptr(Table) table = table_new();
-    table_add_columns(table, ALIGN_RIGHT, (const char *[]){"share", "instructions", "line", NULL});
+    table_add_columns(table, ALIGN_RIGHT, (const char *[]){"share", instructions_word(function_is_bytecode(function)), "line", NULL});
     table_add_column(table, "source", ALIGN_LEFT);
     const json_t *lines = json_object_get(file, "lines");
     for (size_t i = 0; i < json_array_size(lines); i++) {
@@ -135,7 +135,7 @@ static void write_file(const json_t *file, double function_instructions, GString
             table_add(table, "…");
             table_skip(table, 1);
         }
-        table_add_line(table, line, function_instructions);
+        table_add_line(table, line, field_number(function, "self_instructions"));
     }
     table_render(table, out);
 }
@@ -144,13 +144,14 @@ static void write_function(const json_t *function, GString *out)
 {
     const json_t *files = json_object_get(function, "files");
     for (size_t i = 0; i < json_array_size(files); i++)
-        write_file(json_array_get(files, i), field_number(function, "self_instructions"), out);
+        write_file(json_array_get(files, i), function, out);
     uint64_t unplaced = field_count(function, "instructions_without_lines");
     if (json_array_size(files) == 0) {
-        g_string_append(out, "It has no line information. Use --disassembly, or add lines with sonde symbolize.\n");
+        g_string_append_printf(out, "It has no line information. Use --disassembly, or %s.\n",
+                               function_is_bytecode(function) ? "compile with -g" : "add lines with sonde symbolize");
     } else if (unplaced > 0) {
-        append_counted(out, unplaced, "instruction has", "instructions have");
-        g_string_append(out, " no line.\n");
+        append_instructions(out, unplaced, function_is_bytecode(function));
+        g_string_append(out, unplaced == 1 ? " has no line.\n" : " have no line.\n");
     }
 }
 

@@ -44,8 +44,9 @@ void lines_write(const json_t *document, GString *out)
         return;
     }
     bool is_counted = document_mode_is(document, "count");
+    const char *unit = instructions_word(document_is_bytecode(document));
     g_autoptr(Table) table = table_new();
-    table_add_columns(table, ALIGN_RIGHT, (const char *[]){"share", is_counted ? "instructions" : "self time", NULL});
+    table_add_columns(table, ALIGN_RIGHT, (const char *[]){"share", is_counted ? unit : "self time", NULL});
     table_add_columns(table, ALIGN_LEFT, (const char *[]){"source", "function", "inlined", NULL});
     for (size_t i = 0; i < json_array_size(lines); i++)
         table_add_line(table, json_array_get(lines, i), is_counted);

@@ -60,8 +60,9 @@ bool listing_choose(Profile *profile, char *const *patterns, bool needs_lines, i
                     GError **error)
 {
     g_autoptr(Query) query =
-        profile_query(profile, "SELECT " COUNTED_FUNCTION_COLUMNS ", address FROM functions WHERE self_instructions > 0"
-                               " AND (? OR id IN (SELECT function_id FROM lines)) ORDER BY self_instructions DESC, id");
+        profile_query(profile, "SELECT " COUNTED_FUNCTION_COLUMNS ", address, bytecode FROM functions"
+" WHERE self_instructions > 0 AND (? OR id IN (SELECT function_id FROM lines))"
+" ORDER BY self_instructions DESC, id");
     sqlite3_bind_int(query, 1, patterns || !needs_lines);
     g_autofree bool *matched = g_new0(bool, patterns ? g_strv_length((char **)patterns) + 1 : 1);
     json_t *functions = json_array();
@@ -87,7 +88,7 @@ static void write_heading(const json_t *function, GString *out)
     if (module)
         g_string_append_printf(out, " in %s", module);
     g_string_append(out, ": ");
-    append_counted(out, field_count(function, "self_instructions"), "instruction", "instructions");
+    append_instructions(out, field_count(function, "self_instructions"), function_is_bytecode(function));
     g_string_append_printf(out, " (%s), ", text_percent(field_number(function, "self_share")).text);
     append_counted(out, field_count(function, "calls"), "call\n", "calls\n");
 }

@@ -10,3 +10,8 @@ bool listing_choose(Profile *profile, char *const *patterns, bool needs_lines, i
 
 /* Writes each function's heading, and then its body. */
 void listing_write(const json_t *document, void (*write_body)(const json_t *function, GString *out), GString *out);
+
+static inline bool function_is_bytecode(const json_t *function)
+{
+    return field_count(function, "bytecode");
+}

@@ -66,9 +66,14 @@ static void write_ending(const json_t *run, GString *out)
     g_string_append(out, ".\n");
 }
 
-static void write_count_totals(const json_t *run, GString *out)
+static void write_count_totals(const json_t *document, GString *out)
 {
-    append_counted(out, field_count(run, "instructions"), "instruction and ", "instructions and ");
+    const json_t *run = document_run(document);
+    bool is_bytecode = document_is_bytecode(document);
+    append_instructions(out, field_count(run, "instructions"), is_bytecode);
+    if (!is_bytecode && field_count(run, "bytecodes") > 0)
+        g_string_append_printf(out, " (%s of them bytecodes)", text_count(field_count(run, "bytecodes")).text);
+    g_string_append(out, " and ");
     append_counted(out, field_count(run, "calls"), "call, in ", "calls, in ");
     append_counted(out, field_count(run, "contexts"), "context\n", "contexts\n");
 }
@@ -87,7 +92,7 @@ void overview_write_header(const json_t *document, GString *out)
     }
     g_string_append_c(out, '\n');
     if (document_mode_is(document, "count"))
-        write_count_totals(run, out);
+        write_count_totals(document, out);
     write_ending(run, out);
     append_break(out);
 }
@@ -134,6 +139,10 @@ static void write_counting_losses(const json_t *run, GString *out)
             "The limit of %s contexts was reached, so later call paths are merged under [folded]. Each function's\n"
             "calls and own instructions are still exact. Raise it with: sonde count --max-contexts N\n",
             text_count(field_count(run, "max_contexts")).text);
+    if (field_count(run, "intrinsic_calls") > 0) {
+        append_counted(out, field_count(run, "intrinsic_calls"), "call", "calls");
+        g_string_append(out, " ran the JVM's own code for a method, such as Math.sqrt, and so no bytecodes.\n");
+    }
     if (field_number(run, "layout_fixed") == 0)
         g_string_append(out,
                         "Address randomisation could not be turned off, so the counts may differ from run to run.\n");

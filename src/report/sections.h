@@ -84,6 +84,13 @@ static inline double document_instructions(const json_t *document)
     return (double)field_count(document_run(document), "instructions");
 }
 
+/* Whether all that was counted ran on a JVM. */
+static inline bool document_is_bytecode(const json_t *document)
+{
+    uint64_t bytecodes = field_count(document_run(document), "bytecodes");
+    return bytecodes > 0 && bytecodes == field_count(document_run(document), "instructions");
+}
+
 /* Whichever of the two the profile's shares are fractions of. */
 static inline double document_whole(const json_t *document)
 {

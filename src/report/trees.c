@@ -86,8 +86,9 @@ static void tree_write(const json_t *document, const char *share_title, const ch
     }
     uint64_t limit = field_count(document, "limit");
     Outline outline = {6, node_add_figures, node_label, limit ? node_is_plain : NULL, "frames"};
+    const char *unit = instructions_word(document_is_bytecode(document));
     g_autoptr(Table) table = table_new();
-    table_add_columns(table, ALIGN_RIGHT, (const char *[]){share_title, "self", "instructions", "calls", NULL});
+    table_add_columns(table, ALIGN_RIGHT, (const char *[]){share_title, "self", unit, "calls", NULL});
     table_add_columns(table, ALIGN_LEFT, (const char *[]){"called at", "module", "function", NULL});
     outline_fill(&outline, json_object_get(document, "nodes"), table);
     table_render(table, out);

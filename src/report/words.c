@@ -16,13 +16,12 @@ enum {
  * "<Type as Trait>::method", whose brackets hold the part worth keeping. */
 static size_t false_brackets_length(const char *name, const char *at)
 {
-    static const char anonymous[] = "(anonymous namespace)";
-    if (g_str_has_prefix(at, anonymous))
-        return strlen(anonymous);
+    static const char *const wholes[] = {"(anonymous namespace)", ".<init>", ".<clinit>", "->"};
+    for (size_t i = 0; i < G_N_ELEMENTS(wholes); i++)
+        if (g_str_has_prefix(at, wholes[i]))
+            return strlen(wholes[i]);
     if (g_str_has_prefix(at, "operator"))
         return strlen("operator") + strspn(at + strlen("operator"), "<>=-");
-    if (g_str_has_prefix(at, "->"))
-        return 2;
     return at == name && *at == '<';
 }
 
@@ -58,9 +57,20 @@ static char *name_cut(const char *name, size_t width)
     return g_strdup_printf("%.*s…%s", (int)(head_end - name), name, tail);
 }
 
+/* A Java method's name ends in the descriptor of its result, as in "(I)[Ljava/lang/String;". */
+static void name_drop_result(char *name)
+{
+    char *end = strrchr(name, ')');
+    const char *type = end ? end + 1 + strspn(end + 1, "[") : "";
+    if (*type == 'L' ? g_str_has_suffix(type, ";") : strlen(type) == 1 && strchr("BCDFIJSVZ", *type))
+        end[1] = '\0';
+}
+
 char *name_fit(const char *foreign, size_t width)
 {
     g_autofree char *name = text_printable(foreign);
+    if (name_length(name) > width)
+        name_drop_result(name);
     for (int depth = DEEPEST_BRACKETS_KEPT; depth >= 0 && name_length(name) > width; depth--) {
         g_autofree char *longer = name;
         name = name_collapse(longer, (size_t)depth);
@@ -118,6 +128,11 @@ void append_counted(GString *out, uint64_t count, const char *one, const char *m
     g_string_append_printf(out, "%s %s", text_count(count).text, count == 1 ? one : many);
 }
 
+void append_instructions(GString *out, uint64_t count, bool are_bytecodes)
+{
+    append_counted(out, count, are_bytecodes ? "bytecode" : "instruction", instructions_word(are_bytecodes));
+}
+
 void append_calls_legend(GString *out, const json_t *rows)
 {
     double least_coverage = NAN;
@@ -160,7 +175,7 @@ void append_no_lines(GString *out)
 void append_share_basis(GString *out, const json_t *document)
 {
     if (document_mode_is(document, "count"))
-        g_string_append(out, "Shares are of all instructions.");
+        g_string_append_printf(out, "Shares are of all %s.", instructions_word(document_is_bytecode(document)));
     else
         g_string_append_printf(out, "Shares are estimates, of %s of sampled CPU time.",
                                text_duration(document_sampled_ns(document)).text);

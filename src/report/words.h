@@ -10,8 +10,8 @@ enum {
     MODULE_WIDTH = 24,
 };
 
-/* At most `width` characters. Template arguments and parameters go first, innermost first, and then the middle.
- * The caller frees it. */
+/* At most `width` characters. A Java method's result goes first, then template arguments and parameters, innermost
+ * first, and then the middle. The caller frees it. */
 char *name_fit(const char *foreign, size_t width);
 /* The same for a row's field, or NULL if it has none. */
 char *field_name(const json_t *row, const char *key, size_t width);
@@ -27,6 +27,13 @@ void append_printable(GString *out, const char *foreign);
 void append_names(GString *out, const json_t *rows, const char *key);
 /* "1 thread", "1,200 threads" */
 void append_counted(GString *out, uint64_t count, const char *one, const char *many);
+/* "1 instruction", "1,200 bytecodes" */
+void append_instructions(GString *out, uint64_t count, bool are_bytecodes);
+/* For a column's title. */
+static inline const char *instructions_word(bool are_bytecodes)
+{
+    return are_bytecodes ? "bytecodes" : "instructions";
+}
 /* Explains the marks that field_calls() gives these rows, if it gives any. */
 void append_calls_legend(GString *out, const json_t *rows);
 void append_no_samples(GString *out);
