@@ -99,8 +99,8 @@ const SchemaView schema_views[] = {
          " NULL AS self_ns, instructions FROM _lines l LEFT JOIN functions f ON f.id = l.function_id"
          " LEFT JOIN _names i ON i.id = inlined_id LEFT JOIN _names n ON n.id = file_id WHERE instructions > 0"},
     {"sites",
-     .select = "SELECT NULL AS function, NULL AS function_id, NULL AS offset, NULL AS opcode, NULL AS target, NULL AS "
-               "count LIMIT 0",
+     .select = "SELECT NULL AS function, NULL AS function_id, NULL AS offset, NULL AS opcode, NULL AS target,"
+               " NULL AS count LIMIT 0",
      .select_counted = "SELECT function, s.function_id, offset, o.name AS opcode, t.name AS target, count FROM _sites s"
                        " LEFT JOIN functions f ON f.id = s.function_id LEFT JOIN _names o ON o.id = opcode_id"
                        " LEFT JOIN _names t ON t.id = target_id"},

@@ -84,7 +84,7 @@ static void reports_show_methods_sites_and_lines(G_GNUC_UNUSED void **state)
 {
     /* step() is five bytecodes, of which four are on its first line. */
     assert_report_shows("--flat", "5,000 .* 1,000 .*Steps\\.step");
-    assert_report_shows("--contexts", "Steps\\.take.*\\n.* 1,000 .*Steps\\.step.*Steps\\.java:\\d+");
+    assert_report_shows("--contexts", "Steps\\.take.*\\n.* 1,000 +Steps\\.java:\\d+ .*Steps\\.step");
     assert_report_shows("--lines", "4,000 .*Steps\\.java:\\d+");
 }
 

@@ -161,9 +161,11 @@ static void past_the_limit_contexts_fold_and_counts_stay_exact(G_GNUC_UNUSED voi
     assert_some_row(run, "run WHERE key = 'contexts_limited'");
     assert_some_row(run, "contexts c JOIN contexts p ON p.id = c.parent"
                          " WHERE c.function = 'demo.Fan.leaf()V' AND p.function = '[folded]'");
-    assert_query_between(run, 1, 2000,
+    /* Calls of what has no probes are leaves that take no memory in the JVM, and so lie outside the limit. */
+    assert_query_between(run, 1000, 2000,
                          "SELECT count(*) FROM contexts c JOIN contexts p ON p.id = c.parent"
-                         " WHERE p.function != '[folded]'");
+                         " WHERE p.function != '[folded]' AND c.self_instructions > 0"
+                         " AND c.function != 'java.lang.Object.<init>()V'");
 
     const char *figures =
         "SELECT function, calls, self_instructions FROM functions WHERE function GLOB 'demo.*' ORDER BY 1";

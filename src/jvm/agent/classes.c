@@ -188,7 +188,7 @@ void JNICALL classes_on_load(UNUSED jvmtiEnv *jvmti, JNIEnv *jni, UNUSED jclass 
 
 bool classes_prepare(JNIEnv *jni)
 {
-    agent.counts_scheduler = policy_includes(name_of("java/lang/VirtualThread"));
+    agent.counts_scheduler = policy_includes_scheduler();
     return provenance_prepare(jni);
 }
 

@@ -7,7 +7,7 @@ static bool filter_matches(const Filter *filter, Name class_name)
            (class_name.length == length || class_name.bytes[length] == '/' || class_name.bytes[length] == '$');
 }
 
-bool policy_includes(Name class_name)
+static bool filters_include(Name class_name, bool is_loaded)
 {
     bool has_inclusions = false;
     const Filter *longest = NULL;
@@ -15,12 +15,22 @@ bool policy_includes(Name class_name)
         Filter *filter = store_pointer(ref);
         has_inclusions |= filter->includes;
         if (filter_matches(filter, class_name)) {
-            filter->has_matched = true;
+            filter->has_matched |= is_loaded;
             longest = longest && strlen(longest->name) >= strlen(filter->name) ? longest : filter;
         }
         ref = filter->next;
     }
     return longest ? longest->includes : !has_inclusions;
+}
+
+bool policy_includes(Name class_name)
+{
+    return filters_include(class_name, true);
+}
+
+bool policy_includes_scheduler(void)
+{
+    return filters_include(name_of("java/lang/VirtualThread"), false);
 }
 
 bool policy_is_glue(Name class_name)

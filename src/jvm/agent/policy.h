@@ -3,8 +3,9 @@
 
 #include "jvm/records.h"
 
-/* By --include and --exclude. */
+/* By --include and --exclude. The first notes which of them have matched a class. */
 bool policy_includes(Name class_name);
+bool policy_includes_scheduler(void);
 
 /* What the JDK generates to link lambdas and method handles. Its callees show as those of its caller. */
 bool policy_is_glue(Name class_name);

@@ -75,7 +75,7 @@ static void JNICALL on_step(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmetho
         method->steps[offset]++;
 }
 
-/* NULL at the root of a thread. */
+/* NULL at the root of a thread, and where a proxy only constructs itself. */
 static Method *find_caller(jvmtiEnv *jvmti, jthread thread, jlocation *site)
 {
     jmethodID id = NULL;
@@ -83,6 +83,8 @@ static Method *find_caller(jvmtiEnv *jvmti, jthread thread, jlocation *site)
         Method *caller = method_find(jvmti, id);
         if (!caller->is_glue)
             return caller;
+        if (strstr(caller->name, ".<init>"))
+            break;
     }
     return NULL;
 }
