@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "jvm/launcher.h"
 #include "probe/calibrator.h"
 #include "sample/perf_event.h"
 #include "session/stop_cost.h"
@@ -78,6 +79,13 @@ static void check_counting(GString *out, bool has_ptrace)
                                             : "but addresses stay random, as under Docker's default seccomp filter");
 }
 
+static void check_agent(GString *out)
+{
+    g_autofree char *agent = launcher_agent_path();
+    const char *fault = launcher_agent_fault(agent);
+    add_verdict(out, !fault, "JVM agent", "%s", fault ?: agent);
+}
+
 static void check_attaching(GString *out, bool has_perf, bool has_ptrace)
 {
     g_autoptr(GError) error = NULL;
@@ -99,6 +107,7 @@ int command_doctor(G_GNUC_UNUSED int argc, char **argv)
     bool has_perf = check_perf(out);
     bool has_ptrace = check_ptrace(out);
     check_counting(out, has_ptrace);
+    check_agent(out);
     check_attaching(out, has_perf, has_ptrace);
     if (has_perf || has_ptrace)
         g_string_append_printf(out, "\nSonde will sample with %s.\n", has_perf ? "perf" : "ptrace");

@@ -8,7 +8,7 @@
 
 #include <sys/stat.h>
 
-static char *find_agent(void)
+char *launcher_agent_path(void)
 {
     g_autofree char *sonde = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(sonde ?: "");
@@ -47,13 +47,19 @@ static bool writes_archive(pid_t pid)
     return false;
 }
 
-/* A JVM that can't load an agent ends, so anything doubtful is declined. */
-static const char *find_obstacle(pid_t pid, const char *program, const char *agent)
+const char *launcher_agent_fault(const char *agent)
 {
     if (access(agent, R_OK) != 0)
         return AGENT_FILE " is not in sonde's folder; install a JDK and build sonde again";
-    if (strchr(agent, '='))
-        return "a JVM can't be given a path with '=' in it; move sonde";
+    return strchr(agent, '=') ? "a JVM can't be given a path with '=' in it; move sonde" : NULL;
+}
+
+/* A JVM that can't load an agent ends, so anything doubtful is declined. */
+static const char *find_obstacle(pid_t pid, const char *program, const char *agent)
+{
+    const char *fault = launcher_agent_fault(agent);
+    if (fault)
+        return fault;
     if (!program_needs_library(program, "libc.so.6"))
         return "its C library is not the agent's";
     if (!has_our_user(pid) || !sees_same_file(pid, agent) || !sees_same_file(pid, "/proc"))
@@ -84,7 +90,7 @@ bool launcher_take_over(pid_t pid, void *data)
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
     if (!program_needs_library(program, "libjli.so"))
         return false;
-    g_autofree char *agent = find_agent();
+    g_autofree char *agent = launcher_agent_path();
     g_autofree char *option = g_strdup_printf("%s-agentpath:%s=" STORE_OPTION "/proc/%d/fd/%d",
                                               is_tool(program) ? "-J" : "", agent, getpid(), launches->store_fd);
     const char *obstacle = find_obstacle(pid, program, agent);

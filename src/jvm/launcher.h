@@ -15,3 +15,7 @@ typedef struct {
 
 /* A Diversion's function, whose data is a JvmLaunches. A JVM that can't have the agent is noted and left translated. */
 bool launcher_take_over(pid_t pid, void *launches);
+
+/* Where the agent should be, and why no JVM could load it from there; NULL if one could. */
+char *launcher_agent_path(void);
+const char *launcher_agent_fault(const char *agent);

@@ -291,10 +291,9 @@ static const struct {
     {load_run, "SELECT key, value FROM run WHERE key NOT IN " KEYS_OF_TOTALS},
     {load_skipped, "SELECT what, reason FROM skipped"},
     {load_module, "SELECT module_id, path, build_id FROM modules ORDER BY module_id"},
-    {load_function, "SELECT id, module_id, function, address, file, line, system, bytecode, coalesce(bytecode * (calls "
-                    "- calls_seen), 0),"
-                    " inlined_too, exact, calls, calls_seen,"
-                    " coverage, calls_timed, total_ns, mean_ns, min_ns, p50_ns, p90_ns, p99_ns, max_ns"
+    {load_function, "SELECT id, module_id, function, address, file, line, system, bytecode,"
+                    " coalesce(bytecode * (calls - calls_seen), 0), inlined_too, exact, calls, calls_seen, coverage,"
+                    " calls_timed, total_ns, mean_ns, min_ns, p50_ns, p90_ns, p99_ns, max_ns"
                     " FROM functions ORDER BY id"},
     {load_latency, "SELECT function_id, from_ns, to_ns, calls FROM latencies"},
     {load_location, "SELECT function_id, offset, depth, inlined, file, line FROM _locations"},

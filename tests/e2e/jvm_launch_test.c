@@ -35,6 +35,17 @@ static void native_counts_the_jvms_machine_code_instead(G_GNUC_UNUSED void **sta
     assert_no_row(run, "functions WHERE function GLOB 'demo.*'");
 }
 
+static void a_sonde_without_its_agent_says_so(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) whole = run_command("sonde doctor");
+    assert_true(g_regex_match_simple("JVM agent .*/libsonde_jvm.so$", whole->output, G_REGEX_MULTILINE, 0));
+    g_autoptr(Run) doctor = run_command("sh -c 'cp \"$(command -v sonde)\" lone && ./lone doctor'");
+    assert_true(g_regex_match_simple("JVM agent .*install a JDK", doctor->output, 0, 0));
+    g_autoptr(Run) run = run_command("./lone count -o " PROFILE " -- java -Xint -XX:+UseSerialGC demo.Steps");
+    assert_status(run, 0);
+    assert_some_row(run, "skipped WHERE reason GLOB 'its machine code was counted instead*install a JDK*'");
+}
+
 #define TOP "layers.Top.main([Ljava/lang/String;)V"
 #define RELAY "layers.middle.Relay.passOn()V"
 #define LEAF "layers.middle.inner.Leaf.run()V"
@@ -112,6 +123,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_child_jvm_is_counted_as_another_process),
         cmocka_unit_test(the_wrapper_and_a_native_child_are_counted_as_machine_code),
         cmocka_unit_test(native_counts_the_jvms_machine_code_instead),
+        cmocka_unit_test(a_sonde_without_its_agent_says_so),
         cmocka_unit_test(include_counts_packages_with_their_subpackages_and_nothing_else),
         cmocka_unit_test(exclude_leaves_the_rest_counted),
         cmocka_unit_test(the_longest_match_wins_and_callees_hang_under_the_nearest_counted_site),
