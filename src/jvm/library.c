@@ -179,9 +179,11 @@ Reach library_find_unseen_callee(const Library *library, uint8_t opcode, Member 
 {
     const JavaClass *owner =
         find_class(library, name_starts_with(named.owner, "[") ? name_of("java/lang/Object") : named.owner);
-    *callee = owner ? find_inherited(library, owner, named) : (JavaMethod){0};
+    *callee = find_inherited(library, owner, named);
+    if (!owner)
+        return REACH_NOTHING;
     if (!callee->class)
-        return owner ? find_native_override(library, named, false, callee) : REACH_NOTHING;
+        return find_native_override(library, named, false, callee);
     uint16_t access = callee->method->access;
     Member found = java_method_member(*callee);
     if (access & ACCESS_NATIVE || member_is_root_constructor(found) ||

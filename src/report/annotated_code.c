@@ -100,7 +100,8 @@ static void named_find(const Lister *lister, GHashTable *listed)
     while (profile_next_row(lister->profile, query)) {
         Place site = {(FunctionId)sqlite3_column_int(query, 0), sqlite3_column_int(query, 1)};
         if (g_hash_table_contains(listed, GUINT_TO_POINTER(site.function)))
-            g_hash_table_insert(lister->named, place_to_key(site), g_strdup((const char *)sqlite3_column_text(query, 2)));
+            g_hash_table_insert(lister->named, place_to_key(site),
+                                g_strdup((const char *)sqlite3_column_text(query, 2)));
     }
 }
 

@@ -125,7 +125,8 @@ static void write_file(const json_t *file, const json_t *function, GString *out)
     append_printable(out, field_text(file, "file", ""));
     g_string_append(out, found ? "\n" : " can't be read here, so only its line numbers are shown.\n");
     g_autoptr(Table) table = table_new();
-    table_add_columns(table, ALIGN_RIGHT, (const char *[]){"share", instructions_word(function_is_bytecode(function)), "line", NULL});
+    table_add_columns(table, ALIGN_RIGHT,
+                      (const char *[]){"share", instructions_word(function_is_bytecode(function)), "line", NULL});
     table_add_column(table, "source", ALIGN_LEFT);
     const json_t *lines = json_object_get(file, "lines");
     for (size_t i = 0; i < json_array_size(lines); i++) {

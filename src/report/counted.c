@@ -42,8 +42,7 @@ void counted_write(const json_t *document, GString *out)
     }
     const char *unit = instructions_word(document_is_bytecode(document));
     g_autoptr(Table) table = table_new();
-    table_add_columns(table, ALIGN_RIGHT,
-                      (const char *[]){"self", "total", unit, "with callees", "calls", NULL});
+    table_add_columns(table, ALIGN_RIGHT, (const char *[]){"self", "total", unit, "with callees", "calls", NULL});
     table_add_columns(table, ALIGN_LEFT, (const char *[]){"function", "module", "source", NULL});
     const json_t *functions = json_object_get(document, "functions");
     bool has_estimate = false;

@@ -61,8 +61,8 @@ bool listing_choose(Profile *profile, char *const *patterns, bool needs_lines, i
 {
     g_autoptr(Query) query =
         profile_query(profile, "SELECT " COUNTED_FUNCTION_COLUMNS ", address, bytecode FROM functions"
-" WHERE self_instructions > 0 AND (? OR id IN (SELECT function_id FROM lines))"
-" ORDER BY self_instructions DESC, id");
+                               " WHERE self_instructions > 0 AND (? OR id IN (SELECT function_id FROM lines))"
+                               " ORDER BY self_instructions DESC, id");
     sqlite3_bind_int(query, 1, patterns || !needs_lines);
     g_autofree bool *matched = g_new0(bool, patterns ? g_strv_length((char **)patterns) + 1 : 1);
     json_t *functions = json_array();

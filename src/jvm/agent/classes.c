@@ -169,9 +169,10 @@ bool classes_rewrite(JNIEnv *jni, const Arrival *arrival, Writer *out)
         return false;
     record->is_excluded = !is_included;
     record->is_boot = !arrival->loader;
-    record->refusal = (uint8_t)rewrite_recorded(record, true, &file, out);
+    refusal = rewrite_recorded(record, true, &file, out);
+    record->refusal = (uint8_t)refusal;
     publish(record);
-    return !record->refusal;
+    return !refusal;
 }
 
 void JNICALL classes_on_load(UNUSED jvmtiEnv *jvmti, JNIEnv *jni, UNUSED jclass redefined, jobject loader,
