@@ -8,7 +8,10 @@ BENCH ?=
 # The versions for test-jdks, as in: make test-jdks JDKS=21
 JDKS ?= 8 11 21 25
 
-.PHONY: all demo test test-jdks bench lint clean
+# How long the fuzzer runs, as in: make fuzz FUZZ_SECONDS=60
+FUZZ_SECONDS ?= 600
+
+.PHONY: all demo test test-jdks fuzz bench lint clean
 
 all:
 	@cmake -S . -B build -DSONDE_TESTS=OFF --log-level=WARNING
@@ -31,6 +34,10 @@ test-jdks:
 	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
 	@cmake --build build -j $(JOBS) --target jvm_tests
 	scripts/test-jdks build $(JDKS)
+
+fuzz:
+	@scripts/install-packages product fuzz
+	scripts/fuzz build/fuzz $(FUZZ_SECONDS)
 
 bench:
 	@scripts/install-packages product bench

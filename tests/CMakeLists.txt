@@ -1,5 +1,10 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+# The checks that `make fuzz` runs. The unit tests of class files run them too.
+add_library(class_checks STATIC fuzz/class_checks.c fuzz/class_file_fuzz.c)
+target_include_directories(class_checks PUBLIC fuzz)
+target_link_libraries(class_checks PUBLIC sonde_report)
+
 # tests/unit/LAYER/NAME_test.c becomes the test unit.LAYER.NAME, linked with that layer and those below it.
 file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/*_test.c)
 foreach(source ${unit_tests})
@@ -7,6 +12,9 @@ foreach(source ${unit_tests})
     set(name unit.${CMAKE_MATCH_1}.${CMAKE_MATCH_2})
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE sonde_${CMAKE_MATCH_1} PkgConfig::CMOCKA)
+    if(CMAKE_MATCH_1 STREQUAL classfile)
+        target_link_libraries(${name} PRIVATE class_checks)
+    endif()
     target_compile_definitions(${name} PRIVATE OLD_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
