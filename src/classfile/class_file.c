@@ -1,10 +1,11 @@
 #include "classfile/class_file.h"
 
+#include "classfile/indexes.h"
+
 #define CLASS_MAGIC 0xcafebabe
 
 enum {
-    HANDLER_BYTES = 8,
-    MEMBER_HEAD_BYTES = 6
+    HANDLER_BYTES = 8
 };
 
 static const Name no_name = {"", 0};
@@ -90,8 +91,11 @@ static Reader take_attributes(const ClassFile *file, Reader *reader)
 {
     unsigned count = read_u2(reader);
     Reader before = *reader;
-    while (count-- > 0 && !reader->failed)
-        attribute_next(file, reader);
+    while (count-- > 0 && !reader->failed) {
+        Attribute attribute = attribute_next(file, reader);
+        if (!indexes_fit_in_attribute(file, &attribute))
+            reader_fail(reader);
+    }
     return read_since(before, reader);
 }
 
@@ -134,7 +138,7 @@ static Refusal read_pool(ClassFile *file, Reader *reader)
         return REFUSAL_MALFORMED;
     file->constant_count = (uint16_t)count;
     file->pool_end = reader->bytes;
-    return REFUSAL_NONE;
+    return indexes_fit_in_constants(file) ? REFUSAL_NONE : REFUSAL_MALFORMED;
 }
 
 static bool read_method(const ClassFile *file, Reader *reader, Method *method)
@@ -156,12 +160,28 @@ static bool read_method(const ClassFile *file, Reader *reader, Method *method)
     return !body.failed && !reader_has_more(&body) && method_has_code(method) && method->code.left <= UINT16_MAX;
 }
 
+static Reader take_interfaces(const ClassFile *file, Reader *reader)
+{
+    unsigned count = read_u2(reader);
+    Reader before = *reader;
+    while (count-- > 0 && !reader->failed)
+        index_read(file, reader);
+    return read_since(before, reader);
+}
+
+/* Its access, name, descriptor and attributes. */
+static void skip_field(const ClassFile *file, Reader *reader)
+{
+    read_u2(reader);
+    index_read(file, reader);
+    index_read(file, reader);
+    take_attributes(file, reader);
+}
+
 static Refusal read_members(ClassFile *file, Reader *reader)
 {
-    for (unsigned left = read_u2(reader); left > 0 && !reader->failed; left--) {
-        reader_take(reader, MEMBER_HEAD_BYTES);
-        take_attributes(file, reader);
-    }
+    for (unsigned left = read_u2(reader); left > 0 && !reader->failed; left--)
+        skip_field(file, reader);
     unsigned count = read_u2(reader);
     file->methods = calloc(count + 1, sizeof *file->methods);
     if (!file->methods)
@@ -191,8 +211,8 @@ Refusal class_file_read(ClassFile *file, const uint8_t *bytes, size_t size)
     file->access = read_u2(&reader);
     file->name_index = read_u2(&reader);
     file->name = class_named(file, file->name_index);
-    file->super_name = class_named(file, read_u2(&reader));
-    file->interfaces = reader_take(&reader, 2 * (uint64_t)read_u2(&reader));
+    file->super_name = class_named(file, index_read(file, &reader));
+    file->interfaces = take_interfaces(file, &reader);
     return read_members(file, &reader);
 }
 
