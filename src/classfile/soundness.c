@@ -4,7 +4,8 @@
 
 enum {
     NO_INSTRUCTION = -2,
-    UNREACHED = -1
+    UNREACHED = -1,
+    FIRST_VERSION_WITH_ANY_PADDING = 51,
 };
 
 typedef struct {
@@ -53,6 +54,15 @@ static bool reach(Flow *flow, int64_t offset, int depth)
     return true;
 }
 
+/* Rewriting pads a switch with zeros. */
+static bool has_sound_padding(const ClassFile *file, const Method *method, const Bytecode *bytecode)
+{
+    if (!bytecode_is_switch(bytecode) || file->version >= FIRST_VERSION_WITH_ANY_PADDING)
+        return true;
+    Reader padding = reader_from(method->code, bytecode->offset + 1);
+    return reader_unsigned(&padding, switch_padding(bytecode->offset)) == 0;
+}
+
 static bool mark_instructions(const ClassFile *file, const Flow *flow)
 {
     const Method *method = flow->method;
@@ -60,7 +70,7 @@ static bool mark_instructions(const ClassFile *file, const Flow *flow)
         flow->depths[offset] = NO_INSTRUCTION;
     size_t decoded = 0;
     EACH_BYTECODE (bytecode, method->code, 0) {
-        if (bytecode_locals_end(&bytecode) > method->max_locals ||
+        if (bytecode_locals_end(&bytecode) > method->max_locals || !has_sound_padding(file, method, &bytecode) ||
             (bytecode_names_constant(&bytecode) && bytecode.operand >= file->constant_count))
             return false;
         flow->depths[bytecode.offset] = UNREACHED;
