@@ -194,16 +194,31 @@ static Refusal write_code(Rewriter *rewriter, Writer *out)
     return REFUSAL_NONE;
 }
 
+/* The instructions before a late probe count from the anchor of the block before, unless that ended in a switch whose
+ * padding has changed. */
+static void anchor_block_start(const Layout *layout, const PlannedBlock *block, MethodOrder *order)
+{
+    Anchor before = order->anchors[order->anchor_count - 1];
+    uint32_t start = layout->moves[block->offset].instruction;
+    if (start - before.new_offset != block->offset - before.old_offset)
+        order->anchors[order->anchor_count++] =
+            (Anchor){(uint16_t)start, (uint16_t)block->offset, before.last_offset, before.callee_word};
+}
+
 static Refusal report_anchors(const Rewriter *rewriter, MethodOrder *order)
 {
     const Plan *plan = rewriter->plan;
-    order->anchors = malloc((plan->block_count + 1) * sizeof(Anchor));
+    order->anchors = malloc((2 * plan->block_count + 1) * sizeof(Anchor));
     if (!order->anchors)
         return REFUSAL_NO_MEMORY;
-    for (const PlannedBlock *block = plan->blocks; order->anchor_count < plan->block_count; block++)
+    for (uint32_t i = 0; i < plan->block_count; i++) {
+        const PlannedBlock *block = &plan->blocks[i];
+        if (i > 0 && block->probe_offset != block->offset)
+            anchor_block_start(&rewriter->layout, block, order);
         order->anchors[order->anchor_count++] =
             (Anchor){(uint16_t)rewriter->layout.moves[block->probe_offset].instruction, (uint16_t)block->probe_offset,
                      (uint16_t)block->last_offset, (int16_t)block->callee_word};
+    }
     order->code_length = (uint32_t)rewriter->code.size;
     order->word_count = plan->word_count;
     return REFUSAL_NONE;

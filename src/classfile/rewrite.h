@@ -25,7 +25,7 @@ typedef enum {
     GUARD_RETURNS,
 } Guard;
 
-/* The instructions from a block's probe to the next one's keep their distances. */
+/* The instructions from one anchor to the next keep their distances. There is one after each block's probe. */
 typedef struct {
     uint16_t new_offset;
     uint16_t old_offset;
