@@ -99,7 +99,7 @@ bool code_tables_rewrite(Pool *pool, const Layout *layout, Writer *out)
     if (lacks_frames && !move_attribute(pool, layout, &(Attribute){pool_add_text(pool, frames), .name = frames}, out))
         return false;
     write_u2_at(out, count_at, count + lacks_frames);
-    return true;
+    return count + lacks_frames <= UINT16_MAX;
 }
 
 void code_tables_read_lines(const ClassFile *file, const Method *method, uint16_t *lines)

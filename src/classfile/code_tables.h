@@ -5,7 +5,7 @@
 #include "classfile/pool.h"
 
 /* Writes the rest of a Code attribute. Other attributes than these are dropped: the JVM reads none, and their offsets
- * would be wrong. False if a table is malformed. */
+ * would be wrong. False if a table is malformed, or there are too many. */
 bool code_tables_rewrite(Pool *pool, const Layout *layout, Writer *out);
 
 /* Fills in the source line of each byte of the code, or 0. */
