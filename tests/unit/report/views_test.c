@@ -248,6 +248,14 @@ static void long_names_lose_their_least_telling_parts(G_GNUC_UNUSED void **state
         {"Stream<char, Traits>::operator<<(Money const&)", 30, "Stream<…>::operator<<(…)"},
         {"(anonymous namespace)::run(Options const&)", 30, "(anonymous namespace)::run(…)"},
         {"<Vec<Token, Global> as Drop>::drop", 30, "<Vec<…> as Drop>::drop"},
+        {"a.B.get(I)[Ljava/lang/String;", 29, "a.B.get(I)[Ljava/lang/String;"},
+        {"a.B.get(I)[Ljava/lang/String;", 28, "a.B.get(I)"},
+        {"a.B.get(I)[[J", 12, "a.B.get(I)"},
+        {"a.B.put(Ljava/lang/String;I)V", 28, "a.B.put(Ljava/lang/String;I)"},
+        {"a.B.put(Ljava/lang/String;I)V", 27, "a.B.put(…)"},
+        {"a.B.<init>(Ljava/lang/String;)V", 20, "a.B.<init>(…)"},
+        {"java.util.Locale.<clinit>()V", 18, "java.u….<clinit>()"},
+        {"Row::at(unsigned long) const", 20, "Row::at(…) const"},
         {"never_closed<éééééééééééééé_end", 12, "neve…ééé_end"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
