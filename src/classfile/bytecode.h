@@ -23,7 +23,7 @@ bool bytecode_next(Reader *code, uint32_t offset, Bytecode *bytecode);
     for (Reader bytecode##_rest = (code), *bytecode##_once = &bytecode##_rest; bytecode##_once;                        \
          bytecode##_once = NULL)                                                                                       \
         for (Bytecode bytecode = {.offset = (first_offset)};                                                           \
-             bytecode_next(&bytecode##_rest, bytecode.offset + bytecode.length, &bytecode);)
+             bytecode_next(&bytecode##_rest, (bytecode).offset + (bytecode).length, &(bytecode));)
 
 /* An offset, which may lie outside the method. The first of a switch is its default. */
 int64_t bytecode_target(const Bytecode *bytecode, uint32_t index);
