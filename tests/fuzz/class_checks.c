@@ -64,7 +64,8 @@ static void find_fates(const Pair *pair)
         pair->fates[old.offset] = (Fate){now, at, true};
         at = probed + now.length;
     }
-    g_assert(at == pair->new->code.left &&at == order->code_length);
+    g_assert(at == pair->new->code.left);
+    g_assert(at == order->code_length);
     pair->fates[pair->old->code.left] = (Fate){{.offset = at}, at, true};
 }
 
@@ -185,8 +186,8 @@ static bool readers_equal(Reader a, Reader b)
 static void check_method(Pair pair)
 {
     const MethodOrder *order = pair.order;
-    g_assert(pair.new->access == pair.old->access &&names_equal(pair.new->name, pair.old->name) &&
-             names_equal(pair.new->descriptor, pair.old->descriptor));
+    g_assert(pair.new->access == pair.old->access);
+    g_assert(names_equal(pair.new->name, pair.old->name) && names_equal(pair.new->descriptor, pair.old->descriptor));
     if (!method_has_code(pair.old) || order->refusal || (!order->treatment && !order->guard)) {
         g_assert(readers_equal(pair.new->code_attribute.whole, pair.old->code_attribute.whole) && !order->anchors);
         return;
@@ -230,7 +231,9 @@ void check_rewritten(const ClassFile *file, const MethodOrder *orders, const Wri
     CLEARED_BY(class_file_clear) ClassFile new;
     Refusal refusal = class_file_read(&new, bytes, rewritten->size);
     g_assert(refusal == REFUSAL_NONE);
-    g_assert(new.version == file->version &&new.access == file->access &&new.method_count == file->method_count);
+    g_assert(new.version == file->version);
+    g_assert(new.access == file->access);
+    g_assert(new.method_count == file->method_count);
     check_names(file, &new);
     for (size_t i = 0; i < file->method_count; i++)
         check_method((Pair){file, &new, &file->methods[i], &new.methods[i], .order = &orders[i]});
