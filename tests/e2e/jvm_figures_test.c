@@ -7,8 +7,9 @@
 /* With -Xbatch a method is compiled as soon as it is hot, whatever else the machine is doing. */
 #define LOGGING_JIT(file) "-Xbatch -XX:+UnlockDiagnosticVMOptions -XX:+LogCompilation -XX:LogFile=" file
 
-/* Enough for C2, which takes a method after 5,000 calls. */
-#define STEPPED "demo.Stepped 7000"
+/* Stepping is slow, so the rounds are few. With these options C2 takes a method after 500 calls rather than 5,000. */
+#define STEPPED "demo.Stepped 1260"
+#define EAGER_C2 "-XX:Tier4InvocationThreshold=500 -XX:Tier3InvokeNotifyFreqLog=7 "
 
 static const Run *stepped(void)
 {
@@ -84,7 +85,7 @@ static void counts_are_the_same_while_the_jit_works_in_the_background(G_GNUC_UNU
 
 static void counts_are_the_same_in_the_code_of_both_compilers(G_GNUC_UNUSED void **state)
 {
-    assert_counts_as_stepped("java " LOGGING_JIT("stepped.xml") " " STEPPED);
+    assert_counts_as_stepped("java " EAGER_C2 LOGGING_JIT("stepped.xml") " " STEPPED);
     assert_compiled("stepped.xml", "c1", "demo.Stepped faults");
     assert_compiled("stepped.xml", "c2", "demo.Stepped faults");
 }

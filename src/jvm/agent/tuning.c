@@ -97,14 +97,6 @@ static void turn_off(const FlagTable *table, const char *name)
         *value = false;
 }
 
-/* Whether it has four bytes or eight, a small number changes only in the first four. */
-static void scale(const FlagTable *table, const char *name, int factor)
-{
-    int32_t *value = default_flag(table, name);
-    if (value)
-        *value *= factor;
-}
-
 /* Those of the core library that have bytecodes, and gain little on short data. Unknown names are ignored. */
 static const char counted_intrinsics[] =
     "_min,_max,_min_strict,_max_strict,_iabs,_labs,_fabs,_maxF,_minF,_maxD,_minD,_maxL,_minL,_signum,_dsignum,_fsignum,"
@@ -131,5 +123,4 @@ void tuning_apply(void)
         *disabled = counted_intrinsics;
     /* The probes make methods longer. */
     turn_off(&table, "DontCompileHugeMethods");
-    scale(&table, "MaxInlineSize", 1);
 }
