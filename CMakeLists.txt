@@ -41,6 +41,7 @@ foreach(layer base arch binary classfile profile budget target report session tr
     endif()
 endforeach()
 include(src/base/syscall_names.cmake)
+include(src/report/page/page.cmake)
 
 # What runs inside a translated program: the runtime/ folders. It has no libc, and leaves the vector registers alone.
 file(GLOB sources CONFIGURE_DEPENDS src/arch/x86_64/runtime/*.[cS] src/translate/runtime/*.c src/count/runtime/*.c)

@@ -18,24 +18,30 @@ static char *split_unit(const char *text, double *number)
     return end != text && isfinite(*number) ? g_strstrip(g_ascii_strdown(end, -1)) : NULL;
 }
 
+bool percent_parse(const char *option, const char *text, double *share, GError **error)
+{
+    double percent;
+    g_autofree char *unit = split_unit(text, &percent);
+    if (!unit || (*unit && !g_str_equal(unit, "%")) || percent < 0)
+        return fail(error, SONDE_ERROR_USAGE, "%s '%s' is no slowdown; give a percentage such as 5%%", option, text);
+    if (!*unit && percent > 0 && percent < 1)
+        return fail(error, SONDE_ERROR_USAGE, "%s %s could mean %g%% or %g%%; write one of those", option, text,
+                    percent * 100, percent);
+    *share = percent / 100;
+    return true;
+}
+
 bool budget_parse(const char *text, double *budget, GError **error)
 {
     if (g_ascii_strcasecmp(text, "none") == 0) {
         *budget = BUDGET_NONE;
         return true;
     }
-    double percent;
-    g_autofree char *unit = split_unit(text, &percent);
-    if (!unit || (*unit && !g_str_equal(unit, "%")))
-        return fail(error, SONDE_ERROR_USAGE, "--budget '%s' is no slowdown; give a percentage such as 5%%, or none",
-                    text);
-    if (!*unit && percent > 0 && percent < 1)
-        return fail(error, SONDE_ERROR_USAGE, "--budget %s could mean %g%% or %g%%; write one of those", text,
-                    percent * 100, percent);
-    if (percent < LEAST_BUDGET_PERCENT || percent > MOST_BUDGET_PERCENT)
+    if (!percent_parse("--budget", text, budget, error))
+        return false;
+    if (*budget < LEAST_BUDGET_PERCENT / 100 || *budget > MOST_BUDGET_PERCENT / 100)
         return fail(error, SONDE_ERROR_USAGE, "--budget %s is out of range; give %g%% to %g%%, or none", text,
                     LEAST_BUDGET_PERCENT, MOST_BUDGET_PERCENT);
-    *budget = percent / 100;
     return true;
 }
 

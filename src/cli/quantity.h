@@ -21,6 +21,9 @@ bool choice_parse(const char *option, const char *text, const char *const *choic
 /* "10s", "1.5 m", "250ms", "2 minutes" or "1m30s". A bare number is in `bare_unit_ns`, or refused if that is 0. */
 bool duration_parse(const char *option, const char *text, int64_t bare_unit_ns, int64_t *ns, GError **error);
 
+/* "2%", "0.5 %", "2" or "0". Gives a fraction. */
+bool percent_parse(const char *option, const char *text, double *share, GError **error);
+
 bool pid_parse(const char *text, pid_t *pid, GError **error);
 
 /* `patterns` may be NULL. */

@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "cli/commands.h"
+#include "cli/quantity.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,7 +18,7 @@ static char **collect_operands(const ReadingCommand *command, char **arguments, 
     g_autoptr(GStrvBuilder) operands = g_strv_builder_new();
     bool options_ended = false;
     for (char **argument = arguments; *argument; argument++) {
-        if (options_ended || !looks_like_option(*argument)) {
+        if (options_ended || !looks_like_option(*argument) || g_strcmp0(*argument, command->divider) == 0) {
             g_strv_builder_add(operands, *argument);
         } else if (g_str_equal(*argument, "--")) {
             options_ended = true;
@@ -53,6 +54,24 @@ char **reading_parse(const ReadingCommand *command, const GOptionEntry *options,
         return NULL;
     }
     return g_steal_pointer(&operands);
+}
+
+bool state_parse(const char *text, TimeKind *time, GError **error)
+{
+    int index = TIME_RUNNING;
+    if (text && !choice_parse("--state", text, (const char *[]){"running", "waiting", "all", NULL}, &index, error))
+        return false;
+    *time = index;
+    return true;
+}
+
+bool limit_parse(const char *text, int *limit, GError **error)
+{
+    gint64 number = *limit;
+    if (text && !g_ascii_string_to_signed(text, 10, 0, G_MAXINT, &number, NULL))
+        return fail(error, SONDE_ERROR_USAGE, "--limit takes a number of rows, or 0 for all, not '%s'", text);
+    *limit = (int)number;
+    return true;
 }
 
 int reading_finish(const char *text, const GError *error)

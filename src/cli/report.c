@@ -84,22 +84,13 @@ static bool options_choose_view(const Options *options, ViewRequest *request, GE
     return chosen <= 1 || fail(error, SONDE_ERROR_USAGE, "give one view at a time");
 }
 
-static bool options_choose_limit(const Options *options, ViewRequest *request, GError **error)
-{
-    gint64 limit = LIMIT_DEFAULT;
-    if (options->limit && !g_ascii_string_to_signed(options->limit, 10, LIMIT_NONE, G_MAXINT, &limit, NULL))
-        return fail(error, SONDE_ERROR_USAGE, "--limit takes a number of rows, or 0 for all, not '%s'", options->limit);
-    request->limit = (int)limit;
-    return true;
-}
-
 static char *report_run(char **argv, GError **error)
 {
     g_auto(Options) options = {0};
     g_auto(GStrv) operands = options_parse(&options, argv, error);
-    ViewRequest request = {.json = options.json, .functions = options.functions};
+    ViewRequest request = {.limit = LIMIT_DEFAULT, .json = options.json, .functions = options.functions};
     if (!operands || !options_choose_view(&options, &request, error) ||
-        !options_choose_limit(&options, &request, error))
+        !limit_parse(options.limit, &request.limit, error))
         return NULL;
     g_autoptr(Profile) profile = profile_open(operands[0], error);
     return profile ? report_view(profile, &request, error) : NULL;

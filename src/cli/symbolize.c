@@ -24,11 +24,9 @@ static char *describe(const Symbolized *result, bool as_json)
         json_array_append_new(lacking, json_pack("{so}", "module", document_string(name)));
     g_autoptr(json_t) document = json_pack("{sisisiso}", "modules", result->modules, "functions", result->functions,
                                            "places", result->places, "lacking", lacking);
+    if (as_json)
+        return document_text(document);
     GString *out = g_string_new(NULL);
-    if (as_json) {
-        document_dump(document, JSON_INDENT(2), out);
-        return g_string_free(g_string_append_c(out, '\n'), FALSE);
-    }
     g_string_append(out, "Found the files of ");
     append_counted(out, result->modules, "module", "modules");
     g_string_append(out, ": named ");

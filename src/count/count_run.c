@@ -1,16 +1,11 @@
 #include "count/count_run.h"
 
+#include "base/embedded.h"
 #include "count/harvest.h"
 #include "count/tree.h"
 
 /* The build puts the tool's shared object here, so that sonde stays one file. */
-__asm__(".pushsection .rodata\n"
-        ".balign 16\n"
-        "count_runtime: .incbin \"" RUNTIME_PATH "\"\n"
-        "count_runtime_end:\n"
-        ".popsection");
-extern const uint8_t count_runtime[] __attribute__((visibility("hidden")));
-extern const uint8_t count_runtime_end[] __attribute__((visibility("hidden")));
+EMBED(count_runtime, RUNTIME_PATH);
 
 Translator *count_prepare(Session *session, uint64_t max_contexts, GError **error)
 {

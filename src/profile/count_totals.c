@@ -9,13 +9,8 @@
 
 #include "base/scoped.h"
 #include "profile/draft_rows.h"
-#include "profile/grouping.h"
 #include "profile/overflow.h"
-
-/* A subtree's stretch of a depth-first order, which counts from 1. */
-typedef struct {
-    uint32_t start, size;
-} Span;
+#include "profile/tree_order.h"
 
 /* The recursive calls that leave a subtree. */
 typedef struct {
@@ -28,9 +23,8 @@ typedef struct {
     const Counts *counts;
     const Overflow *overflow;
     const uint64_t *subtree_totals;
-    Span *spans; /* these two by context */
-    Escapes *escapes;
-    ContextId *in_order; /* by place in the depth-first order */
+    TreeOrder order;
+    Escapes *escapes; /* by context */
 } Tree;
 
 /* One function's outermost contexts, from `first` on in their list, that lie in one subtree and fold to its top. */
@@ -61,29 +55,9 @@ uint64_t *counts_subtree_totals(const Counts *counts)
     return totals;
 }
 
-static ContextId parent_of(const Tree *tree, ContextId context)
+static ContextId parent_of(ContextId context, const void *counts)
 {
-    return counts_context(tree->counts, context)->key.parent;
-}
-
-static void tree_order(Tree *tree)
-{
-    guint contexts = tree->counts->contexts->len;
-    Span *spans = tree->spans = g_new0(Span, contexts + 1);
-    tree->in_order = g_new(ContextId, contexts + 1);
-    for (ContextId id = contexts; id > 0; id--)
-        spans[parent_of(tree, id)].size += ++spans[id].size;
-    g_autofree uint32_t *last_taken = g_new0(uint32_t, contexts + 1);
-    for (ContextId id = 1; id <= contexts; id++) {
-        last_taken[id] = spans[id].start = last_taken[parent_of(tree, id)] + 1;
-        last_taken[parent_of(tree, id)] += spans[id].size;
-        tree->in_order[spans[id].start] = id;
-    }
-}
-
-static bool subtree_holds(const Tree *tree, ContextId top, ContextId context)
-{
-    return tree->spans[context].start - tree->spans[top].start < tree->spans[top].size;
+    return counts_context(counts, context)->key.parent;
 }
 
 static double work_of(const Tree *tree, ContextId context)
@@ -105,7 +79,7 @@ static void tree_find_escapes(Tree *tree)
     g_autofree uint64_t *calls = counts_calls_by_context(counts);
     Escapes *escapes = tree->escapes = g_new0(Escapes, counts->contexts->len + 1);
     EACH_ITEM (FoldedCall, call, counts->folded_calls) {
-        if (call->callee == call->context || !subtree_holds(tree, call->callee, call->context))
+        if (call->callee == call->context || !tree_order_holds(&tree->order, call->callee, call->context))
             continue;
         /* On the way down to a fork, the first call was counted in another tree. */
         double all = (double)calls[call->callee] + (counts_context(counts, call->callee)->entries == 0);
@@ -119,7 +93,7 @@ static void tree_find_escapes(Tree *tree)
         if (escapes[id].outermost == id)
             escapes[id] = (Escapes){0};
         else if (escapes[id].outermost)
-            escapes_add(&escapes[parent_of(tree, id)], &escapes[id]);
+            escapes_add(&escapes[parent_of(id, counts)], &escapes[id]);
     }
 }
 
@@ -144,9 +118,9 @@ static void regions_add(GArray *regions, const Tree *tree, ContextId context, gu
     Region region = {tree->escapes[context].outermost ?: context, index};
     while (regions->len > 0) {
         Region last = g_array_index(regions, Region, regions->len - 1);
-        if (subtree_holds(tree, last.top, region.top))
+        if (tree_order_holds(&tree->order, last.top, region.top))
             return;
-        if (!subtree_holds(tree, region.top, last.top))
+        if (!tree_order_holds(&tree->order, region.top, last.top))
             break;
         region.first = last.first;
         g_array_set_size(regions, regions->len - 1);
@@ -175,8 +149,8 @@ static void function_add_total(FunctionCounts *function, FunctionId id, const Tr
     double adopted = 0;
     bool recurs = false;
     for (uint32_t i = 0; i < places.count; i++) {
-        ContextId context = tree->in_order[places.members[i]];
-        if (count > 0 && subtree_holds(tree, outermost[count - 1], context))
+        ContextId context = tree->order.in_order[places.members[i]];
+        if (count > 0 && tree_order_holds(&tree->order, outermost[count - 1], context))
             continue;
         outermost[count++] = context;
         function->total_instructions += tree->subtree_totals[context];
@@ -195,23 +169,21 @@ static void function_add_total(FunctionCounts *function, FunctionId id, const Tr
 static uint32_t function_at_place(uint32_t place, const void *data)
 {
     const Tree *tree = data;
-    return counts_context(tree->counts, tree->in_order[place])->key.function;
+    return counts_context(tree->counts, tree->order.in_order[place])->key.function;
 }
 
 static void totals_add_inclusive(const CountTotals *totals, const Draft *draft)
 {
     g_autofree uint64_t *subtree_totals = counts_subtree_totals(draft->counts);
     g_autoptr(Overflow) overflow = overflow_share_out(draft, subtree_totals);
-    Tree tree = {draft->counts, overflow, .subtree_totals = subtree_totals};
-    tree_order(&tree);
+    g_auto(TreeOrder) order = tree_order_make(draft->counts->contexts->len, parent_of, draft->counts);
+    Tree tree = {draft->counts, overflow, subtree_totals, .order = order};
     tree_find_escapes(&tree);
     g_auto(Grouping) places =
         grouping_make(draft->counts->contexts->len, draft->functions->len, function_at_place, &tree);
     for (FunctionId id = 1; id <= draft->functions->len; id++)
         function_add_total(&totals->functions[id], id, &tree, grouping_find(&places, id));
-    g_free(tree.spans);
     g_free(tree.escapes);
-    g_free(tree.in_order);
 }
 
 CountTotals count_totals_compute(const Draft *draft)

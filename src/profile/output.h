@@ -7,8 +7,7 @@
 
 typedef struct ProfileOutput ProfileOutput;
 
-/* Fails now, before anything is measured, if the path cannot be written. Whatever is there stays until the commit.
- * Its descriptors are closed on exec, and a later change of directory does not move it. */
+/* Fails now, before anything is measured, if the path cannot be written. See destination_open(). */
 ProfileOutput *profile_output_open(const char *path, GError **error);
 bool profile_output_commit(ProfileOutput *output, const Draft *draft, GError **error);
 /* Opens what a successful commit wrote. Unlike profile_open() on the path, this works for /dev/null and pipes. */

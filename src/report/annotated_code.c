@@ -1,96 +1,33 @@
 #include "arch/x86_64/disassembly.h"
-#include "arch/x86_64/instruction.h"
 #include "base/scoped.h"
-#include "profile/count_index.h"
 #include "report/bytecode_text.h"
+#include "report/call_edges.h"
 #include "report/code_map.h"
+#include "report/executed.h"
 #include "report/listing.h"
 #include "report/sections.h"
 #include "report/table.h"
 #include "report/words.h"
 
 typedef struct {
-    int32_t offset;
-    uint32_t length;
-    const uint8_t *bytes;
-    LineId line;
-    uint64_t count;
-} Executed;
-
-typedef struct {
-    Place site;
-    FunctionId function;
-    uint64_t calls;
-} Callee;
-
-typedef struct {
     Profile *profile;
     CodeMap code;
-    GHashTable *callees; /* from a site to a GPtrArray of Callee */
-    GHashTable *named;   /* from a bytecode's place to the class or member that it names */
+    const GArray *edges;
+    GHashTable *named; /* from a bytecode's place to the class or member that it names */
 } Lister;
 
-static guint callee_hash(gconstpointer key)
-{
-    const Callee *callee = key;
-    return place_key_hash(place_to_key(callee->site)) * 31 + callee->function;
-}
-
-static gboolean callee_equal(gconstpointer left, gconstpointer right)
-{
-    const Callee *a = left;
-    const Callee *b = right;
-    return place_to_key(a->site) == place_to_key(b->site) && a->function == b->function;
-}
-
-static void callees_add(const Lister *lister, GHashTable *known, const Callee *call)
-{
-    Callee *callee = g_hash_table_lookup(known, call);
-    if (callee) {
-        callee->calls += call->calls;
-        return;
-    }
-    void *site = place_to_key(call->site);
-    if (!g_hash_table_contains(lister->callees, site))
-        g_hash_table_insert(lister->callees, site, g_ptr_array_new_with_free_func(g_free));
-    callee = g_memdup2(call, sizeof *call);
-    g_ptr_array_add(g_hash_table_lookup(lister->callees, site), callee);
-    g_hash_table_add(known, callee);
-}
-
 /* The tree names the targets of indirect calls, and those behind the PLT, as well as direct ones. */
-static void callees_find(const Lister *lister, GHashTable *listed)
-{
-    const Counts *counts = count_reader_tree(profile_counts(lister->profile));
-    g_autoptr(GHashTable) known = g_hash_table_new(callee_hash, callee_equal);
-    for (EdgeId id = 1; id <= counts_edge_count(counts); id++) {
-        FoldedCall edge = counts_edge(counts, id);
-        FunctionId caller = edge.context ? counts_context(counts, edge.context)->key.function : 0;
-        if (caller && g_hash_table_contains(listed, GUINT_TO_POINTER(caller)))
-            callees_add(lister, known,
-                        &(Callee){{caller, edge.site}, counts_context(counts, edge.callee)->key.function, edge.count});
-    }
-}
-
-static int compare_most_called_first(const void *left, const void *right)
-{
-    const Callee *a = *(Callee *const *)left;
-    const Callee *b = *(Callee *const *)right;
-    return COMPARE(b->calls, a->calls) ?: COMPARE(a->function, b->function);
-}
-
 static json_t *callee_rows(const Lister *lister, Place site)
 {
     const GPtrArray *names = count_reader_function_names(profile_counts(lister->profile));
-    GPtrArray *callees = g_hash_table_lookup(lister->callees, place_to_key(site));
+    SiteEdges callees = call_edges_at(lister->edges, site);
     json_t *rows = json_array();
-    if (!callees)
-        return rows;
-    g_ptr_array_sort(callees, compare_most_called_first);
-    EACH_POINTER (Callee, callee, callees)
-        json_array_append_new(rows, json_pack("{sIsosI}", "function_id", (json_int_t)callee->function, "function",
-                                              document_string(names->pdata[callee->function - 1]), "calls",
-                                              (json_int_t)callee->calls));
+    for (guint i = 0; i < callees.count; i++) {
+        const CallEdge *edge = &callees.edges[i];
+        json_array_append_new(rows, json_pack("{sIsosI}", "function_id", (json_int_t)edge->callee, "function",
+                                              document_string(names->pdata[edge->callee - 1]), "calls",
+                                              (json_int_t)edge->hits));
+    }
     return rows;
 }
 
@@ -102,37 +39,6 @@ static void named_find(const Lister *lister, GHashTable *listed)
         if (g_hash_table_contains(listed, GUINT_TO_POINTER(site.function)))
             g_hash_table_insert(lister->named, place_to_key(site),
                                 g_strdup((const char *)sqlite3_column_text(query, 2)));
-    }
-}
-
-static bool executed_decode(const Executed *one, Bytecode *bytecode)
-{
-    return bytecode_next(&(Reader){.bytes = one->bytes, .left = one->length}, (uint32_t)one->offset, bytecode);
-}
-
-/* The length of the first instruction in `rest`, or 0 if it starts with none. */
-static uint32_t first_length(const Executed *rest, bool is_bytecode)
-{
-    Bytecode bytecode;
-    Instruction instruction;
-    if (is_bytecode)
-        return executed_decode(rest, &bytecode) ? bytecode.length : 0;
-    return instruction_decode(rest->bytes, rest->length, 0, &instruction) ? instruction.length : 0;
-}
-
-static void executed_add_block(GArray *executed, const Lister *lister, const StaticBlock *block, bool is_bytecode)
-{
-    const Counts *counts = lister->code.counts;
-    for (uint32_t at = 0, left = block->instructions; left > 0; left--) {
-        Executed one = {(int32_t)((uint32_t)block->offset + at), block->size - at, counts_code(counts, block) + at,
-                        counts_line_in_block(counts, block, at), block->count};
-        one.length = first_length(&one, is_bytecode);
-        if (one.length == 0) {
-            profile_mark_damaged(lister->profile, "a block's bytes are not its instructions");
-            return;
-        }
-        g_array_append_val(executed, one);
-        at += one.length;
     }
 }
 
@@ -150,7 +56,8 @@ static GArray *executed_in(const Lister *lister, FunctionId function, bool is_by
     Group blocks = grouping_find(&lister->code.blocks, function);
     for (uint32_t i = 0; i < blocks.count; i++)
         if (counts_block(lister->code.counts, blocks.members[i])->count > 0)
-            executed_add_block(executed, lister, counts_block(lister->code.counts, blocks.members[i]), is_bytecode);
+            executed_add_block(executed, lister->profile, counts_block(lister->code.counts, blocks.members[i]),
+                               is_bytecode);
     g_array_sort(executed, executed_compare);
     guint kept = 0;
     EACH_ITEM (Executed, one, executed) {
@@ -188,12 +95,11 @@ void disassembly_build(Profile *profile, G_GNUC_UNUSED int limit, json_t *docume
 {
     const json_t *functions = json_object_get(document, "functions");
     g_autoptr(GHashTable) lists = rows_add_lists(functions, "function_id", "code");
-    g_autoptr(GHashTable) callees =
-        g_hash_table_new_full(place_key_hash, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_auto(Stacks) stacks = stacks_read(profile);
+    g_autoptr(GArray) edges = call_edges_find(&stacks, true);
     g_autoptr(GHashTable) named = g_hash_table_new_full(place_key_hash, NULL, NULL, g_free);
     g_auto(CodeMap) code = code_map_read(profile);
-    Lister lister = {profile, code, callees, named};
-    callees_find(&lister, lists);
+    Lister lister = {profile, code, edges, named};
     named_find(&lister, lists);
     for (size_t i = 0; i < json_array_size(functions); i++) {
         const json_t *function = json_array_get(functions, i);

@@ -12,6 +12,7 @@ enum {
 /* One file's part of a function's listing, while lines are added to it in order. */
 typedef struct {
     json_t *lines;
+    const char *weight_key;
     const GPtrArray *text; /* NULL if it can't be read */
     uint64_t next_line;
 } Excerpt;
@@ -34,11 +35,11 @@ static bool excerpt_has_text(const Excerpt *excerpt, uint64_t line)
     return excerpt->text && line >= 1 && line <= excerpt->text->len;
 }
 
-static void excerpt_add(Excerpt *excerpt, uint64_t line, uint64_t instructions)
+static void excerpt_add(Excerpt *excerpt, uint64_t line, uint64_t weight)
 {
     const char *text = excerpt_has_text(excerpt, line) ? excerpt->text->pdata[line - 1] : NULL;
-    json_array_append_new(excerpt->lines, json_pack("{sIsIso}", "line", (json_int_t)line, "instructions",
-                                                    (json_int_t)instructions, "text", document_string(text)));
+    json_array_append_new(excerpt->lines, json_pack("{sIsIso}", "line", (json_int_t)line, excerpt->weight_key,
+                                                    (json_int_t)weight, "text", document_string(text)));
     excerpt->next_line = line + 1;
 }
 
@@ -55,32 +56,32 @@ static bool row_is_of_file(const json_t *row, const char *path)
 }
 
 /* Takes the rows from `*index` on that are of one file. */
-static json_t *file_listing(const json_t *rows, size_t *index, GHashTable *texts)
+static json_t *file_listing(const json_t *rows, const char *weight_key, size_t *index, GHashTable *texts)
 {
     const char *path = field_text(json_array_get(rows, *index), "file", "");
-    Excerpt excerpt = {json_array(), text_of(texts, path), 1};
+    Excerpt excerpt = {json_array(), weight_key, text_of(texts, path), 1};
     while (row_is_of_file(json_array_get(rows, *index), path)) {
         const json_t *row = json_array_get(rows, (*index)++);
         const json_t *next = json_array_get(rows, *index);
         uint64_t line = field_count(row, "line");
         uint64_t end = line + 1 + LINES_AROUND;
         excerpt_add_idle(&excerpt, line - MIN(line, LINES_AROUND), line);
-        excerpt_add(&excerpt, line, field_count(row, "instructions"));
+        excerpt_add(&excerpt, line, field_count(row, "weight"));
         excerpt_add_idle(&excerpt, line, row_is_of_file(next, path) ? MIN(end, field_count(next, "line")) : end);
     }
     return json_pack("{sssbso}", "file", path, "found", excerpt.text != NULL, "lines", excerpt.lines);
 }
 
 /* Replaces the function's `files`, which holds its rows of lines, with a listing for each file. */
-static void function_list_files(json_t *function, GHashTable *texts)
+static void function_list_files(json_t *function, const char *weight_key, GHashTable *texts)
 {
     const json_t *rows = json_object_get(function, "files");
     uint64_t unplaced = field_count(function, "self_instructions");
     for (size_t i = 0; i < json_array_size(rows); i++)
-        unplaced -= MIN(unplaced, field_count(json_array_get(rows, i), "instructions"));
+        unplaced -= MIN(unplaced, field_count(json_array_get(rows, i), "weight"));
     json_t *files = json_array();
     for (size_t i = 0; i < json_array_size(rows);)
-        json_array_append_new(files, file_listing(rows, &i, texts));
+        json_array_append_new(files, file_listing(rows, weight_key, &i, texts));
     json_object_set_new(function, "files", files);
     json_object_set_new(function, "instructions_without_lines", json_integer((json_int_t)unplaced));
 }
@@ -89,20 +90,21 @@ static void function_list_files(json_t *function, GHashTable *texts)
 void source_build(Profile *profile, G_GNUC_UNUSED int limit, json_t *document)
 {
     const json_t *functions = json_object_get(document, "functions");
+    const char *weight_key = profile_is_counted(profile) ? "instructions" : "self_ns";
     g_autoptr(GString) ids = g_string_new("0");
     for (size_t i = 0; i < json_array_size(functions); i++)
         g_string_append_printf(ids, ",%" G_GUINT64_FORMAT, field_count(json_array_get(functions, i), "function_id"));
-    g_autoptr(json_t) rows = document_select(
-        profile,
-        "SELECT l.function_id, l.file, l.line, sum(instructions) AS instructions FROM lines l"
-        " JOIN functions f ON f.id = l.function_id WHERE l.function_id IN (%s) AND l.line > 0 AND instructions > 0"
-        " GROUP BY 1, 2, 3 ORDER BY l.file IS NOT f.file, l.file, l.line",
-        ids->str);
+    g_autoptr(json_t) rows =
+        document_select(profile,
+                        "SELECT l.function_id, l.file, l.line, sum(l.%s) AS weight FROM lines l"
+                        " JOIN functions f ON f.id = l.function_id WHERE l.function_id IN (%s) AND l.line > 0"
+                        " GROUP BY 1, 2, 3 HAVING weight > 0 ORDER BY l.file IS NOT f.file, l.file, l.line",
+                        weight_key, ids->str);
     g_autoptr(GHashTable) lists = rows_add_lists(functions, "function_id", "files");
     rows_distribute(rows, lists);
     g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, text_free);
     for (size_t i = 0; i < json_array_size(functions); i++)
-        function_list_files(json_array_get(functions, i), texts);
+        function_list_files(json_array_get(functions, i), weight_key, texts);
 }
 
 static void table_add_line(Table *table, const json_t *line, double function_instructions)

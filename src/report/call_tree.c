@@ -4,6 +4,7 @@
 #include "profile/count_totals.h"
 #include "report/code_map.h"
 #include "report/sections.h"
+#include "report/stacks.h"
 
 /* Following callers costs a step for each context at each level, so it has to end somewhere. */
 enum {
@@ -68,35 +69,18 @@ static bool is_past_limit(const Builder *builder, uint32_t id)
                        FOLDED_ROOT_NAME);
 }
 
-static void contexts_read_counted(const Builder *builder)
+static void contexts_read(const Builder *builder, Profile *profile)
 {
-    const Counts *counts = builder->counts;
-    g_array_set_size(builder->contexts, counts->contexts->len + 1);
-    for (ContextId id = 1; id <= counts->contexts->len; id++) {
-        const ContextRow *row = counts_context(counts, id);
-        context_place(builder, id, row->key.parent, row->key.function, (double)row->self_instructions);
+    g_auto(Stacks) stacks = stacks_read(profile);
+    g_array_set_size(builder->contexts, stacks.nodes->len);
+    for (StackId id = 1; id <= stacks_last(&stacks); id++) {
+        const PathNode *node = stacks_at(&stacks, id);
+        context_place(builder, id, node->key.parent, node->key.function, (double)node->self.work);
     }
-    EACH_ITEM (FoldedCall, call, counts->folded_calls)
-        context_at(builder, call->callee)->recurs |=
-            call->callee == call->context || !is_past_limit(builder, call->callee);
-}
-
-static void contexts_read_sampled(const Builder *builder, Profile *profile)
-{
-    g_autoptr(Query) query =
-        profile_query(profile, "SELECT id, parent, function_id, self_ns FROM contexts ORDER BY id");
-    g_array_set_size(builder->contexts, 1);
-    while (profile_next_row(profile, query)) {
-        int64_t id = sqlite3_column_int64(query, 0);
-        int64_t parent = sqlite3_column_int64(query, 1);
-        if (id != builder->contexts->len || parent < 0 || parent >= id) {
-            profile_mark_damaged(profile, "its contexts are no tree");
-            return;
-        }
-        g_array_set_size(builder->contexts, (guint)id + 1);
-        context_place(builder, (uint32_t)id, (uint32_t)parent, (uint32_t)sqlite3_column_int64(query, 2),
-                      (double)sqlite3_column_int64(query, 3));
-    }
+    if (stacks.counts)
+        EACH_ITEM (FoldedCall, call, stacks.counts->folded_calls)
+            context_at(builder, call->callee)->recurs |=
+                call->callee == call->context || !is_past_limit(builder, call->callee);
 }
 
 static void contexts_link(const Builder *builder)
@@ -294,10 +278,7 @@ void call_tree_build(Profile *profile, TreeDirection direction, int limit, json_
     g_autoptr(json_t) functions =
         document_select(profile, "SELECT function_id, function, module FROM functions ORDER BY id");
     Builder builder = {direction, limit, document_whole(document), contexts, functions, stack, counts, calls, &code};
-    if (counts)
-        contexts_read_counted(&builder);
-    else
-        contexts_read_sampled(&builder, profile);
+    contexts_read(&builder, profile);
     contexts_link(&builder);
     builder_walk(&builder, document);
 }

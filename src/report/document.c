@@ -145,3 +145,10 @@ void document_dump(const json_t *document, size_t flags, GString *out)
 {
     json_dump_callback(document, append_bytes, out, flags | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
 }
+
+char *document_text(const json_t *document)
+{
+    GString *out = g_string_new(NULL);
+    document_dump(document, JSON_INDENT(2), out);
+    return g_string_free(g_string_append_c(out, '\n'), FALSE);
+}

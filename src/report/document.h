@@ -13,6 +13,23 @@ json_t *document_string(const char *foreign);
 /* What is not finite becomes null. */
 json_t *document_real(double value);
 
+static inline json_t *document_count(uint64_t count)
+{
+    return json_integer((json_int_t)count);
+}
+
+/* A cell of the current row. NULL reads as empty text, and like a negative number as 0. */
+static inline const char *column_text(Query *query, int column)
+{
+    return (const char *)sqlite3_column_text(query, column) ?: "";
+}
+
+static inline uint64_t column_count(Query *query, int column)
+{
+    int64_t number = sqlite3_column_int64(query, column);
+    return number > 0 ? (uint64_t)number : 0;
+}
+
 /* A cell of the current row as text, a blob in hexadecimal; or NULL. The caller frees it. */
 char *document_cell_text(Query *query, int column);
 json_t *document_cell(Query *query, int column);
@@ -39,5 +56,13 @@ double field_number(const json_t *object, const char *key);
 uint64_t field_count(const json_t *object, const char *key);
 const char *field_text(const json_t *object, const char *key, const char *fallback);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a declared name
+#define EACH_ROW(row, rows)                                                                                            \
+    for (size_t row##_index = 0; row##_index < json_array_size(rows); row##_index++)                                   \
+        for (json_t *row = json_array_get(rows, row##_index); row; row = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
+
 /* Appends pure ASCII, which no terminal acts on. `flags` are jansson's. */
 void document_dump(const json_t *document, size_t flags, GString *out);
+/* The same as a command prints it: indented, and with a newline. The caller frees it. */
+char *document_text(const json_t *document);

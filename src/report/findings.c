@@ -60,18 +60,28 @@ static void write_explanation(const char *explanation, int indent, GString *out)
     g_string_append_c(out, '\n');
 }
 
+static const char *object_of(const json_t *finding)
+{
+    return kind_of(finding).goes_by_object ? field_text(finding, "object", NULL) : NULL;
+}
+
+static const char *subject_of(const json_t *finding)
+{
+    Kind kind = kind_of(finding);
+    return object_of(finding)
+               ?: g_str_equal(kind.name, "runqueue") ? kind.time
+                                                     : field_text(finding, "function", "the program");
+}
+
 static void write_finding(const json_t *finding, int rank_width, int label_width, GString *out)
 {
     Kind kind = kind_of(finding);
-    const char *object = kind.goes_by_object ? field_text(finding, "object", NULL) : NULL;
-    const char *function =
-        g_str_equal(kind.name, "runqueue") ? kind.time : field_text(finding, "function", "the program");
-    g_autofree char *name = name_fit(object ?: function, NAME_WIDTH_IN_LINE);
+    g_autofree char *name = name_fit(subject_of(finding), NAME_WIDTH_IN_LINE);
     size_t line_start = out->len;
     g_string_append_printf(out, "%*" G_GUINT64_FORMAT ". %-*s ", rank_width, field_count(finding, "rank"), label_width,
                            kind.label);
     int indent = (int)(out->len - line_start);
-    g_string_append_printf(out, "%s %s %s", name, object ? "costs" : "takes",
+    g_string_append_printf(out, "%s %s %s", name, object_of(finding) ? "costs" : "takes",
                            text_percent(field_number(finding, "share")).text);
     double error_points = field_number(finding, "share_error") * 100;
     if (!isnan(error_points))
@@ -141,16 +151,19 @@ static void write_confinement(const json_t *run, GString *out)
                                text_percent(field_number(run, "untimed_share")).text);
 }
 
+static double share_of_kind(const json_t *run, const Kind *kind)
+{
+    g_autofree char *key = g_strconcat("share_", kind->name, NULL);
+    return field_number(run, key);
+}
+
 static void write_division(const json_t *run, GString *out)
 {
     size_t start = out->len;
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        g_autofree char *key = g_strconcat("share_", kinds[i].name, NULL);
-        if (field_number(run, key) >= 2 * SMALLEST_SHARE_SHOWN)
-            g_string_append_printf(out, "%s%s %s",
-                                   out->len > start ? ", " : "Thread time: ", text_percent(field_number(run, key)).text,
-                                   kinds[i].time);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (share_of_kind(run, &kinds[i]) >= 2 * SMALLEST_SHARE_SHOWN)
+            g_string_append_printf(out, "%s%s %s", out->len > start ? ", " : "Thread time: ",
+                                   text_percent(share_of_kind(run, &kinds[i])).text, kinds[i].time);
     g_string_append(out, out->len > start ? ".\n" : "");
 }
 
@@ -166,6 +179,29 @@ static void write_idleness(const json_t *run, GString *out)
         g_string_append(out, " that did little else");
     }
     g_string_append(out, ".\n");
+}
+
+static void write_remarks(const json_t *document, GString *out)
+{
+    const json_t *run = document_run(document);
+    size_t count = json_array_size(json_object_get(document, "findings"));
+    if (count == 0)
+        write_no_findings(document, out);
+
+    if (count > 0)
+        append_break(out);
+    g_auto(GStrv) notes = g_strsplit(field_text(document_run(document), "conclusion_note", ""), "\n", -1);
+    for (char **note = notes; *note; note++) {
+        append_printable(out, *note);
+        g_string_append_c(out, '\n');
+    }
+    if (count > 0)
+        g_string_append_printf(out, "Shares are of sampled %s time; ± gives a 95%% interval, in points.\n",
+                               is_of_thread_time(run) ? "thread" : "CPU");
+    if (json_object_get(run, "hints_started"))
+        g_string_append_printf(out, "Functions that the hints put first: %s; that they left out: %s.\n",
+                               text_count(field_count(run, "hints_started")).text,
+                               text_count(field_count(run, "hints_pruned")).text);
 }
 
 void findings_write(const json_t *document, GString *out)
@@ -184,21 +220,25 @@ void findings_write(const json_t *document, GString *out)
     for (size_t i = 0; i < count; i++)
         write_finding(json_array_get(findings, i), count < 10 ? 1 : 2, (int)label_width, out);
     append_omitted(out, document, "findings_omitted", "finding", "findings");
-    if (count == 0)
-        write_no_findings(document, out);
+    write_remarks(document, out);
+}
 
-    if (count > 0)
-        append_break(out);
-    g_auto(GStrv) notes = g_strsplit(field_text(document_run(document), "conclusion_note", ""), "\n", -1);
-    for (char **note = notes; *note; note++) {
-        append_printable(out, *note);
-        g_string_append_c(out, '\n');
+void findings_add_words(json_t *document)
+{
+    const json_t *run = document_run(document);
+    EACH_ROW (finding, json_object_get(document, "findings")) {
+        json_object_set_new(finding, "label", json_string(kind_of(finding).label));
+        json_object_set_new(finding, "subject", json_string(subject_of(finding)));
     }
-    if (count > 0)
-        g_string_append_printf(out, "Shares are of sampled %s time; ± gives a 95%% interval, in points.\n",
-                               is_of_thread_time(run) ? "thread" : "CPU");
-    if (json_object_get(run, "hints_started"))
-        g_string_append_printf(out, "Functions that the hints put first: %s; that they left out: %s.\n",
-                               text_count(field_count(run, "hints_started")).text,
-                               text_count(field_count(run, "hints_pruned")).text);
+    json_t *division = json_array();
+    for (const Kind *kind = kinds; kind < kinds + G_N_ELEMENTS(kinds); kind++)
+        if (share_of_kind(run, kind) > 0)
+            json_array_append_new(division, json_pack("{sssssf}", "kind", kind->name, "words", kind->time, "share",
+                                                      share_of_kind(run, kind)));
+    json_object_set_new(document, "division", division);
+    g_autoptr(GString) remarks = g_string_new(NULL);
+    write_confinement(run, remarks);
+    write_remarks(document, remarks);
+    write_idleness(run, remarks);
+    json_object_set_new(document, "remarks", document_string(remarks->str));
 }

@@ -31,11 +31,6 @@ static bool pattern_matches(const char *pattern, const char *module, const char 
            (separator && start_matches(module_glob, module, ".-") && start_matches(separator + 1, name, "("));
 }
 
-static const char *column_text(Query *query, int column)
-{
-    return (const char *)sqlite3_column_text(query, column) ?: "";
-}
-
 /* Notes each pattern that matches the query's row. */
 static bool row_is_wanted(Query *query, char *const *patterns, bool *matched)
 {

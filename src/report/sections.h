@@ -15,6 +15,8 @@ void summary_write(const json_t *document, GString *out);
 
 void findings_build(Profile *profile, int limit, json_t *document);
 void findings_write(const json_t *document, GString *out);
+/* For the page, which lays them out itself: each finding's `label` and `subject`, `division` and `remarks`. */
+void findings_add_words(json_t *document);
 
 /* Sampled time by function. */
 void flat_build(Profile *profile, int limit, json_t *document);
@@ -30,7 +32,8 @@ void counted_write(const json_t *document, GString *out);
 void lines_build(Profile *profile, int limit, json_t *document);
 void lines_write(const json_t *document, GString *out);
 
-/* These annotate the functions that listing_choose() has put in the document. */
+/* These annotate the document's `functions`, as from listing_choose(). Of samples, source_build() gives each line its
+ * `self_ns` in place of `instructions`. */
 void source_build(Profile *profile, int limit, json_t *document);
 void source_write(const json_t *document, GString *out);
 void disassembly_build(Profile *profile, int limit, json_t *document);

@@ -128,3 +128,26 @@ void table_render(const Table *table, GString *out)
     for (guint cell = 0; cell + columns <= table->cells->len; cell += columns)
         table_render_row(table, cell, out);
 }
+
+static void table_render_markdown_row(const Table *table, guint first_cell, GString *out)
+{
+    for (guint cell = first_cell; cell < first_cell + table->columns->len; cell++) {
+        g_autoptr(GString) text = g_string_new(table->cells->pdata[cell]);
+        g_string_replace(text, "|", "\\|", 0);
+        if (table_column_of(table, cell)->used)
+            g_string_append_printf(out, "| %s ", text->str);
+    }
+    g_string_append(out, "|\n");
+}
+
+void table_render_markdown(const Table *table, GString *out)
+{
+    guint columns = table->columns->len;
+    table_render_markdown_row(table, 0, out);
+    for (guint i = 0; i < columns; i++)
+        if (table_column_of(table, i)->used)
+            g_string_append(out, table_column_of(table, i)->alignment == ALIGN_RIGHT ? "|--:" : "|---");
+    g_string_append(out, "|\n");
+    for (guint cell = columns; cell + columns <= table->cells->len; cell += columns)
+        table_render_markdown_row(table, cell, out);
+}

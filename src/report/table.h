@@ -28,3 +28,5 @@ void table_skip(Table *table, guint cells);
 
 /* A column that is NULL in every row is left out. */
 void table_render(const Table *table, GString *out);
+/* The same as a table of GitHub's Markdown. Cells must be Markdown already, but for their pipes. */
+void table_render_markdown(const Table *table, GString *out);

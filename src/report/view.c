@@ -1,14 +1,8 @@
 #include "report/view.h"
 
 #include "report/listing.h"
+#include "report/needs.h"
 #include "report/sections.h"
-
-typedef enum {
-    NEEDS_NOTHING,
-    NEEDS_SAMPLES,
-    NEEDS_SEARCH,
-    NEEDS_COUNTS,
-} Need;
 
 typedef struct {
     const char *name;
@@ -40,22 +34,6 @@ static const View views[] = {
     {"search", NEEDS_SEARCH, 10, history_build, history_write},
 };
 
-static const struct {
-    const char *what, *command;
-} needs[] = {
-    [NEEDS_SAMPLES] = {"stack samples", "record"},
-    [NEEDS_SEARCH] = {"a diagnosis", "diagnose"},
-    [NEEDS_COUNTS] = {"counts of instructions", "count"},
-};
-
-static bool need_is_met(Need need, const json_t *document)
-{
-    if (need == NEEDS_SAMPLES)
-        return !document_mode_is(document, "count") &&
-               (!document_mode_is(document, "probe") || document_sampled_ns(document) > 0);
-    return need == NEEDS_NOTHING || document_mode_is(document, needs[need].command);
-}
-
 static const View *view_choose(const Profile *profile, const char *name, const json_t *document, GError **error)
 {
     const View *lacking = NULL;
@@ -72,8 +50,7 @@ static const View *view_choose(const Profile *profile, const char *name, const j
              " disassembly, waits, threads or search",
              name);
     else
-        fail(error, SONDE_ERROR_USAGE, "the %s view needs %s, which %s lacks; run: sonde %s -- CMD", name,
-             needs[lacking->need].what, profile_name(profile), needs[lacking->need].command);
+        need_check(lacking->need, profile, document, name, "view", error);
     return NULL;
 }
 
@@ -88,17 +65,14 @@ static bool view_choose_functions(const View *view, Profile *profile, char *cons
 
 static char *view_render(const View *view, const json_t *document, bool json)
 {
+    if (json)
+        return document_text(document);
     GString *out = g_string_new(NULL);
-    if (json) {
-        document_dump(document, JSON_INDENT(2), out);
-        g_string_append_c(out, '\n');
-    } else {
-        overview_write_header(document, out);
-        view->write(document, out);
-        overview_write_losses(document, out);
-        if (view->write == summary_write || g_str_equal(view->name, "summary"))
-            overview_write_cost(document, out);
-    }
+    overview_write_header(document, out);
+    view->write(document, out);
+    overview_write_losses(document, out);
+    if (view->write == summary_write || g_str_equal(view->name, "summary"))
+        overview_write_cost(document, out);
     return g_string_free(out, FALSE);
 }
 

@@ -2,10 +2,7 @@
 
 #include "jvm/agent/trees.h"
 
-#define EMBED(symbol, path)                                                                                            \
-    __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n" #symbol "_end:\n.popsection");                 \
-    extern const uint8_t symbol[] __attribute__((visibility("hidden")));                                               \
-    extern const uint8_t symbol##_end[] __attribute__((visibility("hidden")))
+#include "base/embedded.h"
 
 EMBED(private_probes, PRIVATE_PROBES_PATH);
 EMBED(shared_probes, SHARED_PROBES_PATH);

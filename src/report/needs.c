@@ -1,0 +1,28 @@
+#include "report/needs.h"
+
+#include "report/sections.h"
+
+static const struct {
+    const char *what, *command;
+} needs[] = {
+    [NEEDS_STACKS] = {"stacks", "record"},
+    [NEEDS_SAMPLES] = {"stack samples", "record"},
+    [NEEDS_SEARCH] = {"a diagnosis", "diagnose"},
+    [NEEDS_COUNTS] = {"counts of instructions", "count"},
+};
+
+bool need_is_met(Need need, const json_t *document)
+{
+    bool has_stacks = !document_mode_is(document, "probe") || document_sampled_ns(document) > 0;
+    if (need == NEEDS_STACKS || need == NEEDS_SAMPLES)
+        return has_stacks && (need == NEEDS_STACKS || !document_mode_is(document, "count"));
+    return need == NEEDS_NOTHING || document_mode_is(document, needs[need].command);
+}
+
+bool need_check(Need need, const Profile *profile, const json_t *document, const char *name, const char *noun,
+                GError **error)
+{
+    return need_is_met(need, document) ||
+           fail(error, SONDE_ERROR_USAGE, "the %s %s needs %s, which %s lacks; run: sonde %s -- CMD", name, noun,
+                needs[need].what, profile_name(profile), needs[need].command);
+}

@@ -1,0 +1,121 @@
+#include "base/scoped.h"
+#include "report/metrics/metrics.h"
+#include "report/page/page.h"
+#include "report/page/parts.h"
+#include "report/sections.h"
+#include "report/timeline.h"
+#include "report/words.h"
+
+enum {
+    ROWS_LISTED = 15,
+    MOST_EDGES = 200 * 1000,
+};
+
+static void add_words(json_t *document, const char *key, void (*write)(const json_t *document, GString *out))
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    write(document, text);
+    json_object_set_new(document, key, document_string(g_strstrip(text->str)));
+}
+
+static json_t *function_rows(const FunctionTable *functions)
+{
+    json_t *rows = json_array();
+    EACH_ITEM (FunctionFacts, function, functions->rows)
+        json_array_append_new(
+            rows, json_pack("{sosososisbsososbsosb}", "name", printable_string(function->name), "module",
+                            printable_string(function->module), "file", printable_string(function->file), "line",
+                            function->line, "system", function->is_system, "self", document_count(function->self),
+                            "total", document_count(function->total), "total_is_estimate", function->total_is_estimate,
+                            "calls", document_count(function->calls), "exact", function->calls_are_exact));
+    return rows;
+}
+
+static int compare_heaviest_first(const void *left, const void *right)
+{
+    const CallEdge *a = left;
+    const CallEdge *b = right;
+    return COMPARE(weight_sum(b->total), weight_sum(a->total)) ?: COMPARE(b->hits, a->hits);
+}
+
+static json_t *edge_columns(const Stacks *stacks)
+{
+    g_autoptr(GArray) edges = call_edges_find(stacks, false);
+    g_array_sort(edges, compare_heaviest_first);
+    json_t *columns = columns_new((const char *[]){"caller", "callee", "hits", "work", "wait", NULL});
+    for (guint i = 0; i < MIN(edges->len, MOST_EDGES); i++) {
+        const CallEdge *edge = &g_array_index(edges, CallEdge, i);
+        columns_add(columns, (json_int_t[]){edge->site.function, edge->callee, (json_int_t)edge->hits,
+                                            (json_int_t)edge->total.work, (json_int_t)edge->total.wait_ns});
+    }
+    json_object_set_new(columns, "omitted", document_count(edges->len - MIN(edges->len, MOST_EDGES)));
+    return columns;
+}
+
+static json_t *both_metrics(Profile *profile, const FunctionTable *functions, const Stacks *stacks)
+{
+    g_autoptr(Ground) ground = ground_read(profile, functions, stacks);
+    json_t *metrics = json_pack("{s{}s{}}", "all", "own");
+    metrics_build(ground, &(MetricsRequest){.limit = ROWS_LISTED}, json_object_get(metrics, "all"));
+    metrics_build(ground, &(MetricsRequest){.is_own = true, .limit = ROWS_LISTED}, json_object_get(metrics, "own"));
+    return metrics;
+}
+
+static Folding add_stacks(json_t *document, Profile *profile, Stacks *stacks)
+{
+    StackId last_context = stacks_last(stacks);
+    g_autofree StackId *nodes = stacks_merge(stacks, true);
+    Folding folding = stacks_fold(stacks, NULL, PAGE_MOST_NODES, nodes, last_context + 1);
+    g_autoptr(json_t) labels = thread_labels_read(profile);
+    page_add_tree(document, stacks, labels, folding);
+    page_add_timeline(document, profile, nodes, last_context);
+    return folding;
+}
+
+static void add_tables(json_t *document, Profile *profile)
+{
+    static const char *const tables[][2] = {
+        {"timed",
+         "SELECT function_id, calls_timed, mean_ns, p50_ns, p99_ns, max_ns FROM functions WHERE calls_timed > 0"},
+        {"latencies", "SELECT function_id, from_ns, to_ns, calls FROM latencies ORDER BY from_ns"},
+        {"costs", "SELECT time_ns, cost FROM costs ORDER BY time_ns"},
+        {"loops", "SELECT * FROM loops ORDER BY share DESC, id"},
+        {"dependences", "SELECT * FROM dependences ORDER BY count DESC"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        json_object_set_new(document, tables[i][0], document_select(profile, "%s", tables[i][1]));
+    findings_build(profile, 0, document);
+    if (document_mode_is(document, "diagnose"))
+        findings_add_words(document);
+    waits_build(profile, ROWS_LISTED, document);
+    history_build(profile, 0, document);
+}
+
+static const char *unit_of(const json_t *document)
+{
+    return document_mode_is(document, "count") ? instructions_word(document_is_bytecode(document)) : "ns";
+}
+
+GBytes *page_of_profile(Profile *profile, bool with_source_text, Folding *folding, GError **error)
+{
+    g_autoptr(json_t) document = json_object();
+    overview_build(profile, document);
+    g_auto(FunctionTable) functions = function_table_read(profile);
+    g_auto(Stacks) stacks = stacks_read(profile);
+    if (!profile_check(profile, error))
+        return NULL;
+    json_object_set_new(document, "title",
+                        printable_string(field_text(document_run(document), "program", "A profile")));
+    json_object_set_new(document, "unit", json_string(unit_of(document)));
+    add_words(document, "header", overview_write_header);
+    add_words(document, "losses", overview_write_losses);
+    add_words(document, "cost", overview_write_cost);
+    add_tables(document, profile);
+    json_object_set_new(document, "functions", function_rows(&functions));
+    json_object_set_new(document, "edges", edge_columns(&stacks));
+    json_object_set_new(document, "sources", page_sources(profile, with_source_text));
+    if (stacks.counts)
+        json_object_set_new(document, "metrics", both_metrics(profile, &functions, &stacks));
+    *folding = add_stacks(document, profile, &stacks);
+    return profile_check(profile, error) ? page_assemble(document) : NULL;
+}

@@ -1,0 +1,26 @@
+/* Each thread's samples, in their order and laid end to end.
+ *
+ * A thread's samples add up to its life, so together they fill it. Where one lies within that is an estimate. */
+#pragma once
+
+#include "report/stacks.h"
+
+#include <jansson.h>
+
+typedef struct {
+    int32_t process, thread;
+    uint64_t start_ns, ns;
+    StackId stack;
+    ThreadState state;
+    const char *cause, *object; /* foreign; the object is empty if there is none */
+} Stretch;
+
+typedef void StretchVisitor(const Stretch *stretch, void *data);
+
+/* Thread by thread. `last_stack` is that of the tree as it was read. */
+void timeline_visit(Profile *profile, StackId last_stack, StretchVisitor *visit, void *data);
+
+/* An object that holds a printable label for each thread with a name, such as "worker (4312)". */
+json_t *thread_labels_read(Profile *profile);
+/* For any thread. The caller frees it. */
+char *thread_label(const json_t *labels, int32_t thread);
