@@ -17,6 +17,8 @@ enum {
 };
 
 #define SLEEP_CHECK_PERIOD_NS (20 * MILLISECONDS)
+/* Listings may save up this much CPU time, so that a wrapper's fork and exec don't go unseen for a long turn. */
+#define LISTING_SAVINGS_NS (2 * MILLISECONDS)
 #define LONGEST_BIRTH_NS (1 * SECONDS) /* from when a pid is given out until its task shows */
 
 /* After a sleep every file in /proc is cold, and costs 10 us or more. */
@@ -92,8 +94,6 @@ static void add_new_images(Target *target)
         if (!lives_on || target_find_process(target, old->pid))
             g_ptr_array_remove_index_fast(target->dropped, i);
     }
-    if (target->processes->len == 0 && target->dropped->len == 0)
-        target->end = target->end ?: TARGET_EXITED;
 }
 
 /* Children are listed thread by thread. With many threads it is cheaper to try the pids that are new to the machine. */
@@ -140,6 +140,8 @@ static void list_processes(Target *target)
         add_own_children(target);
     else
         add_new_images(target);
+    if (!target->launch && target->processes->len == 0 && target->dropped->len == 0)
+        target->end = target->end ?: TARGET_EXITED;
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     for (guint i = 0; i < target->processes->len; i++) {
         Process *process = g_ptr_array_index(target->processes, i);
@@ -206,11 +208,21 @@ double target_switches_per_ns(const Target *target)
     return target->switches_per_ns;
 }
 
-static int64_t next_turn_ns(const Target *target, int64_t started_cpu_ns, int64_t least_gap_ns)
+static int duty_divisor(const Target *target)
 {
-    int64_t now_ns = clock_now_ns();
-    int divisor = target_leaves_cpu_idle(target) ? SURVEY_DUTY_DIVISOR : CROWDED_SURVEY_DUTY_DIVISOR;
-    return now_ns + MAX(least_gap_ns, (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns) * divisor);
+    return target_leaves_cpu_idle(target) ? SURVEY_DUTY_DIVISOR : CROWDED_SURVEY_DUTY_DIVISOR;
+}
+
+/* The rest that the work since then has to be followed by. */
+static int64_t rest_after_ns(const Target *target, int64_t started_cpu_ns)
+{
+    return (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns) * duty_divisor(target);
+}
+
+static void plan_sleep_check(Target *target, int64_t started_cpu_ns)
+{
+    int64_t rest_ns = rest_after_ns(target, started_cpu_ns);
+    target->next_sleep_check_ns = clock_now_ns() + MAX(SLEEP_CHECK_PERIOD_NS, rest_ns);
 }
 
 /* The switches that came before the attach are not to be taken for recent ones. */
@@ -220,7 +232,7 @@ void survey_note_first_sleepers(Target *target)
     int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     note_sleepers(target);
     target->switches_per_ns = 0;
-    target->next_sleep_check_ns = next_turn_ns(target, cpu_ns, SLEEP_CHECK_PERIOD_NS);
+    plan_sleep_check(target, cpu_ns);
     sleep_starts_find(target->processes);
 }
 
@@ -236,16 +248,18 @@ void target_survey(Target *target)
     /* A pid is given out before its task shows, and an exec hides a process for a moment. So list twice. */
     if (survey_drop_gone_processes(target) || newest_pid != target->load.newest_pid || target->processes->len == 0)
         target->listings_due = 2;
+    add_new_images(target);
     if (target->listings_due > 0 && now_ns >= target->next_listing_ns) {
         int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         list_processes(target);
         target->listings_due--;
-        target->next_listing_ns = next_turn_ns(target, cpu_ns, 0);
+        target->next_listing_ns = MAX(target->next_listing_ns, now_ns - LISTING_SAVINGS_NS * duty_divisor(target)) +
+                                  rest_after_ns(target, cpu_ns);
     }
     if (now_ns >= target->next_sleep_check_ns) {
         int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         note_sleepers(target);
         note_usage(target);
-        target->next_sleep_check_ns = next_turn_ns(target, cpu_ns, SLEEP_CHECK_PERIOD_NS);
+        plan_sleep_check(target, cpu_ns);
     }
 }

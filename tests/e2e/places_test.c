@@ -152,6 +152,8 @@ static void assert_jit_is_named(const char *command, const char *function)
 
 static void node_and_the_jvm_are_named_from_their_map_files(G_GNUC_UNUSED void **state)
 {
+    /* Reading Node from a cold disk can take longer than the program. */
+    run_free(run_native("node -e 0"));
     assert_jit_is_named("node --perf-basic-prof " PROGRAMS_DIR "/foreign.js", "*hashOrders*");
     assert_jit_is_named("java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -cp " PROGRAMS_DIR " Foreign",
                         "*Foreign.hashOrders*");
