@@ -78,6 +78,9 @@ uint8_t policy_treat(const ClassRecord *class, Member method, uint16_t access, M
         flags |= METHOD_IS_UPCALL;
     if (!class->is_boot)
         return flags;
+    /* HotSpot has its own code for this, which in JDK 8's interpreter reads the field's index out of the bytecodes. */
+    if (member_is(method, "java/lang/ref/Reference", "get"))
+        order->treatment = TREATMENT_NONE;
     /* The JVM calls this for each module in which an agent has changed a class. */
     if (member_is(method, "jdk/internal/module/Modules", "transformedByAgent")) {
         order->treatment = TREATMENT_FULL;
