@@ -24,6 +24,7 @@ demo:
 
 test:
 	@scripts/install-packages product test
+	@$(MAKE) node_modules
 	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
 	@cmake --build build -j $(JOBS)
 	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -LE shares
@@ -41,14 +42,20 @@ fuzz:
 
 bench:
 	@scripts/install-packages product bench
-	@$(MAKE) all
+	@$(MAKE) node_modules all
 	@cmake --build build -j $(JOBS) --target bench_programs
 	python3 -B bench/run.py --build build $(BENCH)
 
 lint:
 	@scripts/install-packages product test lint
+	@$(MAKE) node_modules
 	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
 	scripts/lint build
 
+# What checks the page and drives a browser over it.
+node_modules: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+	@touch $@
+
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize node_modules

@@ -9,6 +9,7 @@ import count
 import jvm
 import probes
 import search
+import sharing
 import slowdown
 import soak
 import stacks
@@ -37,6 +38,7 @@ BENCHMARKS = {
     "jvm-peers": jvm.run_against_peers,
     "jvm-startup": jvm.run_startup,
     "jvm-size": jvm.run_size,
+    "sharing": sharing.run,
 }
 
 

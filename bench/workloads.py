@@ -50,16 +50,19 @@ def write_c_source(path: Path, functions: int) -> str:
     return str(path)
 
 
-def reference_set(scratch: Path) -> list[Workload]:
+def compilation(scratch: Path, functions: int, *options: str) -> Command:
     cc1 = output_of(["gcc", "-print-prog-name=cc1"]).strip()
-    source = write_c_source(scratch / "source.c", 250)
+    return [cc1, "-quiet", *options, write_c_source(scratch / "source.c", functions), "-o", "/dev/null"]
+
+
+def reference_set(scratch: Path) -> list[Workload]:
     text = write_text(scratch / "text", 600_000)
     more_text = write_text(scratch / "more-text", 1_200_000)
     return [
         Workload("sqlite3", ["sqlite3", ":memory:", f".read '{INPUTS / 'orders.sql'}'"], "libsqlite3:sqlite3Btree*"),
         Workload("xz -6", ["xz", "-6", "-T1", "-c", text], "liblzma:*"),
         Workload("lua5.4", ["lua5.4", str(INPUTS / "calls.lua")], "lua5.4:*"),
-        Workload("cc1 -O2", [cc1, "-quiet", "-O2", source, "-o", "/dev/null"], "cc1:bitmap_*"),
+        Workload("cc1 -O2", compilation(scratch, 250, "-O2"), "cc1:bitmap_*"),
         Workload("xz -T2", ["xz", "-6", "-T2", "--block-size=1MiB", "-c", more_text], "liblzma:*"),
     ]
 

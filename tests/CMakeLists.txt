@@ -25,3 +25,6 @@ add_subdirectory(programs)
 add_subdirectory(e2e)
 
 include(fixtures.cmake)
+
+add_test(NAME page COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/page/page_test.mjs)
+set_tests_properties(page PROPERTIES ENVIRONMENT SONDE_BUILD=${PROJECT_BINARY_DIR} COST 50)

@@ -22,23 +22,33 @@ static guint finder_edge(const Finder *finder, StackId caller, int32_t offset, S
     return number - 1;
 }
 
-/* A call counts at its own node, and a sample at all the nodes above it too. */
-static uint64_t *hits_by_node(const Stacks *stacks)
+static void edge_add(const Finder *finder, guint index, uint64_t hits, Weight total)
 {
-    uint64_t *hits = g_new0(uint64_t, stacks->nodes->len);
-    for (StackId id = stacks_last(stacks); id > 0; id--) {
-        hits[id] += stacks_at(stacks, id)->hits;
-        hits[stacks_at(stacks, id)->key.parent] += stacks->counts ? 0 : hits[id];
-    }
-    return hits;
+    CallEdge *edge = &g_array_index(finder->edges, CallEdge, index);
+    edge->hits += hits;
+    weight_add(&edge->total, total);
 }
 
-static void finder_add_tree(const Finder *finder)
+/* Recursion is folded there, so no edge lies under its like. */
+static void finder_add_counted(const Finder *finder, const Weight *totals)
 {
     const Stacks *stacks = finder->stacks;
-    g_autofree Weight *totals = stacks_totals(stacks);
-    g_autofree uint64_t *hits = hits_by_node(stacks);
-    g_autofree StackId *latest = g_new0(StackId, stacks->nodes->len); /* by edge: its last outermost node */
+    for (StackId id = 1; id <= stacks_last(stacks); id++) {
+        const PathNode *node = stacks_at(stacks, id);
+        if (node->key.parent)
+            edge_add(finder, finder_edge(finder, node->key.parent, node->key.site, id), node->hits, totals[id]);
+    }
+    EACH_ITEM (FoldedCall, call, stacks->counts->folded_calls)
+        edge_add(finder, finder_edge(finder, call->context, call->site, call->callee), call->count, (Weight){0});
+}
+
+static void finder_add_sampled(const Finder *finder, const Weight *totals)
+{
+    const Stacks *stacks = finder->stacks;
+    g_autofree uint64_t *samples = g_new0(uint64_t, stacks->nodes->len);
+    for (StackId id = stacks_last(stacks); id > 0; id--)
+        samples[stacks_at(stacks, id)->key.parent] += samples[id] += stacks_at(stacks, id)->hits;
+    g_autofree StackId *outermost = g_new0(StackId, stacks->nodes->len); /* the latest, by edge */
     g_auto(TreeOrder) order = stacks_order(stacks);
     for (uint32_t place = 1; place <= stacks_last(stacks); place++) {
         StackId id = order.in_order[place];
@@ -46,12 +56,9 @@ static void finder_add_tree(const Finder *finder)
         if (!key->parent)
             continue;
         guint index = finder_edge(finder, key->parent, key->site, id);
-        CallEdge *edge = &g_array_index(finder->edges, CallEdge, index);
-        bool is_outermost = !latest[index] || !tree_order_holds(&order, latest[index], id);
-        edge->hits += is_outermost || stacks->counts ? hits[id] : 0;
-        if (is_outermost) {
-            weight_add(&edge->total, totals[id]);
-            latest[index] = id;
+        if (!outermost[index] || !tree_order_holds(&order, outermost[index], id)) {
+            edge_add(finder, index, samples[id], totals[id]);
+            outermost[index] = id;
         }
     }
 }
@@ -73,13 +80,8 @@ GArray *call_edges_find(const Stacks *stacks, bool keeps_sites)
     g_autoptr(GHashTable) sites = g_hash_table_new(pair_hash, NULL);
     g_autoptr(GHashTable) numbers = g_hash_table_new(pair_hash, NULL);
     Finder finder = {stacks, keeps_sites, g_array_new(FALSE, FALSE, sizeof(CallEdge)), sites, numbers};
-    finder_add_tree(&finder);
-    if (stacks->counts) {
-        EACH_ITEM (FoldedCall, call, stacks->counts->folded_calls) {
-            guint index = finder_edge(&finder, call->context, call->site, call->callee);
-            g_array_index(finder.edges, CallEdge, index).hits += call->count;
-        }
-    }
+    g_autofree Weight *totals = stacks_totals(stacks);
+    (stacks->counts ? finder_add_counted : finder_add_sampled)(&finder, totals);
     g_array_sort(finder.edges, edges_compare);
     return finder.edges;
 }

@@ -1,4 +1,4 @@
-add_library(e2e_support STATIC ../support/counts.c ../support/loopback.c ../support/query.c ../support/run.c
+add_library(e2e_support STATIC ../support/counts.c ../support/json.c ../support/loopback.c ../support/query.c ../support/run.c
     ../support/service.c ../support/suite.c ../support/translated.c ../support/trees.c)
 target_include_directories(e2e_support PUBLIC ..)
 target_compile_definitions(e2e_support PUBLIC
@@ -39,6 +39,9 @@ e2e_test(count_signals)
 e2e_test(count_trees)
 e2e_test(denied)
 e2e_test(diagnose deep callgraph ptrace)
+e2e_test(diff)
+e2e_test(export)
+e2e_test(metrics)
 e2e_test(places)
 e2e_test(probe counting timing)
 e2e_test(probe_code counting timing)
@@ -67,7 +70,8 @@ target_link_libraries(e2e_jvm_support PUBLIC e2e_support)
 
 # `make test-jdks` builds the target jvm_tests, and runs the tests with the label jvm.
 add_custom_target(jvm_tests)
-foreach(name jvm_agents jvm_classes jvm_endings jvm_figures jvm_launch jvm_library jvm_programs jvm_transparency jvm_trees)
+foreach(name jvm_agents jvm_classes jvm_endings jvm_figures jvm_launch jvm_library jvm_metrics jvm_programs
+        jvm_transparency jvm_trees)
     add_executable(e2e.${name} ${name}_test.c)
     target_link_libraries(e2e.${name} PRIVATE e2e_jvm_support)
     add_dependencies(e2e.${name} sonde jvm_programs)
@@ -75,3 +79,6 @@ foreach(name jvm_agents jvm_classes jvm_endings jvm_figures jvm_launch jvm_libra
     add_test(NAME e2e.${name} COMMAND e2e.${name})
     set_tests_properties(e2e.${name} PROPERTIES LABELS jvm)
 endforeach()
+
+# The longest go first, so that none is left to run alone at the end.
+set_tests_properties(e2e.jvm_classes e2e.jvm_figures e2e.jvm_library e2e.jvm_programs PROPERTIES COST 60)

@@ -102,6 +102,9 @@ count_program(random_code gcc "random_code.c;random_instructions.c;machine.S" -l
 count_program(trees gcc "trees.c;trees.S" ${every_frame} -Wl,-z,lazy)
 count_program(catching g++ catching.cc ${every_frame})
 count_program(exact gcc exact.S -nostdlib -static)
+count_program(measured gcc measured.S -nostdlib -static)
+count_program(pricing-old gcc pricing.c ${every_frame})
+count_program(pricing-new gcc pricing.c ${every_frame} -DREGRESSED)
 count_program(exits-i386 gcc i386.S -m32 -nostdlib -static)
 
 # Only the first has addresses that fit in 32 bits.

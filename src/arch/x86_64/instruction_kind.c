@@ -85,7 +85,8 @@ bool instruction_classify(const uint8_t *bytes, size_t available, InstructionKin
     *kind =
         (InstructionKind){ZydisMnemonicGetString(decoded.info.mnemonic), category_of(&decoded),
                           .is_indirect = (category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_UNCOND_BR) &&
-                                         decoded.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE};
+                                         decoded.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE,
+                          .length = decoded.info.length};
     for (unsigned i = 0; i < decoded.info.operand_count && category != ZYDIS_CATEGORY_WIDENOP; i++) {
         const ZydisDecodedOperand *operand = &decoded.operands[i];
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN) {

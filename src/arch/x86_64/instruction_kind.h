@@ -9,6 +9,7 @@ typedef struct {
     const char *mnemonic, *category; /* constants */
     bool is_indirect;                /* a call or a jump whose target is data */
     bool reads_memory, writes_memory;
+    uint32_t length;
 } InstructionKind;
 
 /* False if the bytes are no instruction. */

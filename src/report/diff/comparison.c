@@ -69,8 +69,12 @@ static void add_paths(Comparison *comparison, const Run *run)
     g_free(stack_merger_add(&comparison->tree, run->stacks, run->ids));
     const Stacks *tree = &comparison->tree.stacks;
     g_array_set_size(comparison->paths, tree->nodes->len);
-    for (StackId id = 1; id <= stacks_last(tree); id++)
-        figure_add(comparison_path(comparison, id), run->side, run->number, (double)stacks_at(tree, id)->self.work);
+    g_autofree Weight *totals = stacks_totals(tree);
+    for (StackId id = 1; id <= stacks_last(tree); id++) {
+        PathFigures *figures = comparison_path(comparison, id);
+        figure_add(&figures->self, run->side, run->number, (double)stacks_at(tree, id)->self.work);
+        figure_add(&figures->total, run->side, run->number, (double)totals[id].work);
+    }
 }
 
 /* The tree holds this run's weights alone. A profile of counts knows better totals, where calls are folded. */
@@ -133,7 +137,7 @@ Comparison *comparison_read(char *const *const paths[SIDES], TimeKind time, GErr
         .matcher = matcher_new(),
         .functions = g_array_new(FALSE, TRUE, sizeof(FunctionFigures)),
         .tree = stack_merger_new(false),
-        .paths = g_array_new(FALSE, TRUE, sizeof(Figure)),
+        .paths = g_array_new(FALSE, TRUE, sizeof(PathFigures)),
         .tables = g_array_new(FALSE, FALSE, sizeof(FunctionTable)),
     };
     for (Side side = 0; side < SIDES; side++)

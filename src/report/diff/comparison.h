@@ -18,6 +18,10 @@ typedef struct {
 } FunctionFigures;
 
 typedef struct {
+    Figure self, total;
+} PathFigures;
+
+typedef struct {
     Measure measure;
     TimeKind time;
     bool is_exact;       /* no figure of any run is an estimate */
@@ -27,7 +31,7 @@ typedef struct {
     Matcher *matcher;
     GArray *functions; /* FunctionFigures, by the matcher's ids */
     StackMerger tree;  /* whose functions have those ids */
-    GArray *paths;     /* the Figure of each node's own weight */
+    GArray *paths;     /* PathFigures, by node */
     GArray *tables;    /* the runs' FunctionTable, which the matcher borrows */
 } Comparison;
 
@@ -51,7 +55,7 @@ static inline FunctionFigures *comparison_function(const Comparison *comparison,
     return &g_array_index(comparison->functions, FunctionFigures, id);
 }
 
-static inline Figure *comparison_path(const Comparison *comparison, StackId id)
+static inline PathFigures *comparison_path(const Comparison *comparison, StackId id)
 {
-    return &g_array_index(comparison->paths, Figure, id);
+    return &g_array_index(comparison->paths, PathFigures, id);
 }

@@ -11,11 +11,10 @@ enum {
 /* Each figure that is tested raises the bar for all, so those too small to matter are left out. */
 #define SMALLEST_SHARE_TESTED 0.005
 
-/* Figures that are tested together. The first is unused. */
+/* Figures that are tested together, by ids from 1. Some may be NULL. */
 typedef struct {
     const Comparison *comparison;
-    const void *first;
-    size_t stride;
+    const Figure *(*at)(const Comparison *comparison, uint32_t id);
     guint count;
 } Family;
 
@@ -24,22 +23,44 @@ typedef struct {
     double size, noise;
 } Change;
 
-static const Figure *family_at(const Family *family, guint id)
+static const Figure *function_self(const Comparison *comparison, FunctionId id)
 {
-    return (const Figure *)((const char *)family->first + id * family->stride);
+    return &comparison_function(comparison, id)->self;
 }
 
-static Family functions_family(const Comparison *comparison, const Figure *first)
+static const Figure *function_total(const Comparison *comparison, FunctionId id)
 {
-    return (Family){comparison, first, sizeof(FunctionFigures), comparison->functions->len};
+    return &comparison_function(comparison, id)->total;
+}
+
+static bool is_on_one_side(const Comparison *comparison, StackId id)
+{
+    const Figure *total = &comparison_path(comparison, id)->total;
+    return id && (total->mean[SIDE_OLD] == 0 || total->mean[SIDE_NEW] == 0);
+}
+
+/* A branch that came or went is one change, at its top. */
+static const Figure *path_figure(const Comparison *comparison, StackId id)
+{
+    if (is_on_one_side(comparison, stacks_at(&comparison->tree.stacks, id)->key.parent))
+        return NULL;
+    return is_on_one_side(comparison, id) ? &comparison_path(comparison, id)->total
+                                          : &comparison_path(comparison, id)->self;
+}
+
+static bool never_varies(const Comparison *comparison, const Figure *figure)
+{
+    return comparison->is_exact && figure->squares[SIDE_OLD] + figure->squares[SIDE_NEW] == 0;
 }
 
 static bool is_worth_testing(const Comparison *comparison, const Figure *figure)
 {
+    if (!figure)
+        return false;
     for (Side side = 0; side < SIDES; side++)
         if (figure->mean[side] > SMALLEST_SHARE_TESTED * comparison->whole.mean[side])
             return true;
-    return comparison->is_exact && figure->squares[SIDE_OLD] + figure->squares[SIDE_NEW] == 0;
+    return never_varies(comparison, figure);
 }
 
 static double noise_of(const Comparison *comparison, const Figure *figure, unsigned figures)
@@ -67,13 +88,12 @@ static GArray *changes_find(Family family)
     const Comparison *comparison = family.comparison;
     unsigned noisy = 0;
     for (guint id = 1; id < family.count; id++) {
-        const Figure *figure = family_at(&family, id);
-        noisy += is_worth_testing(comparison, figure) &&
-                 (!comparison->is_exact || figure->squares[SIDE_OLD] + figure->squares[SIDE_NEW] > 0);
+        const Figure *figure = family.at(comparison, id);
+        noisy += is_worth_testing(comparison, figure) && !never_varies(comparison, figure);
     }
     GArray *changes = g_array_new(FALSE, FALSE, sizeof(Change));
     for (guint id = 1; id < family.count; id++) {
-        const Figure *figure = family_at(&family, id);
+        const Figure *figure = family.at(comparison, id);
         if (!is_worth_testing(comparison, figure))
             continue;
         Change change = {id, fabs(figure_change(figure)), noise_of(comparison, figure, MAX(noisy, 1))};
@@ -87,9 +107,11 @@ static GArray *changes_find(Family family)
 bool *diff_changed_functions(const Comparison *comparison)
 {
     bool *changed = g_new0(bool, comparison->functions->len);
-    const Figure *kinds[] = {&comparison_function(comparison, 0)->self, &comparison_function(comparison, 0)->total};
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        g_autoptr(GArray) changes = changes_find(functions_family(comparison, kinds[i]));
+    memset(changed, !comparison_knows_noise(comparison), comparison->functions->len);
+    Family families[] = {{comparison, function_self, comparison->functions->len},
+                         {comparison, function_total, comparison->functions->len}};
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
+        g_autoptr(GArray) changes = changes_find(families[i]);
         EACH_ITEM (Change, change, changes)
             changed[change->id] = true;
     }
@@ -114,8 +136,8 @@ static json_t *change_row(const Family *family, const Change *change, FunctionId
     const Match *match = matcher_at(comparison->matcher, function);
     json_t *row =
         json_pack("{soso}", "function", document_string(match->name), "module", document_string(match->module));
-    json_object_update_new(row,
-                           figure_row(family_at(family, change->id), change->noise, comparison->whole.mean[SIDE_OLD]));
+    json_object_update_new(
+        row, figure_row(family->at(comparison, change->id), change->noise, comparison->whole.mean[SIDE_OLD]));
     return row;
 }
 
@@ -143,6 +165,7 @@ static json_t *context_row(const Family *family, const Change *change)
         json_array_insert_new(
             path, 0, document_string(matcher_at(family->comparison->matcher, stacks_at(tree, id)->key.function)->name));
     json_object_set_new(row, "path", path);
+    json_object_set_new(row, "with_callees", json_boolean(is_on_one_side(family->comparison, change->id)));
     return row;
 }
 
@@ -199,10 +222,10 @@ json_t *diff_build(const Comparison *comparison, double fail_above, int limit)
         json_object_set_new(document, "wall_ns",
                             figure_row(&comparison->wall_ns, noise_of(comparison, &comparison->wall_ns, 1),
                                        comparison->wall_ns.mean[SIDE_OLD]));
-    add_list(document, "functions", functions_family(comparison, &comparison_function(comparison, 0)->self), limit,
+    add_list(document, "functions", (Family){comparison, function_self, comparison->functions->len}, limit,
              function_row);
     guint paths = comparison->measure == MEASURE_CALLS ? 0 : comparison->paths->len;
-    add_list(document, "contexts", (Family){comparison, comparison_path(comparison, 0), sizeof(Figure), paths},
-             MIN(limit ?: MOST_PATHS, MOST_PATHS), context_row);
+    add_list(document, "contexts", (Family){comparison, path_figure, paths}, MIN(limit ?: MOST_PATHS, MOST_PATHS),
+             context_row);
     return document;
 }

@@ -6,7 +6,7 @@
 /* `fail_above` is a fraction, or NAN for no gate. `limit` counts the rows of each list; 0 means all. */
 json_t *diff_build(const Comparison *comparison, double fail_above, int limit);
 
-/* By function: whether its own weight or its total changed by more than noise. The caller frees it. */
+/* By function: whether its own weight or its total changed by more than any known noise. The caller frees it. */
 bool *diff_changed_functions(const Comparison *comparison);
 
 /* What makes the two sides hard to compare: rows of `key, message, old, new`. */

@@ -203,6 +203,10 @@ static void put_basis(const Teller *teller)
     double noise = field_number(json_object_get(document, "total"), "noise");
     bool has_changes = json_array_size(json_object_get(document, "functions")) > 0;
     append_break(teller->out);
+    if (json_array_size(json_object_get(document, "contexts")) > 0)
+        g_string_append(
+            teller->out,
+            "A change is in the function itself; that of a context which came or went includes its callees.\n");
     if (isnan(noise))
         g_string_append(teller->out, "These are estimates whose noise is unknown, so any change may be chance. To tell,"
                                      " give several runs a side.\n");
@@ -211,8 +215,7 @@ static void put_basis(const Teller *teller)
                         has_changes ? "Figures are means. Only changes beyond the noise of these runs are listed.\n"
                                     : "No function changed beyond the noise of these runs.\n");
     else
-        g_string_append(teller->out, has_changes ? "The counts are exact, but for totals marked ~. A row's change is"
-                                                   " in the function itself.\n"
+        g_string_append(teller->out, has_changes ? "The counts are exact, but for totals marked ~.\n"
                                                  : "No function's count changed.\n");
 }
 

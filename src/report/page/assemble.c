@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "report/page/parts.h"
 
-EMBED(page_style, PAGE_STYLE_PATH);
-EMBED(page_script, PAGE_SCRIPT_PATH);
+EMBED(page_style, PAGE_DIR "/page.css");
+EMBED(page_script, PAGE_DIR "/page.js");
 
 enum {
     GZIP_LEVEL = 4,

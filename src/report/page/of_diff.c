@@ -28,7 +28,7 @@ static Stacks both_sides(const Comparison *comparison)
 {
     Stacks tree = {.nodes = g_array_copy(comparison->tree.stacks.nodes)};
     for (StackId id = 1; id <= stacks_last(&tree); id++) {
-        const Figure *figure = comparison_path(comparison, id);
+        const Figure *figure = &comparison_path(comparison, id)->self;
         stacks_at(&tree, id)->self = (Weight){weight_of(figure->mean[SIDE_NEW]), weight_of(figure->mean[SIDE_OLD])};
     }
     return tree;

@@ -32,7 +32,12 @@ function changeColumns({ unit }, rows) {
         {
             title: "Of total",
             key: (row) => Math.abs(row.change),
-            cell: (row) => meter(Math.abs(row.change) / greatest, formatSigned(row.share ?? 0, formatPercent), row.change > 0 ? "rise" : "cool"),
+            cell: (row) =>
+                meter(
+                    Math.abs(row.change) / greatest,
+                    formatSigned(row.share ?? 0, formatPercent),
+                    row.change > 0 ? "rise" : "cool",
+                ),
         },
         { title: "Change", key: (row) => row.change, cell: (row) => formatSigned(row.change, weight) },
         rows.some((row) => row.noise) && { title: "Noise", cell: (row) => `±${weight(row.noise ?? 0)}` },
@@ -44,9 +49,28 @@ function changeColumns({ unit }, rows) {
 /** @param {DiffData["diff"]} diff */
 function diffRemarks({ warnings, total, gate }) {
     return [
-        gate && gate.verdict !== "refused" && html("p", { class: `card lead ${gate.verdict === "failed" ? "rise" : ""}` }, `The gate of ${formatPercent(gate.fail_above)} ${gate.verdict}.`),
-        total.noise === null && html("p", { class: "card warning" }, "These are estimates whose noise is unknown, so any change may be chance. To tell, give several runs a side."),
-        ...warnings.map((warning) => html("p", { class: "card warning" }, warning.message, warning.old !== null && html("span", { class: "code" }, `: ${warning.old || "none"} → ${warning.new || "none"}`))),
+        gate &&
+            gate.verdict !== "refused" &&
+            html(
+                "p",
+                { class: `card lead ${gate.verdict === "failed" ? "rise" : ""}` },
+                `The gate of ${formatPercent(gate.fail_above)} ${gate.verdict}.`,
+            ),
+        total.noise === null &&
+            html(
+                "p",
+                { class: "card warning" },
+                "These are estimates whose noise is unknown, so any change may be chance. To tell, give several runs a side.",
+            ),
+        ...warnings.map((warning) =>
+            html(
+                "p",
+                { class: "card warning" },
+                warning.message,
+                warning.old !== null &&
+                    html("span", { class: "code" }, `: ${warning.old || "none"} → ${warning.new || "none"}`),
+            ),
+        ),
     ];
 }
 
@@ -59,24 +83,48 @@ export function changesView(data) {
     const omitted = (/** @type {number} */ count) => note(count > 0 && `And ${formatCount(count)} more.`);
     const functions = html("div", {}, note("None changed, beyond any noise."));
     /** @type {Column<Change & { path: string[] }>} */
-    const pathColumn = { title: "Context", kind: "name", cell: ({ path }) => html("span", { class: "code", title: path.join("\n") }, path.map(shortName).reverse().join(" ← ")) };
+    const pathColumn = {
+        title: "Context",
+        kind: "name",
+        cell: ({ path }) =>
+            html("span", { class: "code", title: path.join("\n") }, path.map(shortName).reverse().join(" ← ")),
+    };
     const element = html(
         "div",
         { class: "stack" },
-        html("div", { class: "figures" }, changeFigure(data.unit === "ns" ? "Sampled time" : `All ${data.unit}`, diff.total, data.unit), diff.wall_ns && changeFigure("Wall time", diff.wall_ns, "ns")),
+        html(
+            "div",
+            { class: "figures" },
+            changeFigure(data.unit === "ns" ? "Sampled time" : `All ${data.unit}`, diff.total, data.unit),
+            diff.wall_ns && changeFigure("Wall time", diff.wall_ns, "ns"),
+        ),
         ...diffRemarks(diff),
         card("By function", functions, omitted(diff.functions_omitted)),
-        diff.contexts.length > 0 && card("By context", table([...changeColumns(data, diff.contexts), pathColumn], diff.contexts), omitted(diff.contexts_omitted)),
+        diff.contexts.length > 0 &&
+            card(
+                "By context",
+                table([...changeColumns(data, diff.contexts), pathColumn], diff.contexts),
+                omitted(diff.contexts_omitted),
+            ),
     );
     /** @type {Column<DiffData["diff"]["functions"][number]>[]} */
     const names = [
-        { title: "Function", kind: "name", key: (row) => row.function, cell: (row) => routeLink({ view: "flame", search: row.function }, { class: "code" }, row.function) },
+        {
+            title: "Function",
+            kind: "name",
+            key: (row) => row.function,
+            cell: (row) => routeLink({ view: "flame", search: row.function }, { class: "code" }, row.function),
+        },
         { title: "Module", kind: "text", key: (row) => row.module, cell: (row) => row.module },
     ];
     return {
         element,
         update(route) {
-            if (diff.functions.length > 0) refill(functions, sortedTable([...changeColumns(data, diff.functions), ...names], diff.functions, route));
+            if (diff.functions.length > 0)
+                refill(
+                    functions,
+                    sortedTable([...changeColumns(data, diff.functions), ...names], diff.functions, route),
+                );
         },
     };
 }

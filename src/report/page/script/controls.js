@@ -42,7 +42,12 @@ export function menuControl(key, label, choices, resets = {}) {
  * @returns {View}
  */
 export function searchControl(key, label) {
-    const input = html("input", { type: "search", placeholder: `${label}  ( / )`, "aria-label": label, spellcheck: "false" });
+    const input = html("input", {
+        type: "search",
+        placeholder: `${label}  ( / )`,
+        "aria-label": label,
+        spellcheck: "false",
+    });
     input.addEventListener("input", () => navigate({ [key]: input.value }, true));
     return {
         element: input,

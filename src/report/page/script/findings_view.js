@@ -14,8 +14,18 @@ function divisionBar(division) {
     const named = division.filter(({ share }) => share >= SMALLEST_SHARE_NAMED);
     return card(
         "Where the threads' time went",
-        html("div", { class: "division" }, ...named.map(({ kind, share }) => html("span", { style: `${colour(kind)}; flex-grow: ${100 * share}` }))),
-        html("div", { class: "legend" }, ...named.map(({ kind, words, share }) => html("span", { class: "key", style: colour(kind) }, `${formatPercent(share)} ${words}`))),
+        html(
+            "div",
+            { class: "division" },
+            ...named.map(({ kind, share }) => html("span", { style: `${colour(kind)}; flex-grow: ${100 * share}` })),
+        ),
+        html(
+            "div",
+            { class: "legend" },
+            ...named.map(({ kind, words, share }) =>
+                html("span", { class: "key", style: colour(kind) }, `${formatPercent(share)} ${words}`),
+            ),
+        ),
     );
 }
 
@@ -32,11 +42,21 @@ function findingCard(data, finding) {
     return html(
         "article",
         { class: "card finding", style: `--key: var(--kind-${finding.kind.replace(/\W/g, "")}, gray)` },
-        html("div", { class: "share" }, formatPercent(finding.share), points > 0 && html("small", {}, `±${points.toFixed(points < 0.95 ? 1 : 0)}`)),
+        html(
+            "div",
+            { class: "share" },
+            formatPercent(finding.share),
+            points > 0 && html("small", {}, `±${points.toFixed(points < 0.95 ? 1 : 0)}`),
+        ),
         html(
             "div",
             {},
-            html("h2", {}, html("span", { class: "badge" }, finding.label), html("span", { class: "code" }, finding.subject)),
+            html(
+                "h2",
+                {},
+                html("span", { class: "badge" }, finding.label),
+                html("span", { class: "code" }, finding.subject),
+            ),
             first && html("p", { class: "lead" }, first),
             html("ul", {}, ...rest.filter(Boolean).map((line) => html("li", {}, line))),
             name &&
@@ -45,7 +65,8 @@ function findingCard(data, finding) {
                     { class: "links" },
                     routeLink(flame, {}, "In the flame graph"),
                     routeLink({ view: "functions", function: id }, {}, "Callers and callees"),
-                    data.sources.some(({ function_id }) => function_id === id) && routeLink({ view: "source", function: id }, {}, "Source"),
+                    data.sources.some(({ function_id }) => function_id === id) &&
+                        routeLink({ view: "source", function: id }, {}, "Source"),
                 ),
         ),
     );
@@ -84,7 +105,12 @@ export function findingsView(data) {
         { class: "stack" },
         data.division && data.division.length > 0 && divisionBar(data.division),
         ...data.findings.map((finding) => findingCard(data, finding)),
-        data.remarks && html("p", { class: data.findings.length > 0 ? "note" : "card lead" }, data.remarks.trim().replace(/\n+/g, "\n")),
+        data.remarks &&
+            html(
+                "p",
+                { class: data.findings.length > 0 ? "note" : "card lead" },
+                data.remarks.trim().replace(/\n+/g, "\n"),
+            ),
         hottestCard(data),
         waitsCard(data),
         card("The run", html("p", { class: "code command" }, data.run.command), note(about)),

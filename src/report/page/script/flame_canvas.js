@@ -22,7 +22,11 @@ export class FlameCanvas {
         this.canvas = html("canvas");
         this.extent = html("div", {}, this.canvas);
         const label = "Flame graph. The arrow keys move, Enter zooms in and Escape zooms out.";
-        this.element = html("div", { class: "flame", tabindex: 0, role: "application", "aria-label": label }, this.extent);
+        this.element = html(
+            "div",
+            { class: "flame", tabindex: 0, role: "application", "aria-label": label },
+            this.extent,
+        );
         /** @type {Box[][]} */
         this.rows = [];
         /** @type {Frame | null} */
@@ -119,12 +123,22 @@ export class FlameCanvas {
                 const room = Math.floor((width - 2 * LABEL_MARGIN) / characterPixels);
                 if (room < 3) continue;
                 context.fillStyle = ink;
-                context.fillText(this.painter.label(frame, room), x + LABEL_MARGIN, y + ROW_PIXELS / 2, width - LABEL_MARGIN);
+                context.fillText(
+                    this.painter.label(frame, room),
+                    x + LABEL_MARGIN,
+                    y + ROW_PIXELS / 2,
+                    width - LABEL_MARGIN,
+                );
             }
         }
         if (!this.cursor) return;
         context.globalAlpha = 1;
         context.strokeStyle = ink;
-        context.strokeRect(this.cursor.x + 0.5, this.cursor.frame.depth * ROW_PIXELS + 0.5, Math.max(this.cursor.width - 2, 1), ROW_PIXELS - 2);
+        context.strokeRect(
+            this.cursor.x + 0.5,
+            this.cursor.frame.depth * ROW_PIXELS + 0.5,
+            Math.max(this.cursor.width - 2, 1),
+            ROW_PIXELS - 2,
+        );
     }
 }

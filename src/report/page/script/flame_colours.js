@@ -37,7 +37,9 @@ export function rankModules({ tree, functions }) {
  * @returns {(frame: Frame) => string}
  */
 export function frameColours(data, { ranks, isWaiting, marks, strength }) {
-    const [light, chroma, vivid] = ["--frame-light", "--frame-chroma", "--frame-vivid-light"].map((name) => Number(themeValue(name)));
+    const [light, chroma, vivid] = ["--frame-light", "--frame-chroma", "--frame-vivid-light"].map((name) =>
+        Number(themeValue(name)),
+    );
     const hues = isWaiting ? WAITING_HUES : RUNNING_HUES;
     const plain = themeValue("--frame-plain");
     /** @type {string[]} */
@@ -54,7 +56,8 @@ export function frameColours(data, { ranks, isWaiting, marks, strength }) {
         if (!known[frame.key]) {
             const jitter = (nameHash(name) % 101) / 100 - 0.5;
             const hue = system ? 75 : hues[(ranks.get(module) ?? 0) % hues.length] + 22 * jitter;
-            known[frame.key] = `oklch(${light + 0.05 * jitter} ${(system ? SYSTEM_CHROMA : chroma) * (marks ? 0.3 : 1)} ${hue})`;
+            known[frame.key] =
+                `oklch(${light + 0.05 * jitter} ${(system ? SYSTEM_CHROMA : chroma) * (marks ? 0.3 : 1)} ${hue})`;
         }
         return known[frame.key];
     };

@@ -20,10 +20,34 @@ function flameToolbar(data) {
     const threads = data.threads.map(({ label }, index) => [String(index), label]);
     const reshapes = { zoom: null };
     return toolbar(
-        choiceControl("invert", "Direction", [["", "Top down"], ["1", "Bottom up"]], reshapes),
-        isDiff && choiceControl("side", "Widths", [["", "New widths"], ["old", "Old widths"]]),
-        !isDiff && data.tree.wait.some(Boolean) && choiceControl("state", "State", [["", "Running"], ["waiting", "Waiting"], ["all", "Both"]]),
-        threads.length > 1 && menuControl("thread", "Threads", [["", "All threads together"], ["each", "Each thread apart"], ...threads], reshapes),
+        choiceControl(
+            "invert",
+            "Direction",
+            [
+                ["", "Top down"],
+                ["1", "Bottom up"],
+            ],
+            reshapes,
+        ),
+        isDiff &&
+            choiceControl("side", "Widths", [
+                ["", "New widths"],
+                ["old", "Old widths"],
+            ]),
+        !isDiff &&
+            data.tree.wait.some(Boolean) &&
+            choiceControl("state", "State", [
+                ["", "Running"],
+                ["waiting", "Waiting"],
+                ["all", "Both"],
+            ]),
+        threads.length > 1 &&
+            menuControl(
+                "thread",
+                "Threads",
+                [["", "All threads together"], ["each", "Each thread apart"], ...threads],
+                reshapes,
+            ),
         searchControl("search", "Search"),
     );
 }
@@ -83,15 +107,21 @@ function flameChips(data, route, focus) {
     const range = rangeOf(route);
     const until = range && (range.to < Infinity ? formatDuration(range.to) : "the end");
     return [
-        focus.parent && routeLink({ zoom: null }, { class: "chip" }, `Zoomed to ${shortName(frameName(data, focus))} ✕`),
-        range && routeLink({ from: null, to: null }, { class: "chip" }, `From ${formatDuration(range.from)} to ${until} ✕`),
+        focus.parent &&
+            routeLink({ zoom: null }, { class: "chip" }, `Zoomed to ${shortName(frameName(data, focus))} ✕`),
+        range &&
+            routeLink({ from: null, to: null }, { class: "chip" }, `From ${formatDuration(range.from)} to ${until} ✕`),
     ];
 }
 
 /** @param {PageData} data */
 function flameLegend(data) {
-    if ("diff" in data) return `Red rose and blue fell, each with its callees. Grey ${data.diff.exact ? "did not change" : "is within the noise, if that is known"}.`;
-    const basis = data.unit === "ns" ? "Widths are estimates, from samples." : "A recursive call's work is at the outermost call.";
+    if ("diff" in data)
+        return `Red rose and blue fell, each with its callees. Grey ${data.diff.exact ? "did not change" : "did not change, beyond any known noise"}.`;
+    const basis =
+        data.unit === "ns"
+            ? "Widths are estimates, from samples."
+            : "A recursive call's work is at the outermost call.";
     return `${basis} Each module has its own hue, and the system's libraries are grey.`;
 }
 
@@ -127,7 +157,15 @@ export function flameView(data, makeAbove) {
         return (/** @type {Frame} */ frame) => Math.sign(shown(frame)) * Math.sqrt(Math.abs(shown(frame)) / greatest);
     };
 
-    const element = html("div", { class: "flame-view" }, controls.element, above?.element, status, canvas.element, details);
+    const element = html(
+        "div",
+        { class: "flame-view" },
+        controls.element,
+        above?.element,
+        status,
+        canvas.element,
+        details,
+    );
     element.append(html("p", { class: "note" }, flameLegend(data), data.folding && ` ${data.folding}`));
     return {
         element,
@@ -140,10 +178,15 @@ export function flameView(data, makeAbove) {
             isOldSide = route.get("side") === "old";
 
             const matches = nameMatcher(route.get("search") ?? "");
-            const marks = route.has("search") ? Uint8Array.from(data.functions, ({ name }) => Number(matches(name))) : null;
+            const marks = route.has("search")
+                ? Uint8Array.from(data.functions, ({ name }) => Number(matches(name)))
+                : null;
             const matched = marks && formatPercent(tree.weightUnder(frames.self, marks) / frames.top.weight);
             const focus = frames.find(route.get("zoom") ?? "");
-            const hint = frames.top.weight > 0 ? "Click a frame to zoom in, or use the arrow keys and Enter." : "Nothing was measured here.";
+            const hint =
+                frames.top.weight > 0
+                    ? "Click a frame to zoom in, or use the arrow keys and Enter."
+                    : "Nothing was measured here.";
             refill(status, ...flameChips(data, route, focus), note(matched ? `The matches hold ${matched}.` : hint));
 
             const rows = frames.layOut(focus, canvas.width);

@@ -65,7 +65,7 @@ export function formatSource(path, line) {
 export function shortName(name) {
     let short = name.replace(/^(?:[a-z_][\w$]*\.)+(?=[A-Z][^(]*\()/, "").replace(/\(anonymous namespace\)::/g, "");
     short = short.replace(/(?<=[\w>$])(?<!operator)\(.*/s, "");
-    for (let longer = ""; longer !== short; ) {
+    for (let longer = ""; longer !== short;) {
         longer = short;
         short = short.replace(/(?<=\w)(?<!operator)<[^<>]*>/g, "");
     }

@@ -25,7 +25,16 @@ const DEEPEST_ROWS = 3000;
  * @returns {Frame}
  */
 function newFrame(key, parent) {
-    return { key, parent, depth: parent ? parent.depth + 1 : 0, weight: 0, other: 0, nodes: [], weighed: [], children: null };
+    return {
+        key,
+        parent,
+        depth: parent ? parent.depth + 1 : 0,
+        weight: 0,
+        other: 0,
+        nodes: [],
+        weighed: [],
+        children: null,
+    };
 }
 
 export class Frames {
@@ -77,9 +86,14 @@ export class Frames {
         };
         frame.nodes.forEach((node, i) => {
             if (frame.key <= 0) {
-                add(frame.key === 0 && this.isByThread ? -1 - tree.thread[node] : tree.function[node], node, frame.weighed[i]);
+                add(
+                    frame.key === 0 && this.isByThread ? -1 - tree.thread[node] : tree.function[node],
+                    node,
+                    frame.weighed[i],
+                );
             } else if (!this.isInverted) {
-                for (let child = tree.firstChild[node]; child; child = tree.nextSibling[child]) add(tree.function[child], child, child);
+                for (let child = tree.firstChild[node]; child; child = tree.nextSibling[child])
+                    add(tree.function[child], child, child);
             } else if (tree.parent[node]) {
                 add(tree.function[tree.parent[node]], tree.parent[node], frame.weighed[i]);
             }
@@ -92,7 +106,10 @@ export class Frames {
      * @param {Frame} frame
      */
     ownWeight(frame) {
-        return Math.max(this.childrenOf(frame).reduce((rest, child) => rest - child.weight, frame.weight), 0);
+        return Math.max(
+            this.childrenOf(frame).reduce((rest, child) => rest - child.weight, frame.weight),
+            0,
+        );
     }
 
     /**
@@ -147,5 +164,8 @@ function lineage(frame) {
 
 /** @param {Frame} frame */
 export function pathTo(frame) {
-    return lineage(frame).slice(1).map(({ key }) => key).join(".");
+    return lineage(frame)
+        .slice(1)
+        .map(({ key }) => key)
+        .join(".");
 }

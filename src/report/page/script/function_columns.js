@@ -33,16 +33,37 @@ export function functionColumns(data) {
     const whole = wholeWork(data);
     /** @type {(title: string, field: "mean_ns" | "p50_ns" | "p99_ns") => Column<FunctionRow> | false} */
     const latency = (title, field) =>
-        data.timed.length > 0 && { title, key: (row) => row.timing?.[field] ?? -1, cell: (row) => row.timing && formatDuration(row.timing[field]) };
+        data.timed.length > 0 && {
+            title,
+            key: (row) => row.timing?.[field] ?? -1,
+            cell: (row) => row.timing && formatDuration(row.timing[field]),
+        };
     return [
-        whole > 0 && { title: "Self", key: (row) => row.self, cell: (row) => meter(row.self / whole, formatPercent(row.self / whole)) },
+        whole > 0 && {
+            title: "Self",
+            key: (row) => row.self,
+            cell: (row) => meter(row.self / whole, formatPercent(row.self / whole)),
+        },
         whole > 0 && {
             title: "Total",
             key: (row) => row.total,
-            cell: (row) => meter(row.total / whole, (row.total_is_estimate ? "~" : "") + formatPercent(row.total / whole), "quiet"),
+            cell: (row) =>
+                meter(
+                    row.total / whole,
+                    (row.total_is_estimate ? "~" : "") + formatPercent(row.total / whole),
+                    "quiet",
+                ),
         },
-        whole > 0 && { title: data.unit === "ns" ? "Self time" : data.unit, key: (row) => row.self, cell: (row) => formatWeight(row.self, data.unit) },
-        data.functions.some((row) => row.calls > 0 || row.exact) && { title: "Calls", key: (row) => row.calls, cell: formatCalls },
+        whole > 0 && {
+            title: data.unit === "ns" ? "Self time" : data.unit,
+            key: (row) => row.self,
+            cell: (row) => formatWeight(row.self, data.unit),
+        },
+        data.functions.some((row) => row.calls > 0 || row.exact) && {
+            title: "Calls",
+            key: (row) => row.calls,
+            cell: formatCalls,
+        },
         latency("Mean", "mean_ns"),
         latency("p50", "p50_ns"),
         latency("p99", "p99_ns"),

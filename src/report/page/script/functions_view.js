@@ -20,10 +20,21 @@ function neighbours(data, id, shown) {
     const isSampled = data.unit === "ns";
     /** @type {(Column<number> | false)[]} */
     const columns = [
-        { title: "Total", cell: (edge) => meter(edges.work[edge] / data.functions[id].total, formatPercent(edges.work[edge] / whole)) },
-        isSampled && rows.some((edge) => edges.wait[edge] > 0) && { title: "Waiting", cell: (edge) => formatDuration(edges.wait[edge]) },
+        {
+            title: "Total",
+            cell: (edge) => meter(edges.work[edge] / data.functions[id].total, formatPercent(edges.work[edge] / whole)),
+        },
+        isSampled &&
+            rows.some((edge) => edges.wait[edge] > 0) && {
+                title: "Waiting",
+                cell: (edge) => formatDuration(edges.wait[edge]),
+            },
         !isSampled && { title: "Calls", cell: (edge) => formatCount(edges.hits[edge]) },
-        { title: shown === "caller" ? "Called by" : "Calls to", kind: "name", cell: (edge) => functionLink(data, edges[shown][edge]) },
+        {
+            title: shown === "caller" ? "Called by" : "Calls to",
+            kind: "name",
+            cell: (edge) => functionLink(data, edges[shown][edge]),
+        },
     ];
     return [table(columns, rows)];
 }
@@ -63,7 +74,8 @@ function functionPanel(data, id) {
     const links = html(
         "p",
         { class: "links" },
-        data.tree.back.length > 1 && routeLink({ view: "flame", search: row.name, zoom: null }, {}, "In the flame graph"),
+        data.tree.back.length > 1 &&
+            routeLink({ view: "flame", search: row.name, zoom: null }, {}, "In the flame graph"),
         data.sources.some(({ function_id }) => function_id === id) && routeLink({ view: "source" }, {}, "Source"),
         routeLink({ function: null }, {}, "Close"),
     );
@@ -76,7 +88,10 @@ function functionPanel(data, id) {
         ...neighbours(data, id, "callee"),
         latencyTable(data, id),
         note(data.unit !== "ns" && "A recursive call's work counts at the outermost call."),
-        note(data.edges.omitted > 0 && `The page leaves out the ${formatCount(data.edges.omitted)} lightest pairs of caller and callee.`),
+        note(
+            data.edges.omitted > 0 &&
+                `The page leaves out the ${formatCount(data.edges.omitted)} lightest pairs of caller and callee.`,
+        ),
     ];
 }
 
@@ -98,7 +113,11 @@ export function functionsView(data) {
             const matches = nameMatcher(route.get("filter") ?? "");
             const id = Number(route.get("function"));
             const shown = rows.filter(({ name, module }) => matches(name) || matches(module));
-            refill(list, sortedTable(columns, shown, route, (row) => row.id === id), note(shown.length === 0 ? "No function matches." : legend));
+            refill(
+                list,
+                sortedTable(columns, shown, route, (row) => row.id === id),
+                note(shown.length === 0 ? "No function matches." : legend),
+            );
             panel.hidden = !id || !data.functions[id];
             refill(panel, ...(panel.hidden ? [] : functionPanel(data, id)));
         },

@@ -38,17 +38,39 @@ function endName(name, line) {
  * @param {Dependence[]} dependences
  */
 function dependenceGraph(dependences) {
-    const pairs = dependences.map((one) => [endName(one.from_function, one.from_line), endName(one.to_function, one.to_line)]);
+    const pairs = dependences.map((one) => [
+        endName(one.from_function, one.from_line),
+        endName(one.to_function, one.to_line),
+    ]);
     const ends = [...new Set(pairs.flat())].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
     const middle = (/** @type {string} */ end) => (ends.indexOf(end) + 0.5) * END.pitch;
-    const graph = svg("svg", { class: "chart", width: END.width + (pairs.length + 2) * ARC_PIXELS, height: ends.length * END.pitch, role: "img", "aria-label": "Dependences" });
+    const graph = svg("svg", {
+        class: "chart",
+        width: END.width + (pairs.length + 2) * ARC_PIXELS,
+        height: ends.length * END.pitch,
+        role: "img",
+        "aria-label": "Dependences",
+    });
     for (const end of ends) {
-        graph.append(svg("rect", { class: "end", x: 1, y: middle(end) - END.height / 2, width: END.width - 1, height: END.height, rx: 5 }));
-        graph.append(svg("text", { class: "code", x: 9, y: middle(end) + 4 }, end.length > 24 ? `…${end.slice(-23)}` : end));
+        graph.append(
+            svg("rect", {
+                class: "end",
+                x: 1,
+                y: middle(end) - END.height / 2,
+                width: END.width - 1,
+                height: END.height,
+                rx: 5,
+            }),
+        );
+        graph.append(
+            svg("text", { class: "code", x: 9, y: middle(end) + 4 }, end.length > 24 ? `…${end.slice(-23)}` : end),
+        );
     }
     pairs.forEach(([from, to], i) => {
         const [fromY, toY, reach] = [middle(from) + 7, middle(to) - 7, END.width + (i + 1) * ARC_PIXELS];
-        graph.append(svg("path", { class: "edge", d: `M${END.width} ${fromY}H${reach}V${toY}H${END.width}m7 -4l-7 4l7 4` }));
+        graph.append(
+            svg("path", { class: "edge", d: `M${END.width} ${fromY}H${reach}V${toY}H${END.width}m7 -4l-7 4l7 4` }),
+        );
         graph.append(svg("text", { x: reach + 3, y: (fromY + toY) / 2 + 4 }, String(i + 1)));
     });
     return graph;
@@ -71,7 +93,8 @@ function loopPanel(data, loop) {
     return [
         html("h2", { class: "code" }, `${loop.function ?? "?"} ${formatSource(loop.file, loop.line)}`),
         html("p", { class: "lead" }, loop.reason),
-        dependences.length > 0 && html("div", { class: "table" }, dependenceGraph(dependences.slice(0, DEPENDENCES_DRAWN))),
+        dependences.length > 0 &&
+            html("div", { class: "table" }, dependenceGraph(dependences.slice(0, DEPENDENCES_DRAWN))),
         dependences.length > 0 ? table(columns, dependences) : note("It carried no dependence in this run."),
     ];
 }
@@ -86,11 +109,20 @@ export function loopsView(data) {
     const columns = [
         { title: "Share", cell: (loop) => meter(loop.share ?? 0, formatPercent(loop.share ?? 0)) },
         { title: "Iterations", cell: (loop) => formatCount(loop.iterations ?? 0) },
-        { title: "Verdict", kind: "text", cell: (loop) => html("span", { class: "badge", "data-verdict": loop.verdict }, loop.verdict) },
+        {
+            title: "Verdict",
+            kind: "text",
+            cell: (loop) => html("span", { class: "badge", "data-verdict": loop.verdict }, loop.verdict),
+        },
         {
             title: "Loop",
             kind: "name",
-            cell: (loop) => routeLink({ loop: loop.id }, { class: "code", style: `margin-left: ${loop.depth}em` }, `${loop.function ?? "?"} ${formatSource(loop.file, loop.line)}`),
+            cell: (loop) =>
+                routeLink(
+                    { loop: loop.id },
+                    { class: "code", style: `margin-left: ${loop.depth}em` },
+                    `${loop.function ?? "?"} ${formatSource(loop.file, loop.line)}`,
+                ),
         },
     ];
     const list = html("div", { class: "card" });
@@ -99,7 +131,11 @@ export function loopsView(data) {
         element: html("div", { class: "split" }, list, panel),
         update(route) {
             const chosen = data.loops.find(({ id }) => id === Number(route.get("loop"))) ?? data.loops[0];
-            refill(list, table(columns, loops, { isChosen: ({ id }) => id === chosen.id }), note("A verdict describes this run alone."));
+            refill(
+                list,
+                table(columns, loops, { isChosen: ({ id }) => id === chosen.id }),
+                note("A verdict describes this run alone."),
+            );
             refill(panel, ...loopPanel(data, chosen));
         },
     };

@@ -32,9 +32,17 @@ function tabsFor(data) {
     if ("diff" in data) return [{ name: "changes", title: "Changes", make: () => changesView(data) }, flame];
     const { metrics } = data;
     return [
-        { name: "findings", title: data.run.mode === "diagnose" ? "Findings" : "Summary", make: () => findingsView(data) },
+        {
+            name: "findings",
+            title: data.run.mode === "diagnose" ? "Findings" : "Summary",
+            make: () => findingsView(data),
+        },
         data.tree.back.length > 1 && flame,
-        data.timeline.ns.length > 0 && { name: "timeline", title: "Timeline", make: () => flameView(data, (tree) => timelineView(data, tree)) },
+        data.timeline.ns.length > 0 && {
+            name: "timeline",
+            title: "Timeline",
+            make: () => flameView(data, (tree) => timelineView(data, tree)),
+        },
         { name: "functions", title: "Functions", make: () => functionsView(data) },
         data.sources.length > 0 && { name: "source", title: "Source", make: () => sourceView(data) },
         data.experiments.length > 0 && { name: "search", title: "Search history", make: () => searchView(data) },
@@ -46,8 +54,14 @@ function tabsFor(data) {
 
 /** @param {PageData} data */
 function subtitle(data) {
-    if (!("diff" in data)) return data.header.replace(data.title, "").replace(/^[, ]+/, "").replace(/\n/g, " · ");
-    return [data.diff.old, data.diff.new].map((runs) => runs[0].profile + (runs.length > 1 ? ` and ${runs.length - 1} more` : "")).join(" → ");
+    if (!("diff" in data))
+        return data.header
+            .replace(data.title, "")
+            .replace(/^[, ]+/, "")
+            .replace(/\n/g, " · ");
+    return [data.diff.old, data.diff.new]
+        .map((runs) => runs[0].profile + (runs.length > 1 ? ` and ${runs.length - 1} more` : ""))
+        .join(" → ");
 }
 
 /** @param {PageData} data */
@@ -58,7 +72,11 @@ function start(data) {
     const nav = html("nav", { "aria-label": "Views" });
     const main = html("main");
     const heading = html("div", {}, html("h1", {}, data.title), html("p", {}, subtitle(data)));
-    document.body.append(html("header", {}, html("span", { class: "brand" }, "sonde"), heading, themeButton), nav, main);
+    document.body.append(
+        html("header", {}, html("span", { class: "brand" }, "sonde"), heading, themeButton),
+        nav,
+        main,
+    );
 
     const show = () => {
         const route = currentRoute();
@@ -66,7 +84,12 @@ function start(data) {
         document.documentElement.dataset.theme = isDark ? "dark" : "light";
         themeButton.textContent = isDark ? "Light" : "Dark";
         const tab = tabs.find(({ name }) => name === route.get("view")) ?? tabs[0];
-        refill(nav, ...tabs.map(({ name, title }) => routeLink({ view: name }, { "aria-current": name === tab.name && "page" }, title)));
+        refill(
+            nav,
+            ...tabs.map(({ name, title }) =>
+                routeLink({ view: name }, { "aria-current": name === tab.name && "page" }, title),
+            ),
+        );
         tab.view ??= tab.make();
         if (main.firstChild !== tab.view.element) {
             main.replaceChildren(tab.view.element);
@@ -74,7 +97,9 @@ function start(data) {
         }
         tab.view.update(route);
     };
-    themeButton.addEventListener("click", () => navigate({ theme: themeButton.textContent?.toLowerCase() ?? null }, true));
+    themeButton.addEventListener("click", () =>
+        navigate({ theme: themeButton.textContent?.toLowerCase() ?? null }, true),
+    );
     addEventListener("popstate", show);
     addEventListener("resize", show);
     prefersDark.addEventListener("change", show);

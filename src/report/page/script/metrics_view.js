@@ -27,7 +27,11 @@ function countColumn(title, field) {
 function siteColumns(data) {
     return [
         { title: "Function", kind: "name", cell: (site) => functionLink(data, site.function_id) },
-        { title: "At", kind: "text", cell: (site) => formatSource(site.file, site.line) || (site.offset !== undefined && `+${site.offset}`) },
+        {
+            title: "At",
+            kind: "text",
+            cell: (site) => formatSource(site.file, site.line) || (site.offset !== undefined && `+${site.offset}`),
+        },
     ];
 }
 
@@ -38,10 +42,16 @@ function keyFigures({ instructions, calls, mix, blocks, depth, hotness }) {
     return html(
         "div",
         { class: "figures" },
-        figure(formatCount(hotness[1].functions), `of ${formatCount(hotness[3].functions)} functions do 90% of the work`),
-        figure(formatCount(instructions / Math.max(calls, 1)), "run for each call"),
+        figure(
+            formatCount(hotness[1].functions),
+            `of ${formatCount(hotness[3].functions)} functions do 90% of the work`,
+        ),
+        figure(formatCount(instructions / Math.max(calls, 1)), "is the mean length of a call"),
         figure((blocks.mean_length ?? 0).toFixed(1), "is the mean length of a block"),
-        figure(`${formatPercent(mix.memory_reads / instructions)} / ${formatPercent(mix.memory_writes / instructions)}`, "read and write memory"),
+        figure(
+            `${formatPercent(mix.memory_reads / instructions)} / ${formatPercent(mix.memory_writes / instructions)}`,
+            "read and write memory",
+        ),
         figure((depth.mean ?? 0).toFixed(1), `is the mean stack depth, and ${depth.max} the greatest`),
     );
 }
@@ -53,15 +63,44 @@ function keyFigures({ instructions, calls, mix, blocks, depth, hotness }) {
 function shapeCards({ unit }, { mix, hotness, blocks }) {
     const work = countColumn(unit, "instructions");
     return [
-        card("Mix", table([shareColumn(), work, { title: "Category", kind: "name", cell: (row) => row.category }], mix.categories)),
-        card("The commonest", table([shareColumn(), work, { title: "Mnemonic", kind: "name", cell: (row) => row.mnemonic }], mix.mnemonics)),
+        card(
+            "Mix",
+            table(
+                [shareColumn(), work, { title: "Category", kind: "name", cell: (row) => row.category }],
+                mix.categories,
+            ),
+        ),
+        card(
+            "The commonest",
+            table(
+                [shareColumn(), work, { title: "Mnemonic", kind: "name", cell: (row) => row.mnemonic }],
+                mix.mnemonics,
+            ),
+        ),
         html(
             "div",
             { class: "stack" },
-            card("The least code that makes a share of the work", table([shareColumn(), countColumn("Functions", "functions"), countColumn("Blocks", "blocks"), work], hotness)),
+            card(
+                "The least code that makes a share of the work",
+                table(
+                    [shareColumn(), countColumn("Functions", "functions"), countColumn("Blocks", "blocks"), work],
+                    hotness,
+                ),
+            ),
             card(
                 "Block lengths",
-                table([shareColumn(), countColumn("Runs", "count"), { title: "Length", kind: "name", cell: ({ from, to }) => (from < to ? `${from}–${to}` : String(to)) }], blocks.lengths),
+                table(
+                    [
+                        shareColumn(),
+                        countColumn("Runs", "count"),
+                        {
+                            title: "Length",
+                            kind: "name",
+                            cell: ({ from, to }) => (from < to ? `${from}–${to}` : String(to)),
+                        },
+                    ],
+                    blocks.lengths,
+                ),
             ),
         ),
     ];
@@ -77,10 +116,31 @@ function callCards(data, { dispatch, recursion }) {
     return [
         card(
             "Indirect and virtual calls",
-            table([shareColumn(), calls, countColumn("Sites", "sites"), { title: "Targets", kind: "name", cell: ({ targets }) => `${targets}${targets === most ? " or more" : ""}` }], dispatch.by_targets),
+            table(
+                [
+                    shareColumn(),
+                    calls,
+                    countColumn("Sites", "sites"),
+                    {
+                        title: "Targets",
+                        kind: "name",
+                        cell: ({ targets }) => `${targets}${targets === most ? " or more" : ""}`,
+                    },
+                ],
+                dispatch.by_targets,
+            ),
             dispatch.top.length > 0 &&
                 table(
-                    [calls, countColumn("Targets", "targets"), ...siteColumns(data), { title: "Most often", kind: "name", cell: (site) => functionLink(data, site.callees[0].function_id) }],
+                    [
+                        calls,
+                        countColumn("Targets", "targets"),
+                        ...siteColumns(data),
+                        {
+                            title: "Most often",
+                            kind: "name",
+                            cell: (site) => functionLink(data, site.callees[0].function_id),
+                        },
+                    ],
                     dispatch.top,
                 ),
         ),
@@ -101,7 +161,16 @@ function sitesCard(data, title, { count, sites, top }) {
     return card(
         title,
         note(`${formatCount(count)} in all. Sites: ${formatCount(sites)}.`),
-        top.length > 0 && table([shareColumn(), countColumn("Count", "count"), { title: "What", kind: "text", cell: (site) => site.what }, ...siteColumns(data)], top),
+        top.length > 0 &&
+            table(
+                [
+                    shareColumn(),
+                    countColumn("Count", "count"),
+                    { title: "What", kind: "text", cell: (site) => site.what },
+                    ...siteColumns(data),
+                ],
+                top,
+            ),
     );
 }
 
@@ -111,7 +180,13 @@ function sitesCard(data, title, { count, sites, top }) {
  * @returns {View}
  */
 export function metricsView(data, scopes) {
-    const controls = toolbar(scopes.own.instructions > 0 && choiceControl("scope", "Scope", [["", "All code"], ["own", "Without libraries"]]));
+    const controls = toolbar(
+        scopes.own.instructions > 0 &&
+            choiceControl("scope", "Scope", [
+                ["", "All code"],
+                ["own", "Without libraries"],
+            ]),
+    );
     const body = html("div", { class: "stack" });
     return {
         element: html("div", {}, controls.element, body),
@@ -121,7 +196,9 @@ export function metricsView(data, scopes) {
             const modules = metrics.modules.slice(0, 6).map(({ module }) => module || "no module");
             refill(
                 body,
-                note(`${formatCount(metrics.instructions)} ${data.unit} in ${modules.join(", ")}${metrics.modules.length > modules.length ? " and more" : ""}.`),
+                note(
+                    `${formatCount(metrics.instructions)} ${data.unit} in ${modules.join(", ")}${metrics.modules.length > modules.length ? " and more" : ""}.`,
+                ),
                 keyFigures(metrics),
                 html("div", { class: "cards" }, ...shapeCards(data, metrics)),
                 ...callCards(data, metrics),

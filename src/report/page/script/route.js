@@ -30,7 +30,11 @@ export function navigate(changes, isPassing = false) {
  * @param {Content[]} children
  */
 export function routeLink(changes, attributes, ...children) {
-    const link = html("a", { href: addressWith(changes), "data-focus": JSON.stringify(changes), ...attributes }, ...children);
+    const link = html(
+        "a",
+        { href: addressWith(changes), "data-focus": JSON.stringify(changes), ...attributes },
+        ...children,
+    );
     link.addEventListener("click", (event) => {
         if (event.ctrlKey || event.metaKey || event.shiftKey) return;
         event.preventDefault();

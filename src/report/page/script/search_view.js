@@ -43,7 +43,11 @@ function placeExperiments(experiments) {
  * @param {ReturnType<typeof placeExperiments>} places
  */
 function historyGraph(experiments, places) {
-    const graph = svg("svg", { width: (DEEPEST_FORK + 1) * FORK_PIXELS, height: experiments.length * EXPERIMENT_PIXELS, "aria-hidden": "true" });
+    const graph = svg("svg", {
+        width: (DEEPEST_FORK + 1) * FORK_PIXELS,
+        height: experiments.length * EXPERIMENT_PIXELS,
+        "aria-hidden": "true",
+    });
     for (const { id, parent, parents, verdict } of experiments) {
         const to = places.get(id) ?? { x: 0, y: 0 };
         for (const other of new Set([parent, ...parents])) {
@@ -51,7 +55,9 @@ function historyGraph(experiments, places) {
             if (!from) continue;
             const bow = Math.min(from.x, to.x) - 1.6 * FORK_PIXELS;
             const way = other === parent ? `V${to.y}H${to.x}` : `C${bow} ${from.y} ${bow} ${to.y} ${to.x} ${to.y}`;
-            graph.prepend(svg("path", { class: other === parent ? "edge" : "edge also", d: `M${from.x} ${from.y}${way}` }));
+            graph.prepend(
+                svg("path", { class: other === parent ? "edge" : "edge also", d: `M${from.x} ${from.y}${way}` }),
+            );
         }
         graph.append(svg("circle", { "data-verdict": verdict, cx: to.x, cy: to.y, r: 4.5 }));
     }
@@ -81,7 +87,11 @@ function experimentRow(data, experiment, x) {
         ),
         html("span", { class: "number" }, share !== null && formatPercent(share)),
         html("span", { class: "verdict" }, verdict),
-        html("span", { class: "span", title: `${formatDuration(from)} to ${formatDuration(to)}` }, started_ns !== null && span),
+        html(
+            "span",
+            { class: "span", title: `${formatDuration(from)} to ${formatDuration(to)}` },
+            started_ns !== null && span,
+        ),
     );
 }
 
@@ -90,9 +100,15 @@ function experimentRow(data, experiment, x) {
  * @returns {View}
  */
 export function searchView(data) {
-    const controls = toolbar(choiceControl("experiments", "Experiments", [["", "True ones"], ["all", `All ${data.experiments.length}`]]));
+    const controls = toolbar(
+        choiceControl("experiments", "Experiments", [
+            ["", "True ones"],
+            ["all", `All ${data.experiments.length}`],
+        ]),
+    );
     const history = html("div", { class: "history" });
-    const legend = "Each experiment tests a hypothesis at a focus, and a true one is refined. A dashed edge leads from a further parent. A bar shows when in the run it was under test.";
+    const legend =
+        "Each experiment tests a hypothesis at a focus, and a true one is refined. A dashed edge leads from a further parent. A bar shows when in the run it was under test.";
     return {
         element: html("div", {}, controls.element, html("div", { class: "card" }, note(legend), history)),
         update(route) {
@@ -100,7 +116,8 @@ export function searchView(data) {
             const shown = route.get("experiments") === "all" ? data.experiments : trueExperiments(data.experiments);
             const places = placeExperiments(shown);
             const list = html("ol");
-            for (const experiment of shown) list.append(experimentRow(data, experiment, places.get(experiment.id)?.x ?? 0));
+            for (const experiment of shown)
+                list.append(experimentRow(data, experiment, places.get(experiment.id)?.x ?? 0));
             refill(history, historyGraph(shown, places), list);
         },
     };

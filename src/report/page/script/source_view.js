@@ -21,7 +21,10 @@ function fileListing(file, self, hottest, unit) {
     const lines = file.lines.filter((line) => file.found || lineWeight(line) > 0);
     lines.forEach((line, i) => {
         const weight = lineWeight(line);
-        const classes = [i > 0 && line.line > lines[i - 1].line + 1 && "after-gap", weight === hottest && "hottest"];
+        const classes = [
+            file.found && i > 0 && line.line > lines[i - 1].line + 1 && "after-gap",
+            weight === hottest && "hottest",
+        ];
         body.append(
             html(
                 "tr",
@@ -51,8 +54,13 @@ export function sourceView(data) {
     /** @type {Column<Source>[]} */
     const columns = [
         { title: "Self", cell: (source) => meter(shareOf(source), formatPercent(shareOf(source))) },
-        { title: "Function", kind: "name", cell: (source) => routeLink({ function: source.function_id }, { class: "code" }, nameOf(source)) },
+        {
+            title: "Function",
+            kind: "name",
+            cell: (source) => routeLink({ function: source.function_id }, { class: "code" }, nameOf(source)),
+        },
     ];
+    const first = data.sources.find(({ files }) => files.some(({ found }) => found)) ?? data.sources[0];
     const list = html("aside", { class: "card chooser" });
     const listing = html("div", { class: "card" });
     /** @type {Source | undefined} */
@@ -60,16 +68,21 @@ export function sourceView(data) {
     return {
         element: html("div", { class: "split" }, list, listing),
         update(route) {
-            const source = data.sources.find(({ function_id }) => function_id === Number(route.get("function"))) ?? data.sources[0];
+            const source =
+                data.sources.find(({ function_id }) => function_id === Number(route.get("function"))) ?? first;
             if (source === shown) return;
             shown = source;
             const { self } = data.functions[source.function_id];
-            const hottest = source.files.flatMap(({ lines }) => lines).reduce((most, line) => Math.max(most, lineWeight(line)), 1);
+            const hottest = source.files
+                .flatMap(({ lines }) => lines)
+                .reduce((most, line) => Math.max(most, lineWeight(line)), 1);
             refill(list, table(columns, data.sources, { isChosen: (one) => one === source }));
             refill(
                 listing,
                 html("h2", {}, functionLink(data, source.function_id)),
-                note("A line's share is of the function's own weight. The text is that of the file when the page was made."),
+                note(
+                    "A line's share is of the function's own weight. The text is that of the file when the page was made.",
+                ),
                 ...source.files.flatMap((file) => fileListing(file, self, hottest, data.unit)),
             );
         },

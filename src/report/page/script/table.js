@@ -7,7 +7,7 @@ const ROWS_AT_A_TIME = 100;
 /**
  * A long table grows when it is asked to.
  * @template Row
- * @param {(Column<Row> | false)[]} someColumns
+ * @param {(Column<NoInfer<Row>> | false)[]} someColumns
  * @param {Row[]} rows
  * @param {{ heading?: (column: Column<Row>) => HTMLElement, isChosen?: (row: Row) => boolean }} options
  */
@@ -64,5 +64,9 @@ export function sortedTable(someColumns, rows, route, isChosen) {
         if (column === by) cell.setAttribute("aria-sort", descends ? "descending" : "ascending");
         return cell;
     };
-    return table(columns, keyed.map(({ row }) => row), { heading, isChosen });
+    return table(
+        columns,
+        keyed.map(({ row }) => row),
+        { heading, isChosen },
+    );
 }

@@ -41,7 +41,8 @@ function laneShares(timeline, lane, width, nsPerPixel) {
     for (const i of lane.stretches) {
         const from = timeline.start[i] / nsPerPixel;
         const to = from + timeline.ns[i] / nsPerPixel;
-        for (let x = Math.floor(from); x < Math.min(to, width); x++) shares[timeline.state[i]][x] += Math.min(to, x + 1) - Math.max(from, x);
+        for (let x = Math.floor(from); x < Math.min(to, width); x++)
+            shares[timeline.state[i]][x] += Math.min(to, x + 1) - Math.max(from, x);
     }
     return shares;
 }
@@ -90,7 +91,9 @@ function pickByDragging(track, endNs, preview) {
     /** @param {PointerEvent} event */
     const dragged = (event) => {
         const { left, width } = track.getBoundingClientRect();
-        return [startX, event.clientX].map((x) => Math.min(Math.max((x - left) / width, 0), 1) * endNs).sort((a, b) => a - b);
+        return [startX, event.clientX]
+            .map((x) => Math.min(Math.max((x - left) / width, 0), 1) * endNs)
+            .sort((a, b) => a - b);
     };
     track.addEventListener("pointerdown", (event) => {
         startX = event.clientX;
@@ -118,7 +121,9 @@ export function timelineView(data, tree) {
     const percent = (/** @type {number} */ ns) => `${(Math.min(ns, endNs) / endNs) * 100}%`;
     const labels = lanes.map(({ thread }) => {
         const button = html("button", { type: "button", title: "Show only this thread" }, data.threads[thread].label);
-        button.addEventListener("click", () => navigate({ thread: button.ariaPressed === "true" ? null : thread, zoom: null }));
+        button.addEventListener("click", () =>
+            navigate({ thread: button.ariaPressed === "true" ? null : thread, zoom: null }),
+        );
         return button;
     });
     const canvas = html("canvas", { role: "img", "aria-label": "Each thread's state over time" });
@@ -135,30 +140,48 @@ export function timelineView(data, tree) {
     pickByDragging(track, endNs, showRange);
 
     const remarks = ["Drag to pick a range. Positions are estimates."];
-    if (data.threads.length > lanes.length) remarks.push(`These are the busiest of ${formatCount(data.threads.length)} threads.`);
+    if (data.threads.length > lanes.length)
+        remarks.push(`These are the busiest of ${formatCount(data.threads.length)} threads.`);
     if (timeline.stride > 1) remarks.push(`A range rests on one sample in ${timeline.stride}.`);
     const legend = html(
         "div",
         { class: "legend" },
         ...STATES.map((state) => html("span", { class: "key", style: `--key: var(--${state})` }, state)),
         note(remarks.join(" ")),
-        html("span", { class: "range" }, html("label", {}, "From ", inputs[0]), html("label", {}, " to ", inputs[1]), " s"),
+        html(
+            "span",
+            { class: "range" },
+            html("label", {}, "From ", inputs[0]),
+            html("label", {}, " to ", inputs[1]),
+            " s",
+        ),
     );
     let drawn = "";
     return {
-        element: html("div", { class: "timeline" }, html("div", { class: "lanes" }, axis, html("div", { class: "labels" }, ...labels), track), legend),
+        element: html(
+            "div",
+            { class: "timeline" },
+            html("div", { class: "lanes" }, axis, html("div", { class: "labels" }, ...labels), track),
+            legend,
+        ),
         update(route) {
             const range = rangeOf(route);
             showRange(range?.from ?? 0, range?.to ?? 0);
             for (const input of inputs) input.value = route.get(input.name) ?? "";
-            labels.forEach((label, row) => (label.ariaPressed = String(route.get("thread") === String(lanes[row].thread))));
+            labels.forEach(
+                (label, row) => (label.ariaPressed = String(route.get("thread") === String(lanes[row].thread))),
+            );
             const width = Math.max(track.clientWidth, 1);
             const look = `${width} ${themeValue("--blocked")}`;
             if (look === drawn) return;
             drawn = look;
             drawLanes(canvas, timeline, lanes, width, endNs);
-            const ticks = axisTicks(endNs, width / TICK_PIXELS).filter((ns) => ns < endNs * (1 - TICK_PIXELS / 2 / width));
-            axis.replaceChildren(...ticks.map((ns) => html("span", { style: `left: ${percent(ns)}` }, ns ? formatDuration(ns) : "0")));
+            const ticks = axisTicks(endNs, width / TICK_PIXELS).filter(
+                (ns) => ns < endNs * (1 - TICK_PIXELS / 2 / width),
+            );
+            axis.replaceChildren(
+                ...ticks.map((ns) => html("span", { style: `left: ${percent(ns)}` }, ns ? formatDuration(ns) : "0")),
+            );
         },
     };
 }

@@ -145,7 +145,11 @@ interface Metrics {
         memory_writes: number;
     };
     hotness: { share: number; functions: number; blocks: number; instructions: number }[];
-    blocks: { count: number; mean_length: number | null; lengths: { from: number; to: number; count: number; share: number }[] };
+    blocks: {
+        count: number;
+        mean_length: number | null;
+        lengths: { from: number; to: number; count: number; share: number }[];
+    };
     dispatch: {
         sites: number;
         calls: number;

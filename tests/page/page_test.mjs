@@ -1,0 +1,338 @@
+// Drives pages of real profiles in headless Chromium. The truth is what `sonde sql` says of the same profile.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { after, before, test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { gunzipSync } from "node:zlib";
+import { launchBrowser, openTab } from "./browser.mjs";
+
+const build = process.env.SONDE_BUILD;
+const folder = mkdtempSync(`${tmpdir()}/sonde-test-`);
+const HOSTILE = `</script><img src=x onerror=alert(1)>"q" 'r';\n\x1b[2J`;
+const ROW_PIXELS = 20;
+let browser;
+let tab;
+
+function run(program, ...words) {
+    const env = { ...process.env, PATH: `${build}:${build}/tests/programs:${process.env.PATH}` };
+    return execFileSync(program, words, { cwd: folder, env, stdio: "pipe" }).toString();
+}
+
+function ask(name, sql) {
+    return Object.values(JSON.parse(run("sonde", "sql", `${name}.sonde`, "--json", sql))[0])[0];
+}
+
+function edit(from, to, sql) {
+    copyFileSync(`${folder}/${from}.sonde`, `${folder}/${to}.sonde`);
+    run("sqlite3", `${to}.sonde`, sql);
+}
+
+const grouped = (count) => count.toLocaleString("en");
+
+function makeHostile(from, to) {
+    const text = `'${HOSTILE.replaceAll("'", "''")}' || CAST(x'ff' AS TEXT)`;
+    const append = (...columns) => columns.map((column) => `${column} = ${text} || ${column}`).join(", ");
+    const updates = {
+        functions: append("function", "module"),
+        threads: append("name"),
+        _objects: append("name"),
+        findings: append("function", "object", "explanation", "kind"),
+        experiments: append("focus", "object", "verdict"),
+        run: `${append("value")} WHERE key IN ('command', 'program')`,
+    };
+    edit(
+        from,
+        to,
+        Object.entries(updates)
+            .map(([table, set]) => `UPDATE ${table} SET ${set};`)
+            .join(""),
+    );
+}
+
+before(async () => {
+    run("sonde", "diagnose", "-o", "lock.sonde", "--budget", "30%", "--", "waits", "lock", "1000");
+    run("sonde", "count", "-o", "old.sonde", "--", "pricing-old");
+    run("sonde", "count", "-o", "new.sonde", "--", "pricing-new");
+    run("sonde", "probe", "-o", "probe.sonde", "--time", "--budget", "none", "-f", "refund", "--", "pricing-old");
+    copyFileSync(fileURLToPath(new URL("../profiles/format-1.sonde", import.meta.url)), `${folder}/oldest.sonde`);
+    makeHostile("lock", "hostile");
+    makeHostile("old", "hostile-counts");
+    edit(
+        "old",
+        "loops",
+        `INSERT INTO loops VALUES (1, NULL, 'main', 'pricing.c', 34, 1000, 0.9, 'serial', 'total is carried', NULL),
+                                  (2, 1, 'price', 'pricing.c', 22, 8000, 0.7, 'parallel', NULL, NULL);
+         INSERT INTO dependences VALUES (1, 'read-after-write', 'price', 23, 'refund', 28, 'total', 1, 999, NULL, NULL)`,
+    );
+    for (const name of ["lock", "old", "probe", "oldest", "hostile", "hostile-counts", "loops"])
+        run("sonde", "html", `${name}.sonde`);
+    run("sonde", "diff", "old.sonde", "new.sonde", "--html", "diff.html");
+    run("sonde", "diff", "old.sonde", "hostile-counts.sonde", "--html", "hostile-diff.html");
+    browser = await launchBrowser();
+    tab = await openTab(browser);
+});
+
+after(async () => {
+    await browser?.close();
+    rmSync(folder, { recursive: true });
+});
+
+/** Each test also holds that the page made no request and logged nothing. */
+function pageTest(claim, name, route, check, options) {
+    test(claim, async () => {
+        await tab.show(`${folder}/${name}.html`, route, options);
+        await check(tab.page);
+        assert.deepEqual(tab.faults, []);
+    });
+}
+
+const textOf = (page, selector) => page.locator(selector).first().textContent();
+const details = (page) => textOf(page, ".details");
+
+async function visitTabs(page, check) {
+    const titles = await page.locator("nav a").allTextContents();
+    for (const title of titles) {
+        await page.locator("nav a", { hasText: title }).dispatchEvent("click");
+        assert.equal(await textOf(page, "nav [aria-current]"), title);
+        await check(title);
+    }
+    return titles.join(", ");
+}
+
+const TABS = {
+    lock: "Findings, Flame graph, Timeline, Functions, Source, Search history, Cost",
+    loops: "Summary, Flame graph, Functions, Source, Loops, Metrics",
+    probe: "Summary, Functions, Cost",
+    oldest: "Findings, Flame graph, Timeline, Functions, Source, Search history, Cost",
+    diff: "Changes, Flame graph",
+};
+for (const [name, expected] of Object.entries(TABS)) {
+    const fits = (page) => async (title) => {
+        const overflow = await page.evaluate(() =>
+            [document.documentElement, document.querySelector("main")].map((box) => box.scrollWidth - box.clientWidth),
+        );
+        assert.deepEqual(overflow, [0, 0], title);
+    };
+    const narrow = { width: 360 };
+    pageTest(
+        `each view of ${name} fits a narrow window`,
+        name,
+        "",
+        async (page) => assert.equal(await visitTabs(page, fits(page)), expected),
+        narrow,
+    );
+}
+
+for (const name of ["hostile", "hostile-counts", "hostile-diff"]) {
+    pageTest(`names stay text in ${name}`, name, "function=1&thread=each&experiments=all", async (page) => {
+        assert.match(await page.title(), /^<\/script><img src=x/);
+        assert.match(await textOf(page, "main"), /<\/script><img src=x onerror=alert\(1\)>"q" 'r';/);
+        await visitTabs(page, async (title) => assert.equal(await page.locator("img").count(), 0, title));
+    });
+}
+
+pageTest("it opens on the findings, which lead to the flame graph", "lock", "", async (page) => {
+    assert.equal(await page.locator(".finding").count(), ask("lock", "SELECT count(*) FROM findings"));
+    const lock = page.locator(".finding", { hasText: "Lockbook_mutex" });
+    assert.match(await lock.textContent(), /waiting: match_order/);
+    await lock.getByText("In the flame graph").click();
+    assert.equal(await page.getByLabel("Search").inputValue(), "match_order");
+    assert.match(await textOf(page, ".status"), /The matches hold [1-9]/);
+});
+
+const instructionsOf = (name, column) => ask("old", `SELECT ${column} FROM functions WHERE function = '${name}'`);
+
+async function pressUntil(page, key, name) {
+    for (let step = 0; (await textOf(page, ".details .code")) !== name; step++) {
+        assert.ok(step < 20, `${key} never reaches ${name}`);
+        await page.keyboard.press(key);
+    }
+}
+
+pageTest("the keys move and zoom, and a link or Back restores the view", "old", "view=flame", async (page) => {
+    assert.ok((await details(page)).includes(grouped(ask("old", "SELECT sum(self_instructions) FROM functions"))));
+    await page.locator(".flame").focus();
+    await pressUntil(page, "ArrowDown", "price");
+    await page.keyboard.press("ArrowRight");
+    await page.keyboard.press("Enter");
+    await page.reload();
+    assert.match(await textOf(page, ".status"), /Zoomed to refund/);
+    assert.ok(
+        (await details(page)).includes(`${grouped(instructionsOf("refund", "total_instructions"))} instructions`),
+    );
+    await page.locator(".flame").press("Escape");
+    assert.equal(await page.locator(".chip").count(), 0);
+    await page.goBack();
+    assert.match(await textOf(page, ".status"), /Zoomed to refund/);
+});
+
+pageTest("upside down it starts from own weights, and a click zooms", "old", "view=flame", async (page) => {
+    await page.getByText("Bottom up").click();
+    const canvas = page.locator(".flame canvas");
+    await canvas.click({ position: { x: (await canvas.boundingBox()).width * 0.9, y: 1.5 * ROW_PIXELS } });
+    assert.match(
+        await details(page),
+        new RegExp(`^checksum20%, ${grouped(instructionsOf("checksum", "self_instructions"))} `),
+    );
+    await canvas.hover({ position: { x: 10, y: 2.5 * ROW_PIXELS } });
+    assert.match(await details(page), /^(price|refund)(10|9\.9)%/);
+});
+
+/** Through a copy, since Chromium remarks on reading a canvas twice. */
+function colourAt(page, share, row) {
+    const read = (canvas, [across, y]) => {
+        const copy = new OffscreenCanvas(1, 1).getContext("2d");
+        copy.drawImage(canvas, -Math.round(canvas.width * across), -y);
+        return [...copy.getImageData(0, 0, 1, 1).data];
+    };
+    return page.locator(".flame canvas").evaluate(read, [share, row * ROW_PIXELS + 2]);
+}
+
+pageTest("a search marks frames and adds them up", "old", "view=flame&invert=1", async (page) => {
+    const plain = await colourAt(page, 0.9, 1);
+    await page.keyboard.press("/");
+    await page.keyboard.type("CHECK*m");
+    assert.match(await textOf(page, ".status"), /The matches hold 20%/);
+    const [red, green, blue] = await colourAt(page, 0.9, 1);
+    assert.ok(blue > green && red > green && plain[2] < plain[1]);
+});
+
+/** The weight of the whole graph, to the two digits that it is shown with. */
+async function assertShownNs(page, expectedNs) {
+    const [, number, unit] = (await details(page)).match(/100%, ([\d.]+) (ms|s)/);
+    const shownNs = number * (unit === "s" ? 1e9 : 1e6);
+    assert.ok(Math.abs(shownNs - expectedNs) <= 0.06 * expectedNs, `${shownNs} is not ${expectedNs}`);
+}
+
+pageTest("running, waiting and one thread each have their own weight", "lock", "view=flame", async (page) => {
+    await assertShownNs(page, ask("lock", "SELECT sum(self_ns) FROM functions"));
+    await page.getByText("Waiting", { exact: true }).click();
+    await assertShownNs(page, ask("lock", "SELECT sum(wait_ns) FROM functions"));
+    const thread = ask("lock", "SELECT max(thread) FROM threads");
+    await page.getByLabel("Threads").selectOption({ label: `waits (${thread})` });
+    await assertShownNs(page, ask("lock", `SELECT sum(wait_ns) FROM contexts WHERE thread = ${thread}`));
+    await page.getByLabel("Threads").selectOption("each");
+    await page.locator(".flame").press("ArrowDown");
+    assert.match(await details(page), /^waits \(\d+\)/);
+});
+
+pageTest("a range is picked by dragging or by typing", "lock", "view=timeline&state=all", async (page) => {
+    const lived = (from, to) =>
+        ask("lock", `SELECT sum(max(min(started_ns + wall_ns, ${to}e9) - max(started_ns, ${from}e9), 0)) FROM threads`);
+    const { x, y, width } = await page.locator(".track").boundingBox();
+    await page.mouse.move(x + width * 0.25, y + 5);
+    await page.mouse.down();
+    await page.mouse.move(x + width * 0.75, y + 5);
+    await page.mouse.up();
+    const [from, to] = [
+        await page.getByLabel("From").inputValue(),
+        await page.getByLabel("to", { exact: true }).inputValue(),
+    ];
+    assert.ok(Math.abs(to / from - 3) < 0.05);
+    await assertShownNs(page, lived(from, to));
+    await page.getByLabel("From").fill("0.1");
+    await page.keyboard.press("Enter");
+    await assertShownNs(page, lived(0.1, to));
+});
+
+pageTest("functions sort, filter, and show their callers", "old", "view=functions", async (page) => {
+    assert.equal(await textOf(page, "td.name"), "price");
+    await page.getByRole("link", { name: "Calls" }).focus();
+    await page.keyboard.press("Enter");
+    assert.equal(await textOf(page, "td.name"), "checksum");
+    await page.keyboard.press("Enter");
+    assert.equal(await page.locator("[aria-sort=ascending]").textContent(), "Calls");
+    await page.getByLabel("Filter").fill("checksum");
+    await page.locator("td.name a", { hasText: /^checksum$/ }).click();
+    assert.deepEqual(
+        await page
+            .locator(".panel tbody tr")
+            .allInnerTexts()
+            .then((rows) => rows.map((row) => row.trim().split(/\s+/).slice(1).join(" ")).sort()),
+        ["1,000 price", "1,000 refund"],
+    );
+});
+
+pageTest("a probe's calls and latencies show", "probe", "", async (page) => {
+    await page.getByRole("link", { name: "refund" }).click();
+    assert.match(await textOf(page, ".panel"), /1,000 calls.*Latency from/);
+});
+
+pageTest("source has its text and its counts", "old", "view=source", async (page) => {
+    const hottest = ask("old", "SELECT max(instructions) FROM lines WHERE function = 'price'");
+    assert.match(await textOf(page, ".hottest"), new RegExp(`${grouped(hottest)}.*turns--`));
+});
+
+pageTest(
+    "the search's history has each experiment, joined to its parent",
+    "lock",
+    "view=search&experiments=all",
+    async (page) => {
+        const experiments = ask("lock", "SELECT count(*) FROM experiments");
+        assert.equal(await page.locator(".history circle").count(), experiments);
+        assert.equal(await page.locator(".history .edge:not(.also)").count(), experiments - 1);
+    },
+);
+
+pageTest("the cost is drawn against the budget", "lock", "view=cost", async (page) => {
+    assert.equal(
+        (await page.locator("path.cost").getAttribute("d")).split("H").length - 1,
+        ask("lock", "SELECT count(*) FROM costs"),
+    );
+    assert.match(await textOf(page, ".legend"), /budget of 30%/);
+});
+
+pageTest("loops nest, each with its verdict and dependences", "loops", "view=loops", async (page) => {
+    assert.deepEqual(await page.locator(".badge").allTextContents(), ["serial", "parallel"]);
+    assert.match(await textOf(page, ".panel"), /total is carried.*price:23refund:28.*read-after-write/);
+    await page.getByText("price pricing.c:22").click();
+    assert.match(await textOf(page, ".panel"), /no dependence/);
+});
+
+pageTest("the metrics are those of the command, in each scope", "old", "view=metrics", async (page) => {
+    for (const options of [[], ["--own"]]) {
+        const { category, instructions } = JSON.parse(run("sonde", "metrics", "old.sonde", "--json", ...options)).mix
+            .categories[0];
+        assert.match(await textOf(page, "tbody tr"), new RegExp(`${grouped(instructions)}${category}$`));
+        await page.getByText("Without libraries").click();
+    }
+});
+
+pageTest("a diff's flame graph is red where the work rose", "diff", "", async (page) => {
+    assert.equal(await textOf(page, "td.name"), "checksum");
+    await page.getByRole("link", { name: "Flame graph" }).click();
+    await page.getByText("Bottom up").click();
+    const redness = async (share) => colourAt(page, share, 1).then(([red, , blue]) => red - blue);
+    assert.ok((await redness(0.9)) > 60 && (await redness(0.4)) < 20);
+});
+
+pageTest(
+    "it is dark where the system is, until it is told otherwise",
+    "old",
+    "",
+    async (page) => {
+        const brightness = () =>
+            page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)));
+        assert.ok((await brightness()) < 50);
+        await page.getByRole("button", { name: "Light" }).click();
+        assert.ok((await brightness()) > 200);
+    },
+    { colorScheme: "dark" },
+);
+
+test("only source files are read into a page, and only if wanted", () => {
+    const dataOf = (...words) =>
+        gunzipSync(
+            Buffer.from(run("sonde", "html", "-o", "-", ...words).match(/gzip">([^<]*)/)[1], "base64"),
+        ).toString();
+    assert.match(dataOf("old.sonde"), /checksum\(1000\)/);
+    assert.doesNotMatch(dataOf("old.sonde", "--no-source"), /checksum\(1000\)/);
+    const source = ask("old", "SELECT file FROM functions WHERE function = 'price'");
+    copyFileSync(source, `${folder}/keys`);
+    edit("old", "keys", `UPDATE _names SET name = 'keys' WHERE name = '${source}'`);
+    assert.match(run("sonde", "report", "keys.sonde", "--source"), /checksum\(1000\)/);
+    assert.doesNotMatch(dataOf("keys.sonde"), /checksum\(1000\)/);
+    assert.equal(readFileSync(`${folder}/old.html`, "utf8"), run("sonde", "html", "old.sonde", "-o", "-"));
+});
