@@ -81,4 +81,4 @@ foreach(name jvm_agents jvm_classes jvm_endings jvm_figures jvm_launch jvm_libra
 endforeach()
 
 # The longest go first, so that none is left to run alone at the end.
-set_tests_properties(e2e.jvm_classes e2e.jvm_figures e2e.jvm_library e2e.jvm_programs PROPERTIES COST 60)
+set_tests_properties(e2e.jvm_library e2e.jvm_programs PROPERTIES COST 60)

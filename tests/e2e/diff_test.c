@@ -128,5 +128,5 @@ int main(int argc, char **argv)
         cmocka_unit_test(names_are_text_in_a_terminal_and_in_markdown),
         cmocka_unit_test(what_cannot_be_compared_is_refused_with_the_fix),
     };
-    return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);
+    return suite_run_keeping_runs(tests, G_N_ELEMENTS(tests), argc, argv);
 }

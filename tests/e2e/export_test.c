@@ -238,5 +238,5 @@ int main(int argc, char **argv)
         cmocka_unit_test(what_cannot_be_exported_is_told_the_fix),
         cmocka_unit_test(no_profile_or_program_is_replaced),
     };
-    return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);
+    return suite_run_keeping_runs(tests, G_N_ELEMENTS(tests), argc, argv);
 }

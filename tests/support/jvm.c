@@ -18,7 +18,7 @@ int jvm_suite_run(const struct CMUnitTest *tests, size_t count, int argc, char *
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         g_unsetenv(settings[i]);
     g_setenv("CLASSPATH", DEMO_JAR, true);
-    return suite_run(tests, count, argc, argv);
+    return suite_run_keeping_runs(tests, count, argc, argv);
 }
 
 int jdk_version(void)

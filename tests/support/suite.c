@@ -2,6 +2,7 @@
 
 #include "support/run.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <linux/perf_event.h>
 #include <signal.h>
@@ -20,6 +21,7 @@ enum {
 
 static const char *sonde_options = "";
 static bool was_skipped;
+static bool keeps_runs;
 
 bool perf_is_allowed(void)
 {
@@ -99,51 +101,98 @@ static void print_cause(const char *errors)
     printf("%.*s", (int)(totals - errors), errors);
 }
 
+/* Shared with the child that runs the tests. */
+typedef struct {
+    const struct CMUnitTest *next, *end;
+    const char *glob;
+    unsigned passed, skipped, failed;
+} Progress;
+
+static bool find_next(Progress *progress)
+{
+    while (progress->next < progress->end && !g_pattern_match_simple(progress->glob, progress->next->name))
+        progress->next++;
+    return progress->next < progress->end;
+}
+
+static void note_outcome(Progress *progress, int status)
+{
+    progress->passed += status == EXIT_SUCCESS;
+    progress->skipped += status == EXIT_SKIPPED;
+    progress->failed += status != EXIT_SUCCESS && status != EXIT_SKIPPED;
+    progress->next++;
+}
+
+static void redirect_anew(int stream_fd, int fd)
+{
+    if (ftruncate(fd, 0) != 0 || lseek(fd, 0, SEEK_SET) != 0 || dup2(fd, stream_fd) < 0)
+        abort();
+}
+
+/* Ends with the status of the first test that doesn't pass, which is then still the next. */
+static int run_while_passing(Progress *progress, int output_fd, int errors_fd)
+{
+    int dots_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    do {
+        redirect_anew(STDOUT_FILENO, output_fd);
+        redirect_anew(STDERR_FILENO, errors_fd);
+        int status = run_here(*progress->next);
+        if (status != EXIT_SUCCESS)
+            return status;
+        note_outcome(progress, status);
+        dprintf(dots_fd, ".");
+    } while (keeps_runs && find_next(progress));
+    return EXIT_SUCCESS;
+}
+
 /* In a child, so that what it has printed outlives an abort. */
-static int run_quietly(struct CMUnitTest test)
+static void run_quietly(Progress *progress)
 {
     int output_fd = memfd_create("output", MFD_CLOEXEC);
     int errors_fd = memfd_create("errors", MFD_CLOEXEC);
+    const struct CMUnitTest *first = progress->next;
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        dup2(output_fd, STDOUT_FILENO);
-        dup2(errors_fd, STDERR_FILENO);
-        exit(run_here(test));
+        exit(run_while_passing(progress, output_fd, errors_fd));
     }
     int status = W_EXITCODE(EXIT_FAILURE, 0);
     if (child < 0 || waitpid(child, &status, 0) != child)
-        perror(test.name);
+        perror(first->name);
     g_autofree char *output = take_text(output_fd);
     g_autofree char *errors = take_text(errors_fd);
+    if (status == 0 && progress->next > first)
+        return;
+    const char *name = MIN(progress->next, progress->end - 1)->name;
     if (status == W_EXITCODE(EXIT_SKIPPED, 0)) {
-        printf("\n[  SKIPPED ] %s: ", test.name);
-        print_cause(errors);
-    } else if (status != 0) {
-        printf("\n[  FAILED  ] %s %s\n", test.name, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "");
-        print_last_commands(output);
-        print_cause(errors);
+        printf("\n[  SKIPPED ] %s: ", name);
     } else {
-        putchar('.');
+        printf("\n[  FAILED  ] %s %s\n", name, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "");
+        print_last_commands(output);
     }
+    print_cause(errors);
     fflush(stdout);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
+    note_outcome(progress, status == W_EXITCODE(EXIT_SKIPPED, 0) ? EXIT_SKIPPED : EXIT_FAILURE);
 }
 
 static bool run_matching(const struct CMUnitTest *tests, size_t count, const char *glob)
 {
-    bool is_verbose = g_getenv("SONDE_TEST_VERBOSE") != NULL;
-    unsigned passed = 0, skipped = 0, failed = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!g_pattern_match_simple(glob, tests[i].name))
-            continue;
-        int status = is_verbose ? run_here(tests[i]) : run_quietly(tests[i]);
-        passed += status == EXIT_SUCCESS;
-        skipped += status == EXIT_SKIPPED;
-        failed += status != EXIT_SUCCESS && status != EXIT_SKIPPED;
+    Progress *progress = mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    *progress = (Progress){tests, tests + count, .glob = glob};
+    while (find_next(progress)) {
+        if (g_getenv("SONDE_TEST_VERBOSE"))
+            note_outcome(progress, run_here(*progress->next));
+        else
+            run_quietly(progress);
     }
-    printf("\n%u passed, %u skipped, %u failed\n", passed, skipped, failed);
-    return failed == 0 && passed + skipped > 0;
+    printf("\n%u passed, %u skipped, %u failed\n", progress->passed, progress->skipped, progress->failed);
+    return progress->failed == 0 && progress->passed + progress->skipped > 0;
+}
+
+int suite_run_keeping_runs(const struct CMUnitTest *tests, size_t count, int argc, char **argv)
+{
+    keeps_runs = true;
+    return suite_run(tests, count, argc, argv);
 }
 
 int suite_run(const struct CMUnitTest *tests, size_t count, int argc, char **argv)

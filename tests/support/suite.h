@@ -18,6 +18,9 @@
 
 /* Returns main's status. Tests of the perf sampler are skipped aloud where perf is denied. */
 int suite_run(const struct CMUnitTest *tests, size_t count, int argc, char **argv);
+/* The same, but one process goes on to the next test for as long as they pass, so they can share what is dear to run.
+ */
+int suite_run_keeping_runs(const struct CMUnitTest *tests, size_t count, int argc, char **argv);
 
 /* Asks the kernel, not sonde. */
 bool perf_is_allowed(void);
