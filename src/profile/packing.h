@@ -35,3 +35,11 @@ static inline void pack_signed(uint8_t **at, int64_t number)
         *(*at)++ = (uint8_t)number | PACKED_MORE;
     *(*at)++ = (uint8_t)number & ~PACKED_MORE;
 }
+
+/* One number, with its own room. */
+static inline void pack_append(GByteArray *bytes, uint64_t number)
+{
+    uint8_t *at = packing_start(bytes, 1);
+    pack_unsigned(&at, number);
+    packing_end(bytes, at);
+}

@@ -181,10 +181,10 @@ static void put_leaf(const Leaf *leaf, void *data)
     packing_end(encoder->part, at);
     protobuf_move_in(encoder->message, SAMPLE_LOCATIONS, encoder->part);
 
-    protobuf_put_varint(encoder->part, leaf->weight.work);
+    pack_append(encoder->part, leaf->weight.work);
     if (!profile_is_counted(encoder->export->profile)) {
-        protobuf_put_varint(encoder->part, leaf->weight.wait_ns);
-        protobuf_put_varint(encoder->part, leaf->samples);
+        pack_append(encoder->part, leaf->weight.wait_ns);
+        pack_append(encoder->part, leaf->samples);
     }
     protobuf_move_in(encoder->message, SAMPLE_VALUES, encoder->part);
 

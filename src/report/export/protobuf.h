@@ -10,23 +10,16 @@ enum {
     WIRE_BITS = 3,
 };
 
-static inline void protobuf_put_varint(GByteArray *out, uint64_t number)
-{
-    uint8_t *at = packing_start(out, 1);
-    pack_unsigned(&at, number);
-    packing_end(out, at);
-}
-
 static inline void protobuf_put_number(GByteArray *out, unsigned field, uint64_t number)
 {
-    protobuf_put_varint(out, field << WIRE_BITS | WIRE_NUMBER);
-    protobuf_put_varint(out, number);
+    pack_append(out, field << WIRE_BITS | WIRE_NUMBER);
+    pack_append(out, number);
 }
 
 static inline void protobuf_put_bytes(GByteArray *out, unsigned field, const void *bytes, size_t size)
 {
-    protobuf_put_varint(out, field << WIRE_BITS | WIRE_BYTES);
-    protobuf_put_varint(out, size);
+    pack_append(out, field << WIRE_BITS | WIRE_BYTES);
+    pack_append(out, size);
     g_byte_array_append(out, bytes, (guint)size);
 }
 

@@ -2,13 +2,13 @@
 #include "base/scoped.h"
 #include "report/metrics/parts.h"
 
-/* Past the limit on contexts, a depth is not known. */
 static bool is_past_limit(const Ground *ground, const ContextKey *key)
 {
     const ContextKey *above = &stacks_at(ground->stacks, key->parent)->key;
     return !above->parent && g_str_equal(function_table_at(ground->functions, above->function)->name, FOLDED_ROOT_NAME);
 }
 
+/* Past the limit on contexts, a depth is not known. */
 json_t *measure_depth(const MetricScope *scope)
 {
     const Stacks *stacks = scope->ground->stacks;
@@ -37,10 +37,9 @@ json_t *measure_depth(const MetricScope *scope)
 static GArray *recursive_calls_by_function(const MetricScope *scope)
 {
     const Stacks *stacks = scope->ground->stacks;
-    g_auto(TreeOrder) order = stacks_order(stacks);
     g_autofree uint64_t *calls = g_new0(uint64_t, scope->ground->functions->rows->len);
     EACH_ITEM (FoldedCall, call, stacks->counts->folded_calls)
-        if (tree_order_holds(&order, call->callee, call->context))
+        if (call->callee == call->context || !is_past_limit(scope->ground, &stacks_at(stacks, call->callee)->key))
             calls[stacks_at(stacks, call->callee)->key.function] += call->count;
     GArray *tallied = g_array_new(FALSE, FALSE, sizeof(Tallied));
     for (FunctionId id = 1; id <= function_table_last(scope->ground->functions); id++)

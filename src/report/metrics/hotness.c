@@ -25,6 +25,8 @@ static uint64_t fewest_that_make(const GArray *batches, uint64_t instructions)
 {
     uint64_t things = 0;
     EACH_ITEM (Batch, batch, batches) {
+        if (instructions == 0)
+            break;
         uint64_t taken = MIN(batch->things, instructions / batch->each + (instructions % batch->each > 0));
         things += taken;
         instructions -= MIN(instructions, taken * batch->each);

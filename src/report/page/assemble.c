@@ -1,22 +1,12 @@
-/* The data goes in compressed and in base 64, so no name in it can be taken for markup. */
 #include "base/embedded.h"
-#include "base/gzip.h"
-#include "base/text.h"
 #include "report/page/parts.h"
 
 EMBED(page_style, PAGE_DIR "/page.css");
 EMBED(page_script, PAGE_DIR "/page.js");
 
 enum {
-    GZIP_LEVEL = 4,
-    SHA256_BYTES = 32,
+    SHA256_BYTES = 32
 };
-
-json_t *printable_string(const char *foreign)
-{
-    g_autofree char *printable = text_printable(foreign);
-    return json_string(printable);
-}
 
 static char *script_hash(void)
 {
@@ -27,20 +17,12 @@ static char *script_hash(void)
     return g_base64_encode(digest, sizeof digest);
 }
 
-static char *data_encode(const json_t *document)
-{
-    g_autoptr(GString) json = g_string_new(NULL);
-    document_dump(document, JSON_COMPACT, json);
-    g_autoptr(GBytes) packed = gzip_compress(json->str, json->len, GZIP_LEVEL);
-    return g_base64_encode(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
-}
-
 /* The policy has the browser refuse any request, and any script but ours. */
-GBytes *page_assemble(const json_t *document)
+GBytes *page_assemble(const PageData *page)
 {
     g_autofree char *hash = script_hash();
-    g_autofree char *data = data_encode(document);
-    g_autofree char *title = g_markup_escape_text(field_text(document, "title", ""), -1);
+    g_autofree char *data = page_data_encode(page);
+    g_autofree char *title = g_markup_escape_text(field_text(page->document, "title", ""), -1);
     GString *out = g_string_new(NULL);
     g_string_printf(out,
                     "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"

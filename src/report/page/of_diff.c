@@ -38,12 +38,12 @@ GBytes *page_of_diff(const Comparison *comparison, double fail_above, Folding *f
 {
     json_t *diff = diff_build(comparison, fail_above, ROWS_LISTED);
     const json_t *run = json_object_get(json_array_get(comparison->runs[SIDE_NEW], 0), "run");
-    g_autoptr(json_t) document =
-        json_pack("{sosssoso}", "title", printable_string(field_text(run, "program", "A diff")), "unit",
-                  comparison->measure == MEASURE_TIME ? "ns" : field_text(diff, "measure", ""), "diff", diff,
-                  "functions", function_rows(comparison));
+    g_auto(PageData) page = page_data_new(field_text(run, "program", "A diff"),
+                                          comparison->measure == MEASURE_TIME ? "ns" : field_text(diff, "measure", ""));
+    json_object_set_new(page.document, "diff", diff);
+    json_object_set_new(page.document, "functions", function_rows(comparison));
     g_auto(Stacks) tree = both_sides(comparison);
     *folding = stacks_fold(&tree, NULL, PAGE_MOST_NODES, NULL, 0);
-    page_add_tree(document, &tree, NULL, *folding);
-    return page_assemble(document);
+    page_add_tree(&page, &tree, NULL, *folding);
+    return page_assemble(&page);
 }

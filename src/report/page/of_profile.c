@@ -38,18 +38,17 @@ static int compare_heaviest_first(const void *left, const void *right)
     return COMPARE(weight_sum(b->total), weight_sum(a->total)) ?: COMPARE(b->hits, a->hits);
 }
 
-static json_t *edge_columns(const Stacks *stacks)
+static void add_edges(const PageData *page, const Stacks *stacks)
 {
     g_autoptr(GArray) edges = call_edges_find(stacks, false);
     g_array_sort(edges, compare_heaviest_first);
-    json_t *columns = columns_new((const char *[]){"caller", "callee", "hits", "work", "wait", NULL});
-    for (guint i = 0; i < MIN(edges->len, MOST_EDGES); i++) {
-        const CallEdge *edge = &g_array_index(edges, CallEdge, i);
-        columns_add(columns, (json_int_t[]){edge->site.function, edge->callee, (json_int_t)edge->hits,
-                                            (json_int_t)edge->total.work, (json_int_t)edge->total.wait_ns});
-    }
-    json_object_set_new(columns, "omitted", document_count(edges->len - MIN(edges->len, MOST_EDGES)));
-    return columns;
+    Columns columns = {.names = {"caller", "callee", "hits", "work", "wait"}};
+    EACH_ITEM (CallEdge, edge, edges)
+        if (columns.rows < MOST_EDGES)
+            columns_add_row(&columns, (uint64_t[]){edge->site.function, edge->callee, edge->hits, edge->total.work,
+                                                   edge->total.wait_ns});
+    json_object_set_new(page_data_take_columns(page, "edges", &columns), "omitted",
+                        document_count(edges->len - columns.rows));
 }
 
 static json_t *both_metrics(Profile *profile, const FunctionTable *functions, const Stacks *stacks)
@@ -61,14 +60,14 @@ static json_t *both_metrics(Profile *profile, const FunctionTable *functions, co
     return metrics;
 }
 
-static Folding add_stacks(json_t *document, Profile *profile, Stacks *stacks)
+static Folding add_stacks(const PageData *page, Profile *profile, Stacks *stacks)
 {
     StackId last_context = stacks_last(stacks);
     g_autofree StackId *nodes = stacks_merge(stacks, true);
     Folding folding = stacks_fold(stacks, NULL, PAGE_MOST_NODES, nodes, last_context + 1);
     g_autoptr(json_t) labels = thread_labels_read(profile);
-    page_add_tree(document, stacks, labels, folding);
-    page_add_timeline(document, profile, nodes, last_context);
+    page_add_tree(page, stacks, labels, folding);
+    page_add_timeline(page, profile, nodes, last_context);
     return folding;
 }
 
@@ -98,24 +97,25 @@ static const char *unit_of(const json_t *document)
 
 GBytes *page_of_profile(Profile *profile, bool with_source_text, Folding *folding, GError **error)
 {
-    g_autoptr(json_t) document = json_object();
-    overview_build(profile, document);
+    g_autoptr(json_t) overview = json_object();
+    overview_build(profile, overview);
     g_auto(FunctionTable) functions = function_table_read(profile);
     g_auto(Stacks) stacks = stacks_read(profile);
     if (!profile_check(profile, error))
         return NULL;
-    json_object_set_new(document, "title",
-                        printable_string(field_text(document_run(document), "program", "A profile")));
-    json_object_set_new(document, "unit", json_string(unit_of(document)));
+    g_auto(PageData) page =
+        page_data_new(field_text(document_run(overview), "program", "A profile"), unit_of(overview));
+    json_t *document = page.document;
+    json_object_update(document, overview);
     add_words(document, "header", overview_write_header);
     add_words(document, "losses", overview_write_losses);
     add_words(document, "cost", overview_write_cost);
     add_tables(document, profile);
     json_object_set_new(document, "functions", function_rows(&functions));
-    json_object_set_new(document, "edges", edge_columns(&stacks));
+    add_edges(&page, &stacks);
     json_object_set_new(document, "sources", page_sources(profile, with_source_text));
     if (stacks.counts)
         json_object_set_new(document, "metrics", both_metrics(profile, &functions, &stacks));
-    *folding = add_stacks(document, profile, &stacks);
-    return profile_check(profile, error) ? page_assemble(document) : NULL;
+    *folding = add_stacks(&page, profile, &stacks);
+    return profile_check(profile, error) ? page_assemble(&page) : NULL;
 }

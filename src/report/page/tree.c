@@ -6,20 +6,6 @@ enum {
     MOST_STRETCHES = 100 * 1000
 };
 
-json_t *columns_new(const char *const *keys)
-{
-    json_t *columns = json_object();
-    for (; *keys; keys++)
-        json_object_set_new(columns, *keys, json_array());
-    return columns;
-}
-
-void columns_add(json_t *columns, const json_int_t *values)
-{
-    for (void *column = json_object_iter(columns); column; column = json_object_iter_next(columns, column))
-        json_array_append_new(json_object_iter_value(column), json_integer(*values++));
-}
-
 static json_t *thread_row(const ContextKey *key, const json_t *labels)
 {
     g_autofree char *label = thread_label(labels, key->thread);
@@ -27,15 +13,15 @@ static json_t *thread_row(const ContextKey *key, const json_t *labels)
 }
 
 /* A parent is given as a distance back, which is mostly 1 and so compresses well. */
-void page_add_tree(json_t *document, const Stacks *tree, const json_t *thread_labels, Folding folding)
+void page_add_tree(const PageData *page, const Stacks *tree, const json_t *thread_labels, Folding folding)
 {
-    json_t *columns = columns_new((const char *[]){"back", "function", "work", "wait", NULL});
+    Columns columns = {.names = {"back", "function", "work", "wait"}};
     json_t *threads = json_array();
     g_autoptr(GHashTable) numbers = g_hash_table_new(pair_hash, NULL);
     for (StackId id = 0; id <= stacks_last(tree); id++) {
         const PathNode *node = stacks_at(tree, id);
-        columns_add(columns, (json_int_t[]){id - node->key.parent, node->key.function, (json_int_t)node->self.work,
-                                            (json_int_t)node->self.wait_ns});
+        columns_add_row(&columns,
+                        (uint64_t[]){id - node->key.parent, node->key.function, node->self.work, node->self.wait_ns});
         if (id == 0 || node->key.parent)
             continue;
         uint32_t number = key_number(numbers, pair_key((uint32_t)node->key.process, (uint32_t)node->key.thread));
@@ -44,15 +30,15 @@ void page_add_tree(json_t *document, const Stacks *tree, const json_t *thread_la
         json_array_append_new(json_object_get(json_array_get(threads, number - 1), "roots"), json_integer(id));
     }
     g_autofree char *note = folding_describe(folding);
-    json_object_set_new(document, "tree", columns);
-    json_object_set_new(document, "threads", threads);
-    json_object_set_new(document, "folding", document_string(note));
+    page_data_take_columns(page, "tree", &columns);
+    json_object_set_new(page->document, "threads", threads);
+    json_object_set_new(page->document, "folding", document_string(note));
 }
 
 /* Joins each so many stretches of a thread into one. That takes the stack of any of them, by the chance of its weight,
  * so the shares of a range stay unbiased. */
 typedef struct {
-    json_t *columns;
+    Columns columns;
     const StackId *nodes;
     uint64_t stride;
     GRand *random;
@@ -64,8 +50,8 @@ static void thinner_flush(Thinner *thinner)
 {
     const Stretch *joined = &thinner->joined;
     if (thinner->count > 0)
-        columns_add(thinner->columns, (json_int_t[]){(json_int_t)joined->start_ns, (json_int_t)joined->ns,
-                                                     thinner->nodes[joined->stack], joined->state});
+        columns_add_row(&thinner->columns,
+                        (uint64_t[]){joined->start_ns, joined->ns, thinner->nodes[joined->stack], joined->state});
     thinner->count = 0;
 }
 
@@ -86,15 +72,17 @@ static void thinner_add(const Stretch *stretch, void *data)
     }
 }
 
-void page_add_timeline(json_t *document, Profile *profile, const StackId *nodes, StackId last_context)
+void page_add_timeline(const PageData *page, Profile *profile, const StackId *nodes, StackId last_context)
 {
     g_autoptr(json_t) samples = json_object();
     document_set_count(samples, "count", profile, "SELECT count(*) FROM samples");
     g_autoptr(GRand) random = g_rand_new_with_seed(0);
-    Thinner thinner = {columns_new((const char *[]){"start", "ns", "node", "state", NULL}), nodes,
-                       field_count(samples, "count") / MOST_STRETCHES + 1, .random = random};
+    Thinner thinner = {{.names = {"start", "ns", "node", "state"}},
+                       nodes,
+                       field_count(samples, "count") / MOST_STRETCHES + 1,
+                       .random = random};
     timeline_visit(profile, last_context, thinner_add, &thinner);
     thinner_flush(&thinner);
-    json_object_set_new(thinner.columns, "stride", document_count(thinner.stride));
-    json_object_set_new(document, "timeline", thinner.columns);
+    json_object_set_new(page_data_take_columns(page, "timeline", &thinner.columns), "stride",
+                        document_count(thinner.stride));
 }

@@ -23,7 +23,7 @@ function nameHash(name) {
  */
 export function rankModules({ tree, functions }) {
     const byFunction = new Float64Array(functions.length);
-    tree.function.forEach((id, node) => (byFunction[id] += tree.work[node]));
+    for (let node = 1; node < tree.work.length; node++) byFunction[tree.function[node]] += tree.work[node];
     /** @type {Map<string, number>} */
     const work = new Map();
     functions.forEach(({ module, system }, id) => system || work.set(module, (work.get(module) ?? 0) + byFunction[id]));

@@ -60,7 +60,7 @@ function flameToolbar(data) {
 function chosenFrames(data, tree, route) {
     const shape = { isInverted: route.has("invert"), isByThread: route.get("thread") === "each" };
     if (!("diff" in data)) return new Frames(tree, { self: chosenWeights(data, tree, route), other: null, ...shape });
-    const sides = [new Float64Array(data.tree.work), new Float64Array(data.tree.wait)];
+    const sides = [data.tree.work, data.tree.wait];
     const [self, other] = route.get("side") === "old" ? sides.reverse() : sides;
     return new Frames(tree, { self, other, ...shape });
 }

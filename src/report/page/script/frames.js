@@ -78,26 +78,34 @@ export class Frames {
         const { tree } = this;
         /** @type {Map<number, Frame>} */
         const children = new Map();
+        /** @type {Frame | undefined} */
+        let child;
         /** @type {(key: number, node: number, weighed: number) => void} */
         const add = (key, node, weighed) => {
-            let child = children.get(key);
+            // Neighbours often go the same way.
+            if (child?.key !== key) child = children.get(key);
             if (!child) children.set(key, (child = newFrame(key, frame)));
             this.join(child, node, weighed);
         };
-        frame.nodes.forEach((node, i) => {
+        const { nodes, weighed } = frame;
+        for (let i = 0; i < nodes.length; i++) {
+            const node = nodes[i];
             if (frame.key <= 0) {
                 add(
                     frame.key === 0 && this.isByThread ? -1 - tree.thread[node] : tree.function[node],
                     node,
-                    frame.weighed[i],
+                    weighed[i],
                 );
             } else if (!this.isInverted) {
-                for (let child = tree.firstChild[node]; child; child = tree.nextSibling[child])
-                    add(tree.function[child], child, child);
+                for (let callee = tree.firstChild[node]; callee; callee = tree.nextSibling[callee]) {
+                    add(tree.function[callee], callee, callee);
+                }
             } else if (tree.parent[node]) {
-                add(tree.function[tree.parent[node]], tree.parent[node], frame.weighed[i]);
+                add(tree.function[tree.parent[node]], tree.parent[node], weighed[i]);
             }
-        });
+        }
+        // A frame may stand for very many nodes, and its children have taken them over.
+        frame.nodes = frame.weighed = [];
         return (frame.children = [...children.values()].sort((a, b) => b.weight - a.weight));
     }
 

@@ -1,6 +1,7 @@
-// Unpacks the data, and shows the view that the address names.
+// Shows the view that the address names.
 import { changesView } from "./changes_view.js";
 import { costView } from "./cost_view.js";
+import { unpackData } from "./data.js";
 import { html, refill } from "./dom.js";
 import { findingsView } from "./findings_view.js";
 import { flameView } from "./flame_view.js";
@@ -13,14 +14,6 @@ import { sourceView } from "./source_view.js";
 import { timelineView } from "./timeline.js";
 
 /** @typedef {{ name: string, title: string, make: () => View, view?: View }} Tab */
-
-/** @returns {Promise<PageData>} */
-function unpackData() {
-    const packed = atob(document.getElementById("data")?.textContent ?? "");
-    const bytes = new Uint8Array(packed.length);
-    for (let i = 0; i < packed.length; i++) bytes[i] = packed.charCodeAt(i);
-    return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-}
 
 /**
  * Those for which there is something to show.

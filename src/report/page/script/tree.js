@@ -4,7 +4,7 @@ export class Tree {
     /** @param {CommonData} data */
     constructor({ tree, threads }) {
         this.size = tree.back.length;
-        this.function = tree.function;
+        this.function = new Int32Array(tree.function);
         this.parent = new Int32Array(this.size);
         this.thread = new Int32Array(this.size);
         this.firstChild = new Int32Array(this.size);

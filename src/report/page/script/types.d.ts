@@ -4,10 +4,10 @@ type Unit = "instructions" | "bytecodes" | "calls" | "ns";
 
 /** Indexed by node. Node 0 is the parent of all roots. In a diff, `work` is the new weight and `wait` the old. */
 interface TreeColumns {
-    back: number[];
-    function: number[];
-    work: number[];
-    wait: number[];
+    back: Float64Array;
+    function: Float64Array;
+    work: Float64Array;
+    wait: Float64Array;
 }
 
 interface NamedFunction {
@@ -39,10 +39,10 @@ interface CommonData {
 
 /** Stretches of threads' time. `state` is 0 for running, 1 for runnable and 2 for blocked. */
 interface TimelineColumns {
-    start: number[];
-    ns: number[];
-    node: number[];
-    state: number[];
+    start: Float64Array;
+    ns: Float64Array;
+    node: Float64Array;
+    state: Float64Array;
     /** How many samples each stands for. */
     stride: number;
 }
@@ -183,7 +183,14 @@ interface ProfileData extends CommonData {
     remarks?: string;
     waits: Wait[];
     experiments: Experiment[];
-    edges: { caller: number[]; callee: number[]; hits: number[]; work: number[]; wait: number[]; omitted: number };
+    edges: {
+        caller: Float64Array;
+        callee: Float64Array;
+        hits: Float64Array;
+        work: Float64Array;
+        wait: Float64Array;
+        omitted: number;
+    };
     timeline: TimelineColumns;
     timed: Timing[];
     latencies: { function_id: number; from_ns: number; to_ns: number; calls: number }[];
