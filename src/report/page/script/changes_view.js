@@ -39,10 +39,15 @@ function changeColumns({ unit }, rows) {
                     row.change > 0 ? "rise" : "cool",
                 ),
         },
-        { title: "Change", key: (row) => row.change, cell: (row) => formatSigned(row.change, weight) },
+        {
+            title: "Change",
+            kind: "number minor",
+            key: (row) => row.change,
+            cell: (row) => formatSigned(row.change, weight),
+        },
         rows.some((row) => row.noise) && { title: "Noise", cell: (row) => `±${weight(row.noise ?? 0)}` },
-        { title: "Old", key: (row) => row.old, cell: (row) => weight(row.old) },
-        { title: "New", key: (row) => row.new, cell: (row) => weight(row.new) },
+        { title: "Old", kind: "number minor", key: (row) => row.old, cell: (row) => weight(row.old) },
+        { title: "New", kind: "number minor", key: (row) => row.new, cell: (row) => weight(row.new) },
     ];
 }
 

@@ -56,11 +56,13 @@ export function functionColumns(data) {
         },
         whole > 0 && {
             title: data.unit === "ns" ? "Self time" : data.unit,
+            kind: "number minor",
             key: (row) => row.self,
             cell: (row) => formatWeight(row.self, data.unit),
         },
         data.functions.some((row) => row.calls > 0 || row.exact) && {
             title: "Calls",
+            kind: whole > 0 ? "number minor" : "number",
             key: (row) => row.calls,
             cell: formatCalls,
         },

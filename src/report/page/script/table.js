@@ -52,7 +52,7 @@ export function sortedTable(someColumns, rows, route, isChosen) {
     const sortable = columns.filter((column) => column.key);
     const by = sortable.find((column) => column.title === sort.replace(/^-/, "")) ?? sortable[0];
     const isReversed = sort === `-${by.title}`;
-    const descends = ((by.kind ?? "number") === "number") !== isReversed;
+    const descends = (by.kind ?? "number").startsWith("number") !== isReversed;
     const keyed = rows.map((row) => ({ row, key: by.key?.(row) ?? 0 }));
     keyed.sort((a, b) => (a.key === b.key ? 0 : a.key < b.key === descends ? 1 : -1));
 

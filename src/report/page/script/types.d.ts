@@ -247,6 +247,6 @@ interface Column<Row> {
     cell(row: Row): Content;
     /** Makes the column one to sort by. */
     key?(row: Row): number | string;
-    /** "number" aligns on the right, and "name" takes the room that is left. */
-    kind?: "number" | "name" | "text";
+    /** "number" aligns on the right, and "name" takes the room that is left. A narrow window hides a "minor" one. */
+    kind?: "number" | "number minor" | "name" | "text";
 }
