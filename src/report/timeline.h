@@ -1,6 +1,4 @@
-/* Each thread's samples, in their order and laid end to end.
- *
- * A thread's samples add up to its life, so together they fill it. Where one lies within that is an estimate. */
+/* Each thread's samples in their order, with the stretches of time that they stand for. */
 #pragma once
 
 #include "report/stacks.h"
@@ -9,7 +7,9 @@
 
 typedef struct {
     int32_t process, thread;
-    uint64_t start_ns, ns;
+    uint64_t weight_ns;
+    uint64_t from_ns, to_ns; /* an estimate. Neighbours can overlap, and leave a gap where sampling paused */
+    uint64_t thread_start_ns;
     StackId stack;
     ThreadState state;
     const char *cause, *object; /* foreign; the object is empty if there is none */

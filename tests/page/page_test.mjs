@@ -57,6 +57,13 @@ before(async () => {
     run("sonde", "count", "-o", "new.sonde", "--", "pricing-new");
     run("sonde", "probe", "-o", "probe.sonde", "--time", "--budget", "none", "-f", "refund", "--", "pricing-old");
     copyFileSync(fileURLToPath(new URL("../profiles/format-1.sonde", import.meta.url)), `${folder}/oldest.sonde`);
+    // One thread runs for a second, and is sampled only in the second half.
+    edit(
+        "oldest",
+        "paused",
+        `DELETE FROM _samples; INSERT INTO _samples (time_ns, context, state, weight_ns, offset)
+         SELECT value * 1000000, 1, 0, 1000000, 0 FROM generate_series(501, 1000)`,
+    );
     makeHostile("lock", "hostile");
     makeHostile("old", "hostile-counts");
     edit(
@@ -66,7 +73,7 @@ before(async () => {
                                   (2, 1, 'price', 'pricing.c', 22, 8000, 0.7, 'parallel', NULL, NULL);
          INSERT INTO dependences VALUES (1, 'read-after-write', 'price', 23, 'refund', 28, 'total', 1, 999, NULL, NULL)`,
     );
-    for (const name of ["lock", "old", "probe", "oldest", "hostile", "hostile-counts", "loops"])
+    for (const name of ["lock", "old", "probe", "oldest", "paused", "hostile", "hostile-counts", "loops"])
         run("sonde", "html", `${name}.sonde`);
     run("sonde", "diff", "old.sonde", "new.sonde", "--html", "diff.html");
     run("sonde", "diff", "old.sonde", "hostile-counts.sonde", "--html", "hostile-diff.html");
@@ -218,9 +225,7 @@ pageTest("running, waiting and one thread each have their own weight", "lock", "
     assert.match(await details(page), /^waits \(\d+\)/);
 });
 
-pageTest("a range is picked by dragging or by typing", "lock", "view=timeline&state=all", async (page) => {
-    const lived = (from, to) =>
-        ask("lock", `SELECT sum(max(min(started_ns + wall_ns, ${to}e9) - max(started_ns, ${from}e9), 0)) FROM threads`);
+pageTest("a range is picked by dragging or by typing", "paused", "view=timeline&state=all", async (page) => {
     const { x, y, width } = await page.locator(".track").boundingBox();
     await page.mouse.move(x + width * 0.25, y + 5);
     await page.mouse.down();
@@ -231,10 +236,10 @@ pageTest("a range is picked by dragging or by typing", "lock", "view=timeline&st
         await page.getByLabel("to", { exact: true }).inputValue(),
     ];
     assert.ok(Math.abs(to / from - 3) < 0.05);
-    await assertShownNs(page, lived(from, to));
-    await page.getByLabel("From").fill("0.1");
+    await assertShownNs(page, (to - 0.5) * 1e9);
+    await page.getByLabel("From").fill("0.6");
     await page.keyboard.press("Enter");
-    await assertShownNs(page, lived(0.1, to));
+    await assertShownNs(page, (to - 0.6) * 1e9);
 });
 
 pageTest("functions sort, filter, and show their callers", "old", "view=functions", async (page) => {

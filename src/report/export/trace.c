@@ -1,5 +1,8 @@
 /* Chrome's trace events, for Perfetto: each thread's stacks along time. A frame that neighbouring samples share is one
- * slice, and a wait is a slice of its own under the innermost frame. */
+ * slice, and a wait is a slice of its own under the innermost frame.
+ *
+ * Slices can't overlap and must keep their weights, so a thread's samples are laid end to end. They add up to its life.
+ */
 #include "base/scoped.h"
 #include "report/export/formats.h"
 #include "report/timeline.h"
@@ -23,7 +26,8 @@ typedef struct {
     const char **names; /* by function */
     GArray *slices;
     GArray *open; /* by depth, the index of each slice that may go on */
-    Stretch last;
+    int32_t process, thread;
+    uint64_t now_ns;
 } Chart;
 
 static const char *chart_quote(const Chart *chart, const char *foreign)
@@ -43,13 +47,13 @@ static Slice *chart_open_slice(const Chart *chart, guint depth)
 static void chart_close_from(const Chart *chart, guint depth)
 {
     for (guint i = depth; i < chart->open->len; i++)
-        chart_open_slice(chart, i)->end_ns = chart->last.start_ns + chart->last.ns;
+        chart_open_slice(chart, i)->end_ns = chart->now_ns;
     g_array_set_size(chart->open, MIN(depth, chart->open->len));
 }
 
-static void chart_open(const Chart *chart, const Stretch *stretch, guint count)
+static void chart_open(const Chart *chart, guint count)
 {
-    Slice slice = {.process = stretch->process, stretch->thread, stretch->start_ns, 0};
+    Slice slice = {.process = chart->process, chart->thread, chart->now_ns, 0};
     for (; count > 0; count--) {
         g_array_append_val(chart->open, chart->slices->len);
         g_array_append_val(chart->slices, slice);
@@ -57,7 +61,7 @@ static void chart_open(const Chart *chart, const Stretch *stretch, guint count)
 }
 
 /* Keeps the slices that the stack shares with the last one, and opens the rest. */
-static void chart_move_to(const Chart *chart, const Stretch *stretch, StackId stack)
+static void chart_move_to(const Chart *chart, StackId stack)
 {
     const Stacks *stacks = chart->export->stacks;
     StackId shared = stack;
@@ -67,7 +71,7 @@ static void chart_move_to(const Chart *chart, const Stretch *stretch, StackId st
     if (shared == stack)
         return;
     chart_close_from(chart, (guint)chart->depths[shared]);
-    chart_open(chart, stretch, (guint)(chart->depths[stack] - chart->depths[shared]));
+    chart_open(chart, (guint)(chart->depths[stack] - chart->depths[shared]));
     for (StackId id = stack; id != shared; id = stacks_at(stacks, id)->key.parent) {
         Slice *slice = chart_open_slice(chart, (guint)chart->depths[id] - 1);
         FunctionId function = stacks_at(stacks, id)->key.function;
@@ -91,22 +95,26 @@ static const char *chart_wait_name(const Chart *chart, const Stretch *stretch)
 static void chart_add(const Stretch *stretch, void *data)
 {
     Chart *chart = data;
-    if (stretch->ns == 0 || chart->slices->len > MOST_SLICES)
+    if (chart->slices->len > MOST_SLICES)
         return;
-    if (stretch->start_ns != chart->last.start_ns + chart->last.ns)
+    if (stretch->process != chart->process || stretch->thread != chart->thread) {
         chart_close_from(chart, 0);
+        chart->process = stretch->process;
+        chart->thread = stretch->thread;
+        chart->now_ns = stretch->thread_start_ns;
+    }
     StackId stack = chart->merged[stretch->stack];
     guint depth = (guint)chart->depths[stack];
-    chart_move_to(chart, stretch, stack);
+    chart_move_to(chart, stack);
     const char *wait = chart_wait_name(chart, stretch);
     if (chart->open->len <= depth || chart_open_slice(chart, depth)->stack ||
         chart_open_slice(chart, depth)->name != wait) {
         chart_close_from(chart, depth);
-        chart_open(chart, stretch, wait != NULL);
+        chart_open(chart, wait != NULL);
         if (wait)
             chart_open_slice(chart, depth)->name = wait;
     }
-    chart->last = *stretch;
+    chart->now_ns += stretch->weight_ns;
 }
 
 static void put_microseconds(GString *out, const char *key, uint64_t ns)

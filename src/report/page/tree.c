@@ -51,7 +51,8 @@ static void thinner_flush(Thinner *thinner)
     const Stretch *joined = &thinner->joined;
     if (thinner->count > 0)
         columns_add_row(&thinner->columns,
-                        (uint64_t[]){joined->start_ns, joined->ns, thinner->nodes[joined->stack], joined->state});
+                        (uint64_t[]){joined->from_ns, joined->to_ns - joined->from_ns, joined->weight_ns,
+                                     thinner->nodes[joined->stack], joined->state});
     thinner->count = 0;
 }
 
@@ -65,8 +66,10 @@ static void thinner_add(const Stretch *stretch, void *data)
         *joined = *stretch;
         return;
     }
-    joined->ns += stretch->ns;
-    if (g_rand_double(thinner->random) * (double)joined->ns < (double)stretch->ns) {
+    joined->from_ns = MIN(joined->from_ns, stretch->from_ns);
+    joined->to_ns = MAX(joined->to_ns, stretch->to_ns);
+    joined->weight_ns += stretch->weight_ns;
+    if (g_rand_double(thinner->random) * (double)joined->weight_ns < (double)stretch->weight_ns) {
         joined->stack = stretch->stack;
         joined->state = stretch->state;
     }
@@ -77,7 +80,7 @@ void page_add_timeline(const PageData *page, Profile *profile, const StackId *no
     g_autoptr(json_t) samples = json_object();
     document_set_count(samples, "count", profile, "SELECT count(*) FROM samples");
     g_autoptr(GRand) random = g_rand_new_with_seed(0);
-    Thinner thinner = {{.names = {"start", "ns", "node", "state"}},
+    Thinner thinner = {{.names = {"start", "ns", "weight", "node", "state"}},
                        nodes,
                        field_count(samples, "count") / MOST_STRETCHES + 1,
                        .random = random};

@@ -24,7 +24,7 @@ function findLanes({ threads, timeline }, tree) {
     const lanes = threads.map((_, thread) => ({ thread, stretches: [], runningNs: 0 }));
     timeline.node.forEach((node, i) => {
         lanes[tree.thread[node]].stretches.push(i);
-        if (timeline.state[i] === 0) lanes[tree.thread[node]].runningNs += timeline.ns[i];
+        if (timeline.state[i] === 0) lanes[tree.thread[node]].runningNs += timeline.weight[i];
     });
     return lanes.sort((a, b) => b.runningNs - a.runningNs);
 }
@@ -41,8 +41,14 @@ function laneShares(timeline, lane, width, nsPerPixel) {
     for (const i of lane.stretches) {
         const from = timeline.start[i] / nsPerPixel;
         const to = from + timeline.ns[i] / nsPerPixel;
-        for (let x = Math.floor(from); x < Math.min(to, width); x++)
-            shares[timeline.state[i]][x] += Math.min(to, x + 1) - Math.max(from, x);
+        const density = timeline.weight[i] / timeline.ns[i];
+        for (let x = Math.floor(from); x < Math.min(to, width); x++) {
+            shares[timeline.state[i]][x] += density * (Math.min(to, x + 1) - Math.max(from, x));
+        }
+    }
+    for (let x = 0; x < width; x++) {
+        const whole = shares.reduce((sum, state) => sum + state[x], 0);
+        for (const state of shares) state[x] /= Math.max(whole, 1);
     }
     return shares;
 }
@@ -139,7 +145,7 @@ export function timelineView(data, tree) {
     };
     pickByDragging(track, endNs, showRange);
 
-    const remarks = ["Drag to pick a range. Positions are estimates."];
+    const remarks = ["Drag to pick a range. A gap had no sample."];
     if (data.threads.length > lanes.length)
         remarks.push(`These are the busiest of ${formatCount(data.threads.length)} threads.`);
     if (timeline.stride > 1) remarks.push(`A range rests on one sample in ${timeline.stride}.`);

@@ -67,10 +67,10 @@ export function chosenWeights(data, tree, route) {
     const range = data.timeline.ns.length > 0 && rangeOf(route);
     const self = new Float64Array(tree.size);
     if (range) {
-        const { start, ns, node, state: states } = data.timeline;
+        const { start, ns, weight, node, state: states } = data.timeline;
         for (let i = 0; i < ns.length; i++) {
             const overlap = Math.min(start[i] + ns[i], range.to) - Math.max(start[i], range.from);
-            if (overlap > 0) self[node[i]] += overlap * (states[i] ? waiting : running);
+            if (overlap > 0) self[node[i]] += (overlap / ns[i]) * weight[i] * (states[i] ? waiting : running);
         }
     } else {
         const { work, wait } = data.tree;

@@ -41,6 +41,7 @@ interface CommonData {
 interface TimelineColumns {
     start: Float64Array;
     ns: Float64Array;
+    weight: Float64Array;
     node: Float64Array;
     state: Float64Array;
     /** How many samples each stands for. */
