@@ -126,8 +126,7 @@ int command_diff(G_GNUC_UNUSED int argc, char **argv)
     int status = reading_finish(text, NULL);
     if (status != 0 || !g_str_equal(diff_verdict(document), "refused"))
         return status ?: g_str_equal(diff_verdict(document), "failed") ? EXIT_PAST_LIMIT : 0;
-    fail(&error, SONDE_ERROR_USAGE,
-         "--fail-above can't tell a change from noise with one sampled run on a side; give several runs each"
-         " (OLD... --to NEW...), or compare exact profiles of sonde count");
+    fail(&error, SONDE_ERROR_USAGE, "--fail-above is refused: %s",
+         field_text(json_object_get(document, "gate"), "reason", ""));
     return command_fail(error, EXIT_READ_ERROR);
 }

@@ -57,9 +57,10 @@ char *saving_finish(const Saving *saving, GBytes *bytes, Folding folding, bool j
     if (!destination_write(saving->destination, bytes, error))
         return NULL;
     if (json) {
-        g_autoptr(json_t) document = json_pack("{sososisf}", "output", document_string(saving->path), "bytes",
-                                               document_count(g_bytes_get_size(bytes)), "folded_paths",
-                                               (int)folding.paths, "folded_share", folding.share);
+        g_autoptr(json_t) document =
+            json_pack("{sososisfsf}", "output", document_string(saving->path), "bytes",
+                      document_count(g_bytes_get_size(bytes)), "folded_paths", (int)folding.paths, "folded_share",
+                      folding.share, "past_limit_share", folding.past_limit_share);
         return document_text(document);
     }
     g_autofree char *name = text_printable(saving->path);

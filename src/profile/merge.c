@@ -18,6 +18,7 @@ struct Merger {
     int32_t spare_id;
     double whole_stacks;
     CountMerger *counts;
+    GArray *module_runs, *function_runs; /* by id: how many of the parts have the module, and probed the function */
 };
 
 /* From one part's ids to the merged draft's. */
@@ -37,6 +38,8 @@ Merger *merger_new(void)
         .functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .used_ids = g_hash_table_new(NULL, NULL),
         .spare_id = FIRST_SPARE_ID,
+        .module_runs = g_array_new(FALSE, TRUE, sizeof(guint)),
+        .function_runs = g_array_new(FALSE, TRUE, sizeof(guint)),
     };
     merger->counts = count_merger_new(merger->draft);
     return merger;
@@ -50,6 +53,8 @@ void merger_free(Merger *merger)
     g_hash_table_unref(merger->modules);
     g_hash_table_unref(merger->functions);
     g_hash_table_unref(merger->used_ids);
+    g_array_unref(merger->module_runs);
+    g_array_unref(merger->function_runs);
     g_free(merger);
 }
 
@@ -109,8 +114,8 @@ static void merge_key(Merger *merger, const char *key, Value value)
                                          "unsampled_system_ns",
                                          NULL};
     static const char *const greatest[] = {
-        "wall_ns",       "cost_predicted", "cost_observed", "sonde_peak_bytes", "call_longest_ns",
-        "untimed_share", "exit_status",    "budget",        "max_contexts",     NULL};
+        "wall_ns",       "cost_predicted", "cost_observed", "sonde_peak_bytes",          "call_longest_ns",
+        "untimed_share", "exit_status",    "budget",        "longest_sampling_pause_ns", NULL};
     static const char *const dropped[] = {"pid",          "merged",     "hints",       "hints_started",
                                           "hints_pruned", "cleaned_up", "detached_by", NULL};
     Draft *draft = merger->draft;
@@ -129,6 +134,8 @@ static void merge_run(Merger *merger, const Draft *part)
     Draft *draft = merger->draft;
     EACH_ITEM (RunRow, row, part->run)
         merge_key(merger, row->key, row->value);
+    if (number_of(part, "contexts_limited"))
+        draft_set(draft, "max_contexts", draft_get(part, "max_contexts"));
     EACH_ITEM (SkippedRow, row, part->skipped)
         draft_add_skipped(draft, row->what, row->reason);
     if (g_str_equal(text_of(part, "mode"), "diagnose"))
@@ -136,6 +143,11 @@ static void merge_run(Merger *merger, const Draft *part)
     merger->whole_stacks += number_of(part, "stacks_whole") * number_of(part, "samples");
     draft_set_real(draft, "stacks_whole", merger->whole_stacks / number_of(draft, "samples"));
     draft_set_integer(draft, "merged", (int64_t)(number_of(draft, "merged") + fmax(number_of(part, "merged"), 1)));
+}
+
+static guint *runs_of(GArray *runs, uint32_t id)
+{
+    return &g_array_index(g_array_set_size(runs, MAX(runs->len, id + 1)), guint, id);
 }
 
 static void merge_modules(const Translation *to)
@@ -146,6 +158,7 @@ static void merge_modules(const Translation *to)
         ModuleId id = GPOINTER_TO_UINT(g_hash_table_lookup(to->merger->modules, key));
         to->modules[i + 1] = id = id ?: draft_add_module(to->merger->draft, row->path, row->build_id);
         g_hash_table_insert(to->merger->modules, g_strdup(key), GUINT_TO_POINTER(id));
+        ++*runs_of(to->merger->module_runs, id);
     }
 }
 
@@ -200,6 +213,7 @@ static FunctionId merge_function(const Translation *to, const FunctionRow *row)
     if (row->figures && is_of_probes(to->part)) {
         CallFigures figures = merged->figures ? add_figures(merged->figures, row->figures) : *row->figures;
         draft_set_function_calls(draft, id, &figures);
+        ++*runs_of(to->merger->function_runs, id);
     }
     return id;
 }
@@ -332,8 +346,24 @@ static void find_quantiles(const Draft *draft)
     }
 }
 
+/* A function that only some of the runs of its module probed is like one that was probed for part of a run. */
+static void scale_partly_probed(const Merger *merger)
+{
+    for (FunctionId id = 1; id <= merger->draft->functions->len; id++) {
+        const FunctionRow *row = draft_function_row(merger->draft, id);
+        double share = (double)*runs_of(merger->function_runs, id) / *runs_of(merger->module_runs, row->module);
+        if (row->figures && share < 1) {
+            row->figures->exact = false;
+            row->figures->coverage *= share;
+            row->figures->calls /= share;
+            row->figures->total_ns /= share;
+        }
+    }
+}
+
 Draft *merger_finish(Merger *merger)
 {
+    scale_partly_probed(merger);
     join_bars(merger->draft->latencies);
     find_quantiles(merger->draft);
     return merger->draft;

@@ -23,12 +23,17 @@ static bool start_matches(const char *glob, const char *text, const char *cuts)
     return g_pattern_match_simple(glob, text);
 }
 
+bool module_matches(const char *glob, const char *module)
+{
+    return start_matches(glob, module, ".-");
+}
+
 static bool pattern_matches(const char *pattern, const char *module, const char *name)
 {
     const char *separator = module_separator(pattern);
     g_autofree char *module_glob = separator ? g_strndup(pattern, (size_t)(separator - pattern)) : NULL;
     return start_matches(pattern, name, "(") ||
-           (separator && start_matches(module_glob, module, ".-") && start_matches(separator + 1, name, "("));
+           (separator && module_matches(module_glob, module) && start_matches(separator + 1, name, "("));
 }
 
 /* Notes each pattern that matches the query's row. */

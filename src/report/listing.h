@@ -8,6 +8,9 @@
 bool listing_choose(Profile *profile, char *const *patterns, bool needs_lines, int limit, json_t *document,
                     GError **error);
 
+/* With or without its version and its ending. */
+bool module_matches(const char *glob, const char *module);
+
 /* Writes each function's heading, and then its body. */
 void listing_write(const json_t *document, void (*write_body)(const json_t *function, GString *out), GString *out);
 

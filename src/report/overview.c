@@ -5,8 +5,7 @@
 #include <string.h>
 
 enum {
-    REASONS_LISTED = 8,
-    STATUS_OF_SIGNALS = 128,
+    REASONS_LISTED = 8
 };
 
 void overview_build(Profile *profile, json_t *document)
@@ -111,6 +110,11 @@ static void write_sampling_losses(const json_t *run, GString *out)
         append_counted(out, field_count(run, "samples_lost"), "sample was", "samples were");
         g_string_append(out, " lost.\n");
     }
+    if (run_has_long_pause(run))
+        g_string_append_printf(out,
+                               "To keep to the budget, sampling once paused for %s, so the shares miss what ran then. "
+                               "Raise --budget, or run for longer.\n",
+                               text_duration(field_number(run, "longest_sampling_pause_ns")).text);
     double whole = field_number(run, "stacks_whole");
     if (whole < 1 && field_count(run, "samples") > 0)
         g_string_append_printf(out, "%s of the stacks were cut short; they start at [truncated].\n",

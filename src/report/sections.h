@@ -63,12 +63,22 @@ void contexts_write(const json_t *document, GString *out);
 void history_build(Profile *profile, int limit, json_t *document);
 void history_write(const json_t *document, GString *out);
 
+enum {
+    STATUS_OF_SIGNALS = 128
+};
+
 /* Trees, and the inlined functions of the flat view, leave out what has less than this share of the whole. */
 #define SMALLEST_SHARE_SHOWN 0.005
 
 static inline const json_t *document_run(const json_t *document)
 {
     return json_object_get(document, "run");
+}
+
+/* Brief pauses fall on all of a program alike, but a long one can hide a phase. */
+static inline bool run_has_long_pause(const json_t *run)
+{
+    return field_number(run, "longest_sampling_pause_ns") > 0.1 * field_number(run, "wall_ns");
 }
 
 /* The running time of all samples, which shares are fractions of. */

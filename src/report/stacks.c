@@ -111,6 +111,23 @@ FunctionWeights *stacks_by_function(const Stacks *stacks, guint count)
     return weights;
 }
 
+bool stacks_is_past_limit(const Stacks *stacks, const FunctionTable *functions, StackId id)
+{
+    const ContextKey *above = &stacks_at(stacks, stacks_at(stacks, id)->key.parent)->key;
+    return !above->parent && g_str_equal(function_table_at(functions, above->function)->name, FOLDED_ROOT_NAME);
+}
+
+double stacks_past_limit_share(const Stacks *stacks, const FunctionTable *functions)
+{
+    uint64_t whole = 0;
+    uint64_t past = 0;
+    for (StackId id = 1; id <= stacks_last(stacks); id++) {
+        whole += stacks_at(stacks, id)->self.work;
+        past += stacks_is_past_limit(stacks, functions, id) ? stacks_at(stacks, id)->self.work : 0;
+    }
+    return (double)past / (double)MAX(whole, 1);
+}
+
 StackMerger stack_merger_new(bool keeps_threads)
 {
     return (StackMerger){stacks_new(), g_hash_table_new(pair_hash, NULL),
@@ -209,17 +226,25 @@ Folding stacks_fold(Stacks *stacks, const uint64_t *costs, uint64_t room, StackI
     }
     for (size_t i = 0; i < count; i++)
         references[i] = went[references[i]];
-    Folding folding = {stacks_last(stacks) - kept, (double)weight_sum(folded) / (double)MAX(weight_sum(totals[0]), 1)};
+    Folding folding = {stacks_last(stacks) - kept,
+                       .share = (double)weight_sum(folded) / (double)MAX(weight_sum(totals[0]), 1)};
     *stacks = (Stacks){.nodes = g_array_set_size(stacks->nodes, kept + 1)};
     return folding;
 }
 
 char *folding_describe(Folding folding)
 {
-    if (folding.paths == 0)
-        return NULL;
-    return g_strdup_printf(
-        "To bound the size, the %s coldest call paths are folded into their callers: %s%s of the whole.",
-        text_count(folding.paths).text, folding.share < 0.0001 ? "under " : "",
-        text_percent(MAX(folding.share, 0.0001)).text);
+    GString *text = g_string_new(NULL);
+    if (folding.paths > 0)
+        g_string_printf(
+            text, "To bound the size, the %s coldest call paths are folded into their callers: %s%s of the whole. ",
+            text_count(folding.paths).text, folding.share < 0.0001 ? "under " : "",
+            text_percent(MAX(folding.share, 0.0001)).text);
+    if (folding.past_limit_share > 0)
+        g_string_append_printf(
+            text,
+            "%s of the work came past the limit on contexts, and lies under [folded] rather than under its callers.",
+            text_percent(folding.past_limit_share).text);
+    g_strchomp(text->str);
+    return g_string_free(text, text->len == 0);
 }

@@ -4,6 +4,7 @@
 #include "profile/count_rows.h"
 #include "profile/reader.h"
 #include "profile/tree_order.h"
+#include "report/function_table.h"
 
 typedef uint32_t StackId;
 
@@ -53,6 +54,11 @@ typedef struct {
 /* The work of each function, whose ids are under `count`. The caller frees it. */
 FunctionWeights *stacks_by_function(const Stacks *stacks, guint count);
 
+/* Whether a node's callers are unknown, since it came after the limit on contexts was reached. */
+bool stacks_is_past_limit(const Stacks *stacks, const FunctionTable *functions, StackId id);
+/* The share of the work that such nodes have. */
+double stacks_past_limit_share(const Stacks *stacks, const FunctionTable *functions);
+
 /* A tree that others are poured into, where nodes with the same path of functions become one. */
 typedef struct {
     Stacks stacks;
@@ -72,14 +78,15 @@ StackId *stacks_merge(Stacks *stacks, bool keeps_threads);
 
 typedef struct {
     uint32_t paths;
-    double share; /* of the whole weight, which now counts as that of their nearest callers */
+    double share;            /* of the whole weight, which now counts as that of their nearest callers */
+    double past_limit_share; /* see stacks_past_limit_share(); left for the caller to set */
 } Folding;
 
 /* Folds the lightest branches into their parents until the costs of the rest add up to at most `room`. Roots stay.
  * Without `costs`, each node's is 1. The `count` ids in `references` are made to follow their nodes. */
 Folding stacks_fold(Stacks *stacks, const uint64_t *costs, uint64_t room, StackId *references, size_t count);
 
-/* A sentence on what was folded, or NULL if nothing was. The caller frees it. */
+/* What there is to say of it, or NULL. The caller frees it. */
 char *folding_describe(Folding folding);
 
 static inline StackId stacks_last(const Stacks *stacks)

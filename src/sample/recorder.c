@@ -32,6 +32,7 @@ struct Recorder {
     bool may_change_sampler;
     double excess_upkeep_ns; /* beyond the allowance, lately */
     bool is_paused;
+    int64_t paused_since_ns, longest_pause_ns;
     int64_t due_ns;
     int64_t census_due_ns;
     Scribe *scribe;
@@ -118,6 +119,16 @@ static const char *reason_to_give_up_perf(const Recorder *recorder)
     return NULL;
 }
 
+static void note_pause(Recorder *recorder, bool is_paused)
+{
+    int64_t now_ns = recorder->ledger.now_ns;
+    if (recorder->is_paused)
+        recorder->longest_pause_ns = MAX(recorder->longest_pause_ns, now_ns - recorder->paused_since_ns);
+    else
+        recorder->paused_since_ns = now_ns;
+    recorder->is_paused = is_paused;
+}
+
 static void change_to_ptrace(Recorder *recorder, const char *reason)
 {
     recorder->may_change_sampler = false;
@@ -127,7 +138,7 @@ static void change_to_ptrace(Recorder *recorder, const char *reason)
     ptrace->lost = recorder->sampler->lost;
     recorder->sampler->free(recorder->sampler);
     recorder->sampler = ptrace;
-    recorder->is_paused = false;
+    note_pause(recorder, false);
     g_autofree char *note = g_strdup_printf("perf events were given up after %s: %s",
                                             text_duration((double)recorder->ledger.now_ns).text, reason);
     draft_set_text(recorder->session->draft, "sampler_note", note);
@@ -148,7 +159,7 @@ static void step_sampler(Recorder *recorder)
         recorder->ledger.balance_ns < 0 || recorder->session->ledger.balance_ns < -TOLERATED_SESSION_DEBT_NS;
     if (is_in_debt != recorder->is_paused)
         recorder->sampler->pause(recorder->sampler, is_in_debt);
-    recorder->is_paused = is_in_debt;
+    note_pause(recorder, is_in_debt);
     /* Waking up to see whether the debt is paid could cost more than is earned meanwhile. */
     if (is_in_debt && recorder->excess_upkeep_ns == 0)
         recorder->due_ns = MAX(recorder->due_ns, recorder->ledger.now_ns + time_to_recover_ns(&recorder->ledger));
@@ -184,6 +195,8 @@ void recorder_stop(Recorder *recorder)
     draft_set_text(draft, "sampler", sampler->name);
     draft_set_integer(draft, "sample_rate_hz", llround(sampler->rate_hz));
     draft_set_integer(draft, "samples_lost", (int64_t)sampler->lost);
+    note_pause(recorder, false);
+    draft_set_integer(draft, "longest_sampling_pause_ns", recorder->longest_pause_ns);
     if (sampler->misses_kernel)
         draft_set_integer(draft, "unsampled_system_ns", session->usage.system_ns);
     sampler->free(g_steal_pointer(&recorder->sampler));

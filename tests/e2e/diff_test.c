@@ -77,12 +77,33 @@ static void one_sampled_pair_is_shown_but_refused_as_a_gate(G_GNUC_UNUSED void *
         run_native("sonde diff " OLD_PROFILE " " OLD_PROFILE " --fail-above 5% --to " OLD_PROFILE " " OLD_PROFILE));
 }
 
-static void probes_are_compared_by_their_calls(G_GNUC_UNUSED void **state)
+static void assert_gate_refused(const Run *before, const Run *after, const char *regex)
+{
+    g_autoptr(Run) run = diff(before, after, "--fail-above 1000%", 2);
+    assert_says(run, regex);
+    assert_non_null(strstr(run->output, "Warning"));
+}
+
+static void probes_are_compared_by_their_calls_if_they_are_the_same_probes(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) one = run_sonde("probe --budget none -f refund -- pricing-old");
-    g_autoptr(Run) two = run_sonde("merge %s %s", one->profile_path, one->profile_path);
-    g_autoptr(Run) run = diff(one, two, "--json --fail-above 50%", 1);
+    g_autoptr(Run) twice = run_sonde("probe --budget none -f refund -- sh -c 'pricing-old; pricing-old'");
+    g_autoptr(Run) run = diff(one, twice, "--json --fail-above 50%", 1);
     assert_json_rows(run, "functions", "function old new", "refund 1000 2000");
+    g_autoptr(Run) more = run_sonde("probe --budget none -f refund -f price -- pricing-old");
+    assert_gate_refused(one, more, "same -f");
+
+    g_autoptr(Run) both = run_sonde("merge %s %s", one->profile_path, more->profile_path);
+    assert_exact_calls(both, "refund", 2000);
+    assert_some_row(both, "functions WHERE function = 'price' AND calls = 2000 AND calls_seen = 1000 AND NOT exact");
+}
+
+static void a_sum_or_a_crash_is_refused_as_a_gate(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) sum = run_sonde("merge %s %s", old()->profile_path, old()->profile_path);
+    assert_gate_refused(sum, regressed(), "merge as many");
+    g_autoptr(Run) crashed = count_run("", "sh -c 'kill -TERM $$'", 128 + SIGTERM);
+    assert_gate_refused(old(), crashed, "signal");
 }
 
 static void names_are_text_in_a_terminal_and_in_markdown(G_GNUC_UNUSED void **state)
@@ -124,7 +145,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(an_unchanged_program_passes_twenty_times_in_twenty),
         cmocka_unit_test(another_command_or_cpu_is_warned_of),
         cmocka_unit_test(one_sampled_pair_is_shown_but_refused_as_a_gate),
-        cmocka_unit_test(probes_are_compared_by_their_calls),
+        cmocka_unit_test(probes_are_compared_by_their_calls_if_they_are_the_same_probes),
+        cmocka_unit_test(a_sum_or_a_crash_is_refused_as_a_gate),
         cmocka_unit_test(names_are_text_in_a_terminal_and_in_markdown),
         cmocka_unit_test(what_cannot_be_compared_is_refused_with_the_fix),
     };

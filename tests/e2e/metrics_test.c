@@ -62,8 +62,28 @@ static void own_code_is_all_but_the_libraries(G_GNUC_UNUSED void **state)
     g_autoptr(Run) run = run_command("sonde metrics %s --own --json", counted->profile_path);
     assert_json_rows(run, "modules", "module instructions", g_strchomp(own));
     assert_json(run, "depth.max", "3");
-    g_autoptr(Run) chosen = run_command("sonde metrics %s --module 'libc*' --json", counted->profile_path);
+    g_autoptr(Run) chosen = run_command("sonde metrics %s --module libc --json", counted->profile_path);
     assert_json_rows(chosen, "modules", "module", "libc.so.6");
+}
+
+static void a_call_into_a_library_is_not_indirect_even_without_a_plt(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = metrics_of("copies-no-plt", "--own --json");
+    assert_json(run, "dispatch.calls", "0");
+}
+
+static void past_the_limit_on_contexts_the_partial_metrics_are_marked(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) whole = metrics_of("lua5.4 -e 'x = {}'", "--json");
+    assert_json(whole, "past_limit_share", "0.0");
+    g_autoptr(Run) limited = count_run("--max-contexts 50", "lua5.4 -e 'x = {}'", 0);
+    g_autoptr(Run) text = run_command("sonde metrics %s --own", limited->profile_path);
+    assert_non_null(strstr(text->output, "past the limit on contexts, so what follows is partial"));
+    assert_null(strstr(text->output, "nan,"));
+    g_autoptr(Run) all = run_command("sonde metrics %s --limit 0", limited->profile_path);
+    assert_null(strstr(strstr(all->output, "Allocations"), "@plt"));
+    g_autoptr(Run) export = run_command("sonde export %s --format pprof", limited->profile_path);
+    assert_non_null(strstr(export->output, "past the limit on contexts"));
 }
 
 static void the_text_has_each_metric_and_only_printable_names(G_GNUC_UNUSED void **state)
@@ -98,6 +118,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(indirect_sites_are_told_by_their_targets),
         cmocka_unit_test(depth_recursion_and_allocations_are_exact),
         cmocka_unit_test(own_code_is_all_but_the_libraries),
+        cmocka_unit_test(a_call_into_a_library_is_not_indirect_even_without_a_plt),
+        cmocka_unit_test(past_the_limit_on_contexts_the_partial_metrics_are_marked),
         cmocka_unit_test(the_text_has_each_metric_and_only_printable_names),
         cmocka_unit_test(what_has_no_metrics_is_told_the_fix),
     };

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { after, before, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
+import { shortName } from "../../src/report/page/script/format.js";
 import { launchBrowser, openTab } from "./browser.mjs";
 
 const build = process.env.SONDE_BUILD;
@@ -340,4 +341,16 @@ test("only source files are read into a page, and only if wanted", () => {
     assert.match(run("sonde", "report", "keys.sonde", "--source"), /checksum\(1000\)/);
     assert.doesNotMatch(dataOf("keys.sonde"), /checksum\(1000\)/);
     assert.equal(readFileSync(`${folder}/old.html`, "utf8"), run("sonde", "html", "old.sonde", "-o", "-"));
+});
+
+test("a short name keeps all that tells functions apart", () => {
+    const names = {
+        "main::{lambda(int)#1}::operator()(int) const": "main::{lambda#1}::operator()",
+        "std::thread::_State_impl<std::tuple<void (*)(int)> >::_M_run()": "std::thread::_State_impl::_M_run",
+        "(anonymous namespace)::Key::operator<(Key const&) const": "Key::operator<",
+        "<alloc::vec::Vec<T> as core::ops::Drop>::drop": "<alloc::vec::Vec as core::ops::Drop>::drop",
+        "java.util.HashMap$Node.<init>(ILjava/lang/Object;)V": "HashMap$Node.<init>",
+        "main.(*Server).handle": "main.(*Server).handle",
+    };
+    assert.deepEqual(Object.keys(names).map(shortName), Object.values(names));
 });

@@ -32,6 +32,7 @@ program(compiled-static gcc SOURCES compiled.c FLAGS -static)
 program(compiled-static-pie gcc SOURCES compiled.c FLAGS -static-pie)
 
 program(copies gcc SOURCES copies.c FLAGS -fno-builtin)
+program(copies-no-plt gcc SOURCES copies.c FLAGS -fno-builtin -fno-plt)
 program(copies-static gcc SOURCES copies.c FLAGS -fno-builtin -static)
 
 program(libplugin.so gcc SOURCES plugin.c FLAGS -shared -fPIC)

@@ -90,6 +90,7 @@ bool instruction_classify(const uint8_t *bytes, size_t available, InstructionKin
     for (unsigned i = 0; i < decoded.info.operand_count && category != ZYDIS_CATEGORY_WIDENOP; i++) {
         const ZydisDecodedOperand *operand = &decoded.operands[i];
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN) {
+            kind->has_fixed_operand |= operand->mem.base == ZYDIS_REGISTER_RIP;
             kind->reads_memory |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
             kind->writes_memory |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
         }

@@ -10,6 +10,7 @@ typedef struct {
     bool is_indirect;                /* a call or a jump whose target is data */
     bool reads_memory, writes_memory;
     uint32_t length;
+    bool has_fixed_operand; /* in memory, at an address that no register varies */
 } InstructionKind;
 
 /* False if the bytes are no instruction. */

@@ -83,10 +83,12 @@ static void add_functions(Comparison *comparison, const Run *run)
     guint count = g_array_set_size(comparison->functions, matcher_last(comparison->matcher) + 1)->len;
     g_autofree FunctionWeights *weights = stacks_by_function(&comparison->tree.stacks, count);
     g_autofree uint64_t *calls = g_new0(uint64_t, count);
+    g_autofree bool *is_probed = g_new0(bool, count);
     for (FunctionId id = 1; id <= function_table_last(run->functions); id++) {
         const FunctionFacts *function = function_table_at(run->functions, id);
         FunctionId common = run->ids[id];
         calls[common] += function->calls;
+        is_probed[common] |= function->calls_are_exact || function->calls > 0;
         comparison_function(comparison, common)->total_is_estimate |= function->total_is_estimate;
         if (comparison->measure == MEASURE_INSTRUCTIONS)
             weights[common].total = MAX(weights[common].total, function->total);
@@ -97,6 +99,7 @@ static void add_functions(Comparison *comparison, const Run *run)
         figure_add(&figures->self, run->side, run->number, (double)weights[id].self);
         figure_add(&figures->total, run->side, run->number, (double)weights[id].total);
         figure_add(&figures->calls, run->side, run->number, (double)calls[id]);
+        figures->probed_runs += is_probed[id];
         whole += weights[id].self;
     }
     figure_add(&comparison->whole, run->side, run->number, (double)whole);

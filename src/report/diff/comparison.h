@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
     Figure self, total, calls;
     bool total_is_estimate;
+    unsigned probed_runs;
 } FunctionFigures;
 
 typedef struct {

@@ -134,8 +134,8 @@ static json_t *change_row(const Family *family, const Change *change, FunctionId
 {
     const Comparison *comparison = family->comparison;
     const Match *match = matcher_at(comparison->matcher, function);
-    json_t *row =
-        json_pack("{soso}", "function", document_string(match->name), "module", document_string(match->module));
+    json_t *row = json_pack("{sososo}", "function", document_string(match->name), "module",
+                            document_string(match->module), "file", document_string(*match->file ? match->file : NULL));
     json_object_update_new(
         row, figure_row(family->at(comparison, change->id), change->noise, comparison->whole.mean[SIDE_OLD]));
     return row;
@@ -181,16 +181,26 @@ static void add_list(json_t *document, const char *key, Family family, int limit
     json_object_set_new(document, key, rows);
 }
 
-static json_t *gate_row(const Comparison *comparison, double noise, double fail_above)
+/* NULL if it can be judged. */
+static const char *reason_to_refuse(const json_t *warnings, double noise)
+{
+    EACH_ROW (warning, warnings)
+        if (field_text(warning, "refusal", NULL))
+            return field_text(warning, "refusal", NULL);
+    return isnan(noise) ? "one sampled run on a side can't tell a change from noise; give several runs each"
+                          " (OLD... --to NEW...), or compare exact profiles of sonde count"
+                        : NULL;
+}
+
+static json_t *gate_row(const Comparison *comparison, const json_t *warnings, double noise, double fail_above)
 {
     if (isnan(fail_above))
         return json_null();
     double change = figure_change(&comparison->whole);
     bool fails = exceeds(change, noise) && change > fail_above * comparison->whole.mean[SIDE_OLD];
-    return json_pack("{sfss}", "fail_above", fail_above, "verdict",
-                     isnan(noise) ? "refused"
-                     : fails      ? "failed"
-                                  : "passed");
+    const char *reason = reason_to_refuse(warnings, noise);
+    const char *verdict = fails ? "failed" : "passed";
+    return json_pack("{sfssss?}", "fail_above", fail_above, "verdict", reason ? "refused" : verdict, "reason", reason);
 }
 
 static const char *measure_name(const Comparison *comparison)
@@ -213,11 +223,12 @@ static json_t *side_rows(const Comparison *comparison, Side side)
 json_t *diff_build(const Comparison *comparison, double fail_above, int limit)
 {
     double noise = noise_of(comparison, &comparison->whole, 1);
+    json_t *warnings = diff_warnings(comparison);
     json_t *total = figure_row(&comparison->whole, noise, comparison->whole.mean[SIDE_OLD]);
     json_t *document =
         json_pack("{sssbsososososo}", "measure", measure_name(comparison), "exact", comparison->is_exact, "old",
-                  side_rows(comparison, SIDE_OLD), "new", side_rows(comparison, SIDE_NEW), "warnings",
-                  diff_warnings(comparison), "total", total, "gate", gate_row(comparison, noise, fail_above));
+                  side_rows(comparison, SIDE_OLD), "new", side_rows(comparison, SIDE_NEW), "warnings", warnings,
+                  "total", total, "gate", gate_row(comparison, warnings, noise, fail_above));
     if (comparison->measure == MEASURE_TIME)
         json_object_set_new(document, "wall_ns",
                             figure_row(&comparison->wall_ns, noise_of(comparison, &comparison->wall_ns, 1),

@@ -9,7 +9,7 @@ json_t *diff_build(const Comparison *comparison, double fail_above, int limit);
 /* By function: whether its own weight or its total changed by more than any known noise. The caller frees it. */
 bool *diff_changed_functions(const Comparison *comparison);
 
-/* What makes the two sides hard to compare: rows of `key, message, old, new`. */
+/* What makes the two sides hard to compare: rows of `key, message, old, new`, and the `refusal` of a gate. */
 json_t *diff_warnings(const Comparison *comparison);
 
 /* The caller frees the text. */

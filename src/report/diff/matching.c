@@ -7,6 +7,7 @@
 
 struct Matcher {
     GHashTable *modules[SIDES], *builds[SIDES]; /* sets of stems, and of build ids */
+    GHashTable *namesakes;                      /* the names that some profile has in several source files */
     GHashTable *ids;
     GArray *matches;
     GRegex *version, *additions;
@@ -21,6 +22,7 @@ Matcher *matcher_new(void)
     *matcher = (Matcher){
         .modules = {text_numbers_new(), text_numbers_new()},
         .builds = {text_numbers_new(), text_numbers_new()},
+        .namesakes = text_numbers_new(),
         .ids = text_numbers_new(),
         .matches = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(Match)), 1),
         .version = g_regex_new("(-\\d|\\.so\\b).*", G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL),
@@ -37,6 +39,7 @@ void matcher_free(Matcher *matcher)
     }
     EACH_ITEM (Match, match, matcher->matches)
         g_free(match->name);
+    g_hash_table_unref(matcher->namesakes);
     g_hash_table_unref(matcher->ids);
     g_array_unref(matcher->matches);
     g_regex_unref(matcher->version);
@@ -49,8 +52,30 @@ static char *remove_all(const GRegex *regex, const char *text)
     return g_regex_replace_literal(regex, text, -1, 0, "", 0, NULL) ?: g_strdup(text);
 }
 
+/* Builds lie in different folders. */
+static const char *file_name(const FunctionFacts *function)
+{
+    const char *slash = strrchr(function->file, '/');
+    return slash ? slash + 1 : function->file;
+}
+
+static void note_namesakes(const Matcher *matcher, const FunctionTable *functions)
+{
+    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    EACH_ITEM (FunctionFacts, function, functions->rows) {
+        if (!*function->file)
+            continue;
+        char *name = remove_all(matcher->additions, function->name);
+        const char *known = g_hash_table_lookup(files, name);
+        if (known && !g_str_equal(known, file_name(function)))
+            text_number(matcher->namesakes, name);
+        g_hash_table_insert(files, name, (void *)file_name(function));
+    }
+}
+
 void matcher_note(Matcher *matcher, Side side, const FunctionTable *functions)
 {
+    note_namesakes(matcher, functions);
     EACH_ITEM (FunctionFacts, function, functions->rows) {
         g_autofree char *stem = remove_all(matcher->version, function->module);
         text_number(matcher->modules[side], stem);
@@ -81,11 +106,12 @@ static FunctionId matcher_find(Matcher *matcher, const FunctionFacts *function)
         rest = "+[unnamed]";
     char *name = rest ? g_strconcat(function->module, rest, NULL) : remove_all(matcher->additions, function->name);
     g_autofree char *stem = remove_all(matcher->version, function->module);
-    g_autofree char *key = g_strconcat(both_have(matcher->modules, stem) ? stem : "", "/", rest ?: name, NULL);
+    const char *file = g_hash_table_contains(matcher->namesakes, name) ? file_name(function) : "";
+    g_autofree char *key = g_strjoin("/", both_have(matcher->modules, stem) ? stem : "", file, rest ?: name, NULL);
     FunctionId id = text_number(matcher->ids, key);
     Match *match = &g_array_index(g_array_set_size(matcher->matches, MAX(matcher->matches->len, id + 1)), Match, id);
     g_free(match->name);
-    *match = (Match){name, function->module};
+    *match = (Match){name, function->module, function->file};
     return id;
 }
 

@@ -1,6 +1,7 @@
 /* Gives the functions of several profiles common ids, across rebuilds that move them, clone them or rename their file.
  *
- * A function is known by its name, less what a compiler adds to it, and by its module if both sides have that. */
+ * A function is known by its name, less what a compiler adds to it, by its module if both sides have that, and
+ * by its source file if it has a namesake. */
 #pragma once
 
 #include "report/diff/noise.h"
@@ -8,7 +9,7 @@
 
 typedef struct {
     char *name;
-    const char *module;
+    const char *module, *file;
 } Match;
 
 typedef struct Matcher Matcher;

@@ -120,7 +120,8 @@ static void put_gate(const Teller *teller)
                                limit * 100);
     } else if (g_str_equal(verdict, "passed")) {
         append_break(teller->out);
-        g_string_append_printf(teller->out, "%sPassed%s the limit of %g%%.%s\n", bold, bold, limit * 100,
+        g_string_append_printf(teller->out, "%sPassed%s: there is no rise above the limit of %g%%.%s\n", bold, bold,
+                               limit * 100,
                                field_number(total, "noise") > limit * field_number(total, "old")
                                    ? " The noise could hide a greater rise; more runs would narrow it."
                                    : "");
@@ -150,6 +151,8 @@ static void table_add_function(const Teller *teller, Table *table, const json_t 
     table_add(table, isnan(total) || isnan(calls) || calls == 0 ? NULL : with_sign(calls, amount(teller, calls)).text);
     table_take(table, quoted(teller, field_text(row, "function", "?"), NAME_WIDTH_IN_TABLE));
     table_take(table, quoted(teller, field_text(row, "module", ""), MODULE_WIDTH));
+    g_autofree char *source = field_source(row);
+    table_take(table, source ? quoted(teller, source, NAME_WIDTH_IN_TABLE) : NULL);
 }
 
 static void table_add_path(const Teller *teller, Table *table, const json_t *row)
@@ -189,7 +192,7 @@ static void put_lists(const Teller *teller)
     g_autoptr(Table) functions = table_new();
     table_add_columns(functions, ALIGN_RIGHT, changes);
     table_add_columns(functions, ALIGN_RIGHT, (const char *[]){"with callees", "calls", NULL});
-    table_add_columns(functions, ALIGN_LEFT, (const char *[]){"function", "module", NULL});
+    table_add_columns(functions, ALIGN_LEFT, (const char *[]){"function", "module", "source", NULL});
     put_list(teller, "functions", functions, table_add_function);
     g_autoptr(Table) contexts = table_new();
     table_add_columns(contexts, ALIGN_RIGHT, changes);

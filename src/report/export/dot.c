@@ -27,7 +27,8 @@ static GArray *nodes_weigh(const Export *export)
     GArray *nodes = g_array_new(FALSE, FALSE, sizeof(Node));
     g_autofree FunctionWeights *weights = stacks_by_function(export->stacks, export->functions->rows->len);
     for (FunctionId id = 0; id <= function_table_last(export->functions); id++) {
-        Node node = {id, weights[id].self, weights[id].total};
+        uint64_t total = export->stacks->counts ? function_table_at(export->functions, id)->total : weights[id].total;
+        Node node = {id, weights[id].self, total};
         g_array_append_val(nodes, node);
     }
     return nodes;
@@ -85,14 +86,15 @@ static void put_node(const Drawing *drawing, const Node *node)
     put_line(drawing, function->name, NAME_WIDTH);
     if (*function->module)
         put_line(drawing, function->module, NAME_WIDTH);
-    g_string_append_printf(
-        drawing->out,
-        "%s self, %s total\", fillcolor=\"0.05 %.2f 1\", self=%" G_GUINT64_FORMAT ", total=%" G_GUINT64_FORMAT "];\n",
-        text_percent(share_of(drawing, node->self)).text, text_percent(share_of(drawing, node->total)).text,
-        0.03 + 0.7 * sqrt(share_of(drawing, node->self)), node->self, node->total);
+    g_string_append_printf(drawing->out,
+                           "%s self, %s%s total\", fillcolor=\"0.05 %.2f 1\", self=%" G_GUINT64_FORMAT
+                           ", total=%" G_GUINT64_FORMAT "];\n",
+                           text_percent(share_of(drawing, node->self)).text, function->total_is_estimate ? "~" : "",
+                           text_percent(share_of(drawing, node->total)).text,
+                           0.03 + 0.7 * sqrt(share_of(drawing, node->self)), node->self, node->total);
 }
 
-/* One without weight is a recursion, whose work lies at the outer call. */
+/* The work of a folded call lies elsewhere. */
 static void put_edge(const Drawing *drawing, const CallEdge *edge)
 {
     double share = share_of(drawing, edge->total.work);

@@ -40,8 +40,10 @@ GBytes *export_profile(Profile *profile, ExportFormat format, TimeKind time, Fol
         return NULL;
     if (formats[format].has_one_weight)
         stacks_weigh_by(&stacks, time);
+    double past_limit_share = stacks_past_limit_share(&stacks, &functions);
     Export export = {profile, overview, &functions, &stacks, time, .error = error};
     g_autoptr(GBytes) bytes = formats[format].write(&export);
     *folding = export.folding;
+    folding->past_limit_share = past_limit_share;
     return bytes && profile_check(profile, error) ? g_steal_pointer(&bytes) : NULL;
 }

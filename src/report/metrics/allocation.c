@@ -36,7 +36,8 @@ static bool is_allocator(const char *name)
     return false;
 }
 
-/* One allocator's call of another is the same allocation. */
+/* One allocator's call of another is the same allocation. A stub is a caller only past the limit on contexts, and
+ * there it may be an allocator's. */
 static void add_allocator_calls(const MetricScope *scope, GArray *sites)
 {
     const FunctionTable *functions = scope->ground->functions;
@@ -46,7 +47,7 @@ static void add_allocator_calls(const MetricScope *scope, GArray *sites)
             !function_table_at(functions, id)->is_bytecode && is_allocator(function_table_at(functions, id)->name);
     EACH_ITEM (CallEdge, edge, scope->ground->edges)
         if (allocates[edge->callee] && !allocates[edge->site.function] && scope->holds[edge->site.function] &&
-            edge->hits > 0)
+            edge->hits > 0 && !function_is_stub(function_table_at(functions, edge->site.function)))
             tallied_add(sites, edge->site, function_table_at(functions, edge->callee)->name, edge->hits);
 }
 

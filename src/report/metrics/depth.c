@@ -2,12 +2,6 @@
 #include "base/scoped.h"
 #include "report/metrics/parts.h"
 
-static bool is_past_limit(const Ground *ground, const ContextKey *key)
-{
-    const ContextKey *above = &stacks_at(ground->stacks, key->parent)->key;
-    return !above->parent && g_str_equal(function_table_at(ground->functions, above->function)->name, FOLDED_ROOT_NAME);
-}
-
 /* Past the limit on contexts, a depth is not known. */
 json_t *measure_depth(const MetricScope *scope)
 {
@@ -19,7 +13,8 @@ json_t *measure_depth(const MetricScope *scope)
     double weighted = 0;
     for (StackId id = 1; id <= stacks_last(stacks); id++) {
         const PathNode *node = stacks_at(stacks, id);
-        if (!scope->holds[node->key.function] || node->self.work == 0 || is_past_limit(scope->ground, &node->key))
+        if (!scope->holds[node->key.function] || node->self.work == 0 ||
+            stacks_is_past_limit(stacks, scope->ground->functions, id))
             continue;
         by_depth[depths[id]] += node->self.work;
         deepest = MAX(deepest, depths[id]);
@@ -39,7 +34,7 @@ static GArray *recursive_calls_by_function(const MetricScope *scope)
     const Stacks *stacks = scope->ground->stacks;
     g_autofree uint64_t *calls = g_new0(uint64_t, scope->ground->functions->rows->len);
     EACH_ITEM (FoldedCall, call, stacks->counts->folded_calls)
-        if (call->callee == call->context || !is_past_limit(scope->ground, &stacks_at(stacks, call->callee)->key))
+        if (call->callee == call->context || !stacks_is_past_limit(stacks, scope->ground->functions, call->callee))
             calls[stacks_at(stacks, call->callee)->key.function] += call->count;
     GArray *tallied = g_array_new(FALSE, FALSE, sizeof(Tallied));
     for (FunctionId id = 1; id <= function_table_last(scope->ground->functions); id++)

@@ -30,7 +30,7 @@ static bool is_upcall(const char *callee)
 static bool is_target(const Ground *ground, const CallEdge *edge)
 {
     const FunctionFacts *callee = function_table_at(ground->functions, edge->callee);
-    return edge->hits > 0 && !(callee->is_bytecode ? is_upcall(callee->name) : g_str_has_suffix(callee->name, "@plt"));
+    return edge->hits > 0 && !(callee->is_bytecode ? is_upcall(callee->name) : function_is_stub(callee));
 }
 
 typedef struct {
@@ -45,6 +45,15 @@ static Reach reach_of(const Ground *ground, Place site)
         if (is_target(ground, &all.edges[i]))
             reach = (Reach){reach.targets + 1, reach.calls + all.edges[i].hits};
     return reach;
+}
+
+/* Without a PLT, a plain call of another module's function goes through a slot too. */
+static bool is_import(const Ground *ground, const Step *step, Reach reach)
+{
+    FunctionId callee = call_edges_at(ground->edges, step->place).edges->callee;
+    return step->kind.has_fixed_operand && reach.targets == 1 &&
+           function_table_at(ground->functions, callee)->module_id !=
+               function_table_at(ground->functions, step->place.function)->module_id;
 }
 
 static json_t *site_row(const Ground *ground, const Tallied *site)
@@ -73,11 +82,11 @@ json_t *measure_dispatch(const MetricScope *scope)
     uint64_t calls[MANY_TARGETS + 1] = {0};
     EACH_ITEM (Step, step, ground->steps) {
         if (!step->kind.is_indirect || !scope->holds[step->place.function] ||
-            g_str_has_suffix(function_table_at(ground->functions, step->place.function)->name, "@plt") ||
+            function_is_stub(function_table_at(ground->functions, step->place.function)) ||
             !g_hash_table_add(seen, place_to_key(step->place)))
             continue;
         Reach reach = reach_of(ground, step->place);
-        if (reach.targets == 0)
+        if (reach.targets == 0 || is_import(ground, step, reach))
             continue;
         sites[0]++;
         calls[0] += reach.calls;

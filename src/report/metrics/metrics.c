@@ -1,3 +1,4 @@
+#include "report/listing.h"
 #include "report/metrics/parts.h"
 #include "report/needs.h"
 #include "report/sections.h"
@@ -18,14 +19,6 @@ void ground_free(Ground *ground)
     g_free(ground);
 }
 
-static bool matches_any(const char *const *globs, const char *text)
-{
-    for (; *globs; globs++)
-        if (g_pattern_match_simple(*globs, text))
-            return true;
-    return false;
-}
-
 /* A shared object or a jar is a library by where it lies, since a program can have its own. The JDK's modules have
  * names and no paths. */
 static bool is_library(const FunctionFacts *function)
@@ -33,14 +26,18 @@ static bool is_library(const FunctionFacts *function)
     static const char *const places[] = {
         "/usr/*.so*", "/lib*.so*", "/usr/*.jar", "*/.m2/*", "*/.gradle/*", "/nix/*.so*", "*/site-packages/*",
         "java.*",     "jdk.*",     "[*",         "",        NULL};
-    return function->is_system || matches_any(places, function->module_path);
+    for (const char *const *place = places; *place; place++)
+        if (g_pattern_match_simple(*place, function->module_path))
+            return true;
+    return function->is_system;
 }
 
 static bool request_holds(const MetricsRequest *request, const FunctionFacts *function)
 {
-    if (request->modules)
-        return matches_any((const char *const *)request->modules, function->module);
-    return !request->is_own || !is_library(function);
+    for (char *const *glob = request->modules; glob && *glob; glob++)
+        if (module_matches(*glob, function->module))
+            return true;
+    return !request->modules && (!request->is_own || !is_library(function));
 }
 
 static json_t *modules_held(const MetricScope *scope)
@@ -78,6 +75,8 @@ void metrics_build(const Ground *ground, const MetricsRequest *request, json_t *
     json_object_set_new(document, "scope", json_string(request->modules ? "modules" : request->is_own ? "own" : "all"));
     json_object_set_new(document, "instructions", document_count(scope.instructions));
     json_object_set_new(document, "calls", document_count(scope.calls));
+    json_object_set_new(document, "past_limit_share",
+                        json_real(stacks_past_limit_share(ground->stacks, ground->functions)));
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         json_object_set_new(document, parts[i].key, parts[i].measure(&scope));
 }

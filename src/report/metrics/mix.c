@@ -35,7 +35,7 @@ static bool bytecode_classify(Reader code, uint32_t offset, InstructionKind *kin
                               bytecode.opcode == OP_INVOKEVIRTUAL || bytecode.opcode == OP_INVOKEINTERFACE,
                               ranges[i].reads_memory,
                               ranges[i].writes_memory,
-                              bytecode.length};
+                              .length = bytecode.length};
     return true;
 }
 

@@ -29,6 +29,11 @@ typedef struct {
 
 GArray *steps_read(const Ground *ground);
 
+static inline bool function_is_stub(const FunctionFacts *function)
+{
+    return g_str_has_suffix(function->name, "@plt");
+}
+
 json_t *measure_mix(const MetricScope *scope);
 json_t *measure_hotness(const MetricScope *scope);
 json_t *measure_blocks(const MetricScope *scope);

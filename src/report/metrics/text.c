@@ -143,6 +143,8 @@ static void write_dispatch(const json_t *dispatch, GString *out)
 
 static void write_depth(const json_t *depth, GString *out)
 {
+    if (field_count(depth, "max") == 0)
+        return;
     put_heading(out, "Stack depth");
     g_string_append_printf(out, "mean %.1f, median %s, greatest %s. A recursion counts once.\n",
                            field_number(depth, "mean"), count_at(depth, "median").text, count_at(depth, "max").text);
@@ -194,6 +196,14 @@ void metrics_write(const json_t *document, GString *out)
     write_mix(document, unit, out);
     write_hotness(json_object_get(document, "hotness"), unit, out);
     write_blocks(json_object_get(document, "blocks"), unit, out);
+    if (field_number(document, "past_limit_share") > 0) {
+        append_break(out);
+        g_string_append_printf(
+            out,
+            "%s of the work came past the limit on contexts, so what follows is partial: depth leaves that out,\nand "
+            "so do recursion through other functions and calls of another module's allocators.\n",
+            text_percent(field_number(document, "past_limit_share")).text);
+    }
     write_dispatch(json_object_get(document, "dispatch"), out);
     write_depth(json_object_get(document, "depth"), out);
     write_recursion(json_object_get(document, "recursion"), field_count(document, "calls"), out);

@@ -60,11 +60,13 @@ static json_t *both_metrics(Profile *profile, const FunctionTable *functions, co
     return metrics;
 }
 
-static Folding add_stacks(const PageData *page, Profile *profile, Stacks *stacks)
+static Folding add_stacks(const PageData *page, Profile *profile, const FunctionTable *functions, Stacks *stacks)
 {
+    double past_limit_share = stacks_past_limit_share(stacks, functions);
     StackId last_context = stacks_last(stacks);
     g_autofree StackId *nodes = stacks_merge(stacks, true);
     Folding folding = stacks_fold(stacks, NULL, PAGE_MOST_NODES, nodes, last_context + 1);
+    folding.past_limit_share = past_limit_share;
     g_autoptr(json_t) labels = thread_labels_read(profile);
     page_add_tree(page, stacks, labels, folding);
     page_add_timeline(page, profile, nodes, last_context);
@@ -116,6 +118,6 @@ GBytes *page_of_profile(Profile *profile, bool with_source_text, Folding *foldin
     json_object_set_new(document, "sources", page_sources(profile, with_source_text));
     if (stacks.counts)
         json_object_set_new(document, "metrics", both_metrics(profile, &functions, &stacks));
-    *folding = add_stacks(&page, profile, &stacks);
+    *folding = add_stacks(&page, profile, &functions, &stacks);
     return profile_check(profile, error) ? page_assemble(&page) : NULL;
 }

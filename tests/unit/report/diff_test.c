@@ -146,6 +146,39 @@ static void namesakes_stay_apart_by_module_and_nameless_code_by_address(G_GNUC_U
         "init;init;liba.so+0x10;liba.so+0x20;");
 }
 
+static void save_two_statics(const char *path, const char *first_file, int first_ms, const char *second_file,
+                             int second_ms)
+{
+    g_autoptr(Draft) draft = draft_of_mode("record");
+    for (int i = 0; i < 2; i++) {
+        FunctionId function = draft_name(draft, "work");
+        draft_set_function_source(draft, function, i ? second_file : first_file, 1);
+        draft_spend(draft, draft_call(draft, 0, function), (i ? second_ms : first_ms) * MS);
+    }
+    draft_save(draft, path);
+}
+
+static void namesakes_in_one_module_stay_apart_by_their_files(G_GNUC_UNUSED void **state)
+{
+    save_two_statics("old", "/old/p.c", 10, "/old/q.c", 20);
+    save_two_statics("new", "/new/q.c", 10, "/new/p.c", 20);
+    g_autoptr(json_t) document = diff_of((char *[]){"old", NULL}, (char *[]){"new", NULL}, NAN);
+    assert_changed_functions(document, "work;work;");
+}
+
+static void a_long_pause_in_sampling_is_told_of(G_GNUC_UNUSED void **state)
+{
+    for (int64_t pause_ms = 50; pause_ms <= 300; pause_ms += 250) {
+        g_autoptr(Draft) draft = draft_of_mode("record");
+        draft_set_integer(draft, "wall_ns", 1000 * MS);
+        draft_set_integer(draft, "longest_sampling_pause_ns", pause_ms * MS);
+        g_autofree char *text = view_text(draft, "summary");
+        assert_int_equal(strstr(text, "sampling once paused") != NULL, pause_ms == 300);
+        g_autoptr(json_t) document = diff_of((char *[]){PROFILE_PATH, NULL}, (char *[]){PROFILE_PATH, NULL}, NAN);
+        assert_int_equal(json_array_size(json_object_get(document, "warnings")), pause_ms == 300);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +188,8 @@ int main(void)
         FOLDER_TEST(of_several_runs_only_what_exceeds_the_noise_is_reported),
         FOLDER_TEST(what_a_rebuild_does_to_names_is_no_change),
         FOLDER_TEST(namesakes_stay_apart_by_module_and_nameless_code_by_address),
+        FOLDER_TEST(namesakes_in_one_module_stay_apart_by_their_files),
+        FOLDER_TEST(a_long_pause_in_sampling_is_told_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -39,7 +39,7 @@ export function formatWeight(weight, unit) {
  * @param {Unit} unit
  */
 export function formatAmount(weight, unit) {
-    return unit === "ns" ? formatDuration(weight) : `${formatCount(weight)} ${unit}`;
+    return unit === "ns" ? formatDuration(weight) : `${formatCount(weight)} ${weight === 1 ? unit.slice(0, -1) : unit}`;
 }
 
 /**
@@ -63,13 +63,18 @@ export function formatSource(path, line) {
  * @param {string} name
  */
 export function shortName(name) {
-    let short = name.replace(/^(?:[a-z_][\w$]*\.)+(?=[A-Z][^(]*\()/, "").replace(/\(anonymous namespace\)::/g, "");
-    short = short.replace(/(?<=[\w>$])(?<!operator)\(.*/s, "");
-    for (let longer = ""; longer !== short;) {
-        longer = short;
-        short = short.replace(/(?<=\w)(?<!operator)<[^<>]*>/g, "");
+    const java = name.match(/^(?:[a-z_][\w$]*\.)*([^.(]+\.[^.(]+)\([\w$/;[]*\)[\w$/;[]+$/);
+    if (java) return java[1];
+    // Some brackets are part of a name: an operator's, and those of Rust's "<Type as Trait>::method".
+    const pieces = name.replaceAll("(anonymous namespace)::", "").match(/operator(\(\)|[<>=-]+)|->|^<|./gs) ?? [];
+    let short = "";
+    let depth = 0;
+    for (const piece of pieces) {
+        if ((piece === "<" || piece === "(") && /[^.\s]$/.test(short)) depth++;
+        else if ((piece === ">" || piece === ")") && depth > 0) depth--;
+        else if (depth === 0) short += piece;
     }
-    return short;
+    return depth === 0 ? short.replace(/ const$/, "") : name;
 }
 
 /**

@@ -69,7 +69,7 @@ function functionPanel(data, id) {
     const facts = [
         row.self > 0 && `${formatAmount(row.self, data.unit)} in itself`,
         row.total > 0 && `${row.total_is_estimate ? "~" : ""}${formatAmount(row.total, data.unit)} with callees`,
-        formatCalls(row) && `${formatCalls(row)} calls`,
+        formatCalls(row) && `${row.exact ? "" : "~"}${formatAmount(row.calls, "calls")}`,
     ];
     const links = html(
         "p",
@@ -88,6 +88,7 @@ function functionPanel(data, id) {
         ...neighbours(data, id, "callee"),
         latencyTable(data, id),
         note(data.unit !== "ns" && "A recursive call's work counts at the outermost call."),
+        note(data.folding),
         note(
             data.edges.omitted > 0 &&
                 `The page leaves out the ${formatCount(data.edges.omitted)} lightest pairs of caller and callee.`,

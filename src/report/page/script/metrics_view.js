@@ -1,7 +1,7 @@
 // The dynamic metrics of a counted run, for all its code or for its own.
 import { choiceControl, toolbar } from "./controls.js";
 import { card, html, meter, note, refill } from "./dom.js";
-import { formatCount, formatPercent, formatSource } from "./format.js";
+import { formatAmount, formatCount, formatPercent, formatSource } from "./format.js";
 import { functionLink } from "./route.js";
 import { table } from "./table.js";
 
@@ -146,7 +146,7 @@ function callCards(data, { dispatch, recursion }) {
         ),
         card(
             "Recursion",
-            note(`${formatCount(recursion.calls)} calls, ${formatPercent(recursion.share ?? 0)} of all.`),
+            note(`${formatAmount(recursion.calls, "calls")}, ${formatPercent(recursion.share ?? 0)} of all.`),
             recursion.top.length > 0 && table([calls, ...siteColumns(data)], recursion.top),
         ),
     ];
@@ -198,6 +198,10 @@ export function metricsView(data, scopes) {
                 body,
                 note(
                     `${formatCount(metrics.instructions)} ${data.unit} in ${modules.join(", ")}${metrics.modules.length > modules.length ? " and more" : ""}.`,
+                ),
+                note(
+                    metrics.past_limit_share > 0 &&
+                        `${formatPercent(metrics.past_limit_share)} of the work came past the limit on contexts, so depth, recursion and calls of allocators are partial.`,
                 ),
                 keyFigures(metrics),
                 html("div", { class: "cards" }, ...shapeCards(data, metrics)),

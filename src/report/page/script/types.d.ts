@@ -138,6 +138,7 @@ interface SiteTally {
 interface Metrics {
     instructions: number;
     calls: number;
+    past_limit_share: number;
     modules: { module: string }[];
     mix: {
         categories: { category: string; instructions: number; share: number }[];
