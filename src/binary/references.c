@@ -126,38 +126,43 @@ bool references_scan_some(References *references)
     return references->segment == count;
 }
 
-/* Decodes from the start of the function around the address. False if that tells nothing. */
-static bool instruction_around(Module *module, uint64_t addr, Instruction *instruction)
+typedef struct {
+    Module *module;
+    const Function *function;
+    Range range;
+    GArray *found;
+    uint64_t decoded_addr; /* the start of the last instruction that was looked for */
+} Query;
+
+/* Decodes from the start of the function around the address. False if that tells nothing.
+ * A vast function can hold thousands of candidates, which come in order, so each goes on from the one before. */
+static bool instruction_around(Query *query, uint64_t addr, Instruction *instruction)
 {
-    const Function *function = module_function_at(module, addr);
+    const Function *function = module_function_at(query->module, addr);
     if (!function)
         return false;
     uint64_t at = function->parts[range_holds(function->parts[0], addr) ? 0 : 1].start;
+    if (query->decoded_addr > at && query->decoded_addr <= addr)
+        at = query->decoded_addr;
     for (; at <= addr; at = instruction_end(instruction)) {
         size_t available;
-        const uint8_t *bytes = module_bytes(module, at, &available);
+        const uint8_t *bytes = module_bytes(query->module, at, &available);
+        query->decoded_addr = at;
         if (!bytes || !instruction_decode(bytes, available, at, instruction))
             return false;
     }
     return true;
 }
 
-typedef struct {
-    Module *module;
-    const Function *function;
-    Range range;
-    GArray *found;
-} Query;
-
 static void check_candidate(uint64_t source, uint64_t target, void *data)
 {
-    const Query *query = data;
+    Query *query = data;
     Range maybe = {target, target + REFERENCE_SLACK_BYTES + 1};
     if (!range_overlaps(query->range, maybe) || function_holds(query->function, source))
         return;
     Reference reference = {target, source == FROM_DATA ? REFERENCE_POINTER : REFERENCE_OTHER};
     Instruction instruction = {0};
-    if (source != FROM_DATA && instruction_around(query->module, source, &instruction))
+    if (source != FROM_DATA && instruction_around(query, source, &instruction))
         reference = instruction.target ? (Reference){instruction.target, REFERENCE_BRANCH}
                                        : (Reference){instruction.pc_operand, REFERENCE_OTHER};
     if (range_holds(query->range, reference.target) && reference.target != function_entry(query->function))
@@ -176,16 +181,24 @@ static void check_short_branches(Query *query)
         instruction_scan_short_branches(bytes, size, start, check_candidate, query);
 }
 
+static int compare_sources(const void *a, const void *b)
+{
+    return COMPARE(((const Candidate *)a)->source, ((const Candidate *)b)->source);
+}
+
 void references_into(References *references, const Function *function, Range range, GArray *found)
 {
     while (!references_scan_some(references)) {
     }
-    Query query = {references->module, function, range, found};
+    Query query = {references->module, function, range, .found = found};
     uint64_t low = MAX(range.start, references->code.start + REFERENCE_SLACK_BYTES) - REFERENCE_SLACK_BYTES;
     size_t last = MIN((range.end - references->code.start) / BUCKET_BYTES, bucket_count(references) - 1);
+    g_autoptr(GArray) near = g_array_new(FALSE, FALSE, sizeof(Candidate));
     for (size_t i = (low - references->code.start) / BUCKET_BYTES; i <= last; i++)
         if (references->buckets[i])
-            EACH_ITEM (Candidate, candidate, references->buckets[i])
-                check_candidate(candidate->source, candidate->target, &query);
+            g_array_append_vals(near, references->buckets[i]->data, references->buckets[i]->len);
+    g_array_sort(near, compare_sources);
+    EACH_ITEM (Candidate, candidate, near)
+        check_candidate(candidate->source, candidate->target, &query);
     check_short_branches(&query);
 }
