@@ -31,6 +31,8 @@ async function timeZooms(count) {
 const [path, route] = process.argv.slice(2);
 const browser = await launchBrowser();
 const { page, show } = await openTab(browser);
+// A browser goes on starting up for a while, on the same CPUs.
+await page.waitForTimeout(3000);
 await page.addInitScript(timeDrawing);
 await show(path, route);
 const drawnMs = await page.evaluate(() => globalThis.drawn);

@@ -8,13 +8,13 @@ static const ReadingCommand sql_command = {
     .name = "sql",
     .operands = "FILE QUERY",
     .summary = "Runs one read-only SQLite query on a profile.",
-    .details =
-        "Tables: run, modules, functions, latencies, contexts, calls, samples, locations, lines,\n"
-        "threads, waits, holders, findings, experiments, refinements, costs, skipped. docs/profile.md describes them.\n"
-        "\n"
-        "Examples:\n"
-        "  sonde sql xz.sonde 'SELECT function, self_ns FROM functions ORDER BY self_ns DESC LIMIT 5'\n"
-        "  sonde sql xz.sonde 'PRAGMA table_info(functions)'",
+    .details = "Tables: run, modules, functions, latencies, contexts, calls, samples, locations, lines,\n"
+               "threads, waits, holders, findings, experiments, refinements, costs, skipped;\n"
+               "and of counts: blocks, sites, syscalls. docs/profile.md describes them.\n"
+               "\n"
+               "Examples:\n"
+               "  sonde sql xz.sonde 'SELECT function, self_ns FROM functions ORDER BY self_ns DESC LIMIT 5'\n"
+               "  sonde sql xz.sonde 'PRAGMA table_info(functions)'",
 };
 
 static char *sql_run(char **argv, GError **error)

@@ -1,6 +1,6 @@
 // What the page opens on: the bottlenecks, or else the hottest functions; and all that was lost or skipped.
 import { card, html, meter, note } from "./dom.js";
-import { formatDuration, formatPercent } from "./format.js";
+import { formatDuration, formatPercent, handyName } from "./format.js";
 import { functionColumns, functionRows } from "./function_columns.js";
 import { functionLink, routeLink } from "./route.js";
 import { table } from "./table.js";
@@ -36,6 +36,7 @@ function divisionBar(division) {
 function findingCard(data, finding) {
     const id = finding.function_id;
     const name = data.functions[id ?? 0]?.name;
+    const isFunction = finding.subject === name;
     const [first, ...rest] = (finding.explanation ?? "").split("\n");
     const points = (finding.share_error ?? 0) * 100;
     const flame = { view: "flame", search: name, state: finding.kind === "cpu" ? null : "all", zoom: null };
@@ -55,7 +56,11 @@ function findingCard(data, finding) {
                 "h2",
                 {},
                 html("span", { class: "badge" }, finding.label),
-                html("span", { class: "code" }, finding.subject),
+                html(
+                    "span",
+                    { class: "code", title: finding.subject },
+                    isFunction ? handyName(finding.subject) : finding.subject,
+                ),
             ),
             first && html("p", { class: "lead" }, first),
             html("ul", {}, ...rest.filter(Boolean).map((line) => html("li", {}, line))),

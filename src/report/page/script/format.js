@@ -1,5 +1,7 @@
 // Figures and names as people read them, in the same forms as sonde's reports.
 
+const LONGEST_WHOLE_NAME = 44;
+
 /**
  * @param {number} value
  * @param {string} unit
@@ -74,7 +76,15 @@ export function shortName(name) {
         else if ((piece === ">" || piece === ")") && depth > 0) depth--;
         else if (depth === 0) short += piece;
     }
-    return depth === 0 ? short.replace(/ const$/, "") : name;
+    return depth === 0 ? short.replace(/( const|::)$/, "") : name;
+}
+
+/**
+ * Whole, unless that is long.
+ * @param {string} name
+ */
+export function handyName(name) {
+    return name.length > LONGEST_WHOLE_NAME ? shortName(name) : name;
 }
 
 /**

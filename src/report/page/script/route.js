@@ -1,8 +1,6 @@
 // The page's state lives in its address, so a link or the Back button restores a view.
 import { html } from "./dom.js";
-import { shortName } from "./format.js";
-
-const LONGEST_WHOLE_NAME = 44;
+import { handyName } from "./format.js";
 
 export function currentRoute() {
     return new URLSearchParams(location.hash.slice(1));
@@ -52,6 +50,7 @@ export function routeLink(changes, attributes, ...children) {
  */
 export function functionLink(data, id) {
     const name = data.functions[id ?? 0]?.name ?? "";
-    const text = name.length > LONGEST_WHOLE_NAME ? shortName(name) : name;
-    return name ? routeLink({ view: "functions", function: id }, { class: "code", title: name }, text) : null;
+    return name
+        ? routeLink({ view: "functions", function: id }, { class: "code", title: name }, handyName(name))
+        : null;
 }
