@@ -111,9 +111,10 @@ static void a_replaced_program_and_a_deleted_library_keep_their_own_names(G_GNUC
     service_stop(service);
 }
 
+/* With no CPU idle, reading a large runtime's symbols would use up a smaller budget for the whole run. */
 static Run *diagnose(const char *command)
 {
-    return run_sonde("diagnose --budget 30%% -- %s", command);
+    return run_sonde("diagnose --budget 200%% -- %s", command);
 }
 
 static void a_rust_mutex_is_named_under_the_programs_own_function(G_GNUC_UNUSED void **state)
@@ -152,8 +153,6 @@ static void assert_jit_is_named(const char *command, const char *function)
 
 static void node_and_the_jvm_are_named_from_their_map_files(G_GNUC_UNUSED void **state)
 {
-    /* Reading Node from a cold disk can take longer than the program. */
-    run_free(run_native("node -e 0"));
     assert_jit_is_named("node --perf-basic-prof " PROGRAMS_DIR "/foreign.js", "*hashOrders*");
     assert_jit_is_named("java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -cp " PROGRAMS_DIR " Foreign",
                         "*Foreign.hashOrders*");

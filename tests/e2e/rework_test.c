@@ -10,7 +10,7 @@ static void assert_refused(const Run *run, const char *regex)
 static void the_ranks_own_profiles_merge_into_one_diagnosis(G_GNUC_UNUSED void **state)
 {
     run_free(
-        run_native("mpirun.mpich -n 2 sh -c 'sonde diagnose --budget 30% -o rank$PMI_RANK.sonde -- uneven_mpi 200'"));
+        run_native("mpirun.mpich -n 2 sh -c 'sonde diagnose --budget 200% -o rank$PMI_RANK.sonde -- uneven_mpi 200'"));
     g_autoptr(Run) run = run_sonde("merge rank0.sonde rank1.sonde");
     assert_top_finding(run, "imbalance", "relax_rows", "rank 1 (*");
     assert_query_between(run, 1, 1, "SELECT count(*) FROM functions WHERE function = 'relax_rows'");

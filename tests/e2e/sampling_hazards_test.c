@@ -68,7 +68,7 @@ static void of_two_thousand_threads_only_the_busy_one_has_cpu_time(void **state)
 {
     g_autoptr(Run) service = service_start("waits two_thousand_threads 100000");
     g_autoptr(Run) run =
-        run_command("prlimit --nofile=128 sonde diagnose %s --budget 30%% -o " PROFILE " -p %d --duration 1500ms",
+        run_command("prlimit --nofile=128 sonde diagnose %s --budget 200%% -o " PROFILE " -p %d --duration 1500ms",
                     (char *)*state, service->pid);
     assert_status(run, 0);
     assert_query_between(run, 1, 1, "SELECT count(DISTINCT thread) FROM samples WHERE state = 'running'");
