@@ -25,7 +25,8 @@ target_include_directories(sonde_settings INTERFACE src)
 target_link_libraries(sonde_settings INTERFACE PkgConfig::DEPS Zydis::Zydis ${IBERTY} m)
 if(SONDE_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-    target_compile_options(sonde_settings INTERFACE ${sanitizers})
+    # Instrumented code is slow to optimise.
+    target_compile_options(sonde_settings INTERFACE ${sanitizers} -Og -g1)
     target_link_options(sonde_settings INTERFACE ${sanitizers})
 endif()
 

@@ -1,3 +1,6 @@
+# These spend their time in other programs.
+add_compile_options(-O0)
+
 add_library(e2e_support STATIC ../support/counts.c ../support/json.c ../support/loopback.c ../support/query.c ../support/run.c
     ../support/service.c ../support/suite.c ../support/translated.c ../support/trees.c)
 target_include_directories(e2e_support PUBLIC ..)
