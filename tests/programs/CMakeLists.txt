@@ -113,6 +113,8 @@ set(snippets snippets.c machine.S snippets_control.S snippets_faults.S snippets_
 count_program(snippets-low gcc "${snippets}" -no-pie)
 count_program(snippets-high gcc "${snippets}" -pie -Wl,-Ttext-segment=0x200000000000)
 
+include(flow/programs.cmake)
+
 # foreign(NAME SOURCE COMMAND...), for a compiler with flags of its own.
 function(foreign name source)
     add_custom_command(OUTPUT ${name} COMMAND env -u MAKEFLAGS ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
