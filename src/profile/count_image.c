@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "profile/chunks.h"
+#include "profile/name_table.h"
 #include "profile/packing.h"
 
 typedef void RowPacker(const Counts *counts, guint index, GByteArray *packed);
@@ -81,33 +82,22 @@ static uint64_t *instructions_by_line(const Counts *counts)
     return instructions;
 }
 
-static Value name_id(GHashTable *ids, GPtrArray *names, const char *name)
-{
-    if (name && !g_hash_table_contains(ids, name)) {
-        g_ptr_array_add(names, (void *)name);
-        g_hash_table_insert(ids, (void *)name, GUINT_TO_POINTER(names->len));
-    }
-    return value_id(GPOINTER_TO_UINT(g_hash_table_lookup(ids, name)));
-}
-
 static void insert_lines_and_sites(Inserter *inserter, const Counts *counts)
 {
     g_autofree uint64_t *instructions = instructions_by_line(counts);
-    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    NameTable names = name_table_start();
     for (LineId id = 1; id <= counts->lines->len; id++) {
         const LineRow *row = counts_line_row(counts, id);
-        Value file = name_id(ids, names, row->file);
-        INSERT(inserter, "_lines", value_id(id), value_id(row->function), name_id(ids, names, row->inlined), file,
+        Value file = name_table_id(&names, row->file);
+        INSERT(inserter, "_lines", value_id(id), value_id(row->function), name_table_id(&names, row->inlined), file,
                value_id(row->line), value_count(instructions[id]));
     }
     EACH_ITEM (SiteRow, row, counts->sites) {
-        Value opcode = name_id(ids, names, row->opcode);
+        Value opcode = name_table_id(&names, row->opcode);
         INSERT(inserter, "_sites", value_id(row->function), value_integer(row->offset), opcode,
-               name_id(ids, names, row->target), value_count(row->count));
+               name_table_id(&names, row->target), value_count(row->count));
     }
-    for (guint i = 0; i < names->len; i++)
-        INSERT(inserter, "_names", value_id(i + 1), value_text(names->pdata[i]));
+    name_table_finish(&names, inserter);
 }
 
 void counts_insert(Inserter *inserter, const Counts *counts)

@@ -183,8 +183,11 @@ static Value block_cell(const Cursor *cursor, int column)
         return value_count(cursor->blocks.current.count);
     case BLOCK_FUNCTION_ID:
         return value_id(block->function);
-    default:
+    case BLOCK_FILE:
+    case BLOCK_LINE:
         return block_source_cell(cursor->counts, block, column);
+    default:
+        return value_null();
     }
 }
 
@@ -215,7 +218,7 @@ static const TableKind kinds[] = {
     {
         .name = "blocks",
         .declaration = "CREATE TABLE x (context INTEGER, function TEXT, offset INTEGER, file TEXT, line INTEGER,"
-                       " instructions INTEGER, count INTEGER, function_id INTEGER)",
+                       " instructions INTEGER, count INTEGER, function_id INTEGER, loop INTEGER, last_line INTEGER)",
         .rows = 8000000,
         .ways = {{BLOCK_CONTEXT, BY_OWN_ID, 8},
                  {BLOCK_FUNCTION_ID, CONTEXTS_BY_FUNCTION, 800},

@@ -1,6 +1,7 @@
 #include "profile/draft_rows.h"
 
 #include "base/scoped.h"
+#include "profile/flow_draft.h"
 
 #include <string.h>
 
@@ -45,6 +46,7 @@ Draft *draft_new(void)
         .context_slots = g_new0(ContextId, FIRST_CONTEXT_SLOTS),
         .context_slot_count = FIRST_CONTEXT_SLOTS,
         .counts = counts_new(),
+        .flow = flow_rows_new(),
     };
     for (int kind = 0; kind < OBJECT_KIND_COUNT; kind++)
         draft->object_ids[kind] = g_hash_table_new(NULL, NULL);
@@ -70,6 +72,7 @@ void draft_free(Draft *draft)
     g_string_chunk_free(draft->strings);
     g_free(draft->context_slots);
     counts_free(draft->counts);
+    flow_rows_free(draft->flow);
     g_free(draft);
 }
 

@@ -74,6 +74,7 @@ struct Draft {
     ContextId *context_slots; /* open addressing, at most half full */
     size_t context_slot_count;
     Counts *counts;
+    struct FlowRows *flow;
 };
 
 static inline const ContextKey *draft_context_key(const Draft *draft, ContextId context)

@@ -4,6 +4,7 @@
 #include "profile/count_image.h"
 #include "profile/count_totals.h"
 #include "profile/draft_rows.h"
+#include "profile/flow_image.h"
 #include "profile/inserter.h"
 #include "profile/schema.h"
 #include "profile/totals.h"
@@ -62,7 +63,7 @@ static void insert_count_keys(Inserter *inserter, const Draft *draft, const Coun
     INSERT(inserter, "run", value_text("intrinsic_calls"), value_count(unseen_calls));
 }
 
-/* `counted` is NULL unless the draft is of counts. */
+/* `counted` is NULL unless the draft is of `count` or `flow`. The latter leaves some totals at 0, for unknown. */
 static void insert_function(Inserter *inserter, const Draft *draft, const Totals *totals, FunctionId id,
                             const FunctionCounts *counted)
 {
@@ -70,6 +71,7 @@ static void insert_function(Inserter *inserter, const Draft *draft, const Totals
     const FunctionRow *row = draft_function_row(draft, id);
     const CallFigures *probe = row->figures ? row->figures : &unprobed;
     const Tally *tally = &totals->functions[id];
+    bool has_total = counted && (counted->total_instructions > 0 || counted->self_instructions == 0);
     INSERT(
         inserter, "functions", value_id(id), value_text(row->name), module_name(draft, row->module),
         value_text(row->file), value_id(row->line), counted ? value_count(counted->calls) : value_rounded(probe->calls),
@@ -78,14 +80,27 @@ static void insert_function(Inserter *inserter, const Draft *draft, const Totals
         totals->sampled ? value_integer(tally->total_ns) : value_rounded(probe->total_ns),
         value_integer_if(totals->waits_sampled, tally->wait_ns), value_real(probe->p50_ns), value_real(probe->p99_ns),
         counted ? value_count(counted->self_instructions) : value_null(),
-        counted ? value_count(counted->total_instructions) : value_null(), value_id(id), value_id(row->module),
+        has_total ? value_count(counted->total_instructions) : value_null(), value_id(id), value_id(row->module),
         value_integer_if(row->module != 0, (int64_t)row->entry_addr),
         value_integer_if(row->figures != NULL, probe->inlined_too),
         counted && row->is_bytecode ? value_count(counted->calls - MIN(counted->calls, row->unseen_calls))
                                     : value_rounded(probe->calls_seen),
         value_real(probe->coverage), value_rounded(probe->calls_timed), value_real(probe->mean_ns),
         value_real(probe->min_ns), value_real(probe->p90_ns), value_real(probe->max_ns), value_integer(row->is_system),
-        counted ? value_integer(!counted->is_estimate) : value_null(), value_integer(row->is_bytecode));
+        has_total ? value_integer(!counted->is_estimate) : value_null(), value_integer(row->is_bytecode));
+}
+
+/* By id. */
+static FunctionCounts *counts_of_flow(const Draft *draft)
+{
+    FunctionCounts *counts = g_new0(FunctionCounts, draft->functions->len + 1);
+    for (FunctionId id = 1; id <= draft->functions->len; id++) {
+        FunctionWork work = flow_rows_work(draft->flow, id);
+        counts[id] = (FunctionCounts){.calls = work.calls,
+                                      .self_instructions = work.self_instructions,
+                                      .total_instructions = work.total_instructions};
+    }
+    return counts;
 }
 
 static void insert_functions(Inserter *inserter, const Draft *draft, const Totals *totals,
@@ -172,34 +187,35 @@ static void insert_search(Inserter *inserter, const Draft *draft)
     }
 }
 
-/* Other SQLite clients can't unpack chunks. A view of a table that isn't there tells them so, in its error. */
-static void create_schema(Inserter *inserter, bool is_counted)
+static void create_schema(Inserter *inserter, Layout layout)
 {
-    static const char unreadable[] = "SELECT * FROM \"this table is packed; read it with sonde sql\"";
     g_autoptr(GString) sql = g_string_new("PRAGMA journal_mode = OFF; BEGIN;");
     g_string_append_printf(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d; %s", PROFILE_APPLICATION_ID,
                            PROFILE_VERSION, schema_tables);
-    if (is_counted)
-        g_string_append(sql, schema_count_tables);
-    for (const SchemaView *view = schema_views; view->name; view++)
-        g_string_append_printf(sql, "CREATE VIEW %s AS %s;", view->name,
-                               is_counted && view->is_packed ? unreadable : schema_view_select(view, is_counted));
+    if (layout != LAYOUT_PLAIN)
+        g_string_append(sql, layout == LAYOUT_COUNTED ? schema_count_tables : schema_flow_tables);
+    schema_append_stored_views(sql, schema_views, layout);
+    schema_append_stored_views(sql, schema_flow_views, layout);
     inserter_run(inserter, sql->str);
 }
 
 static int fill_database(sqlite3 *db, const Draft *draft)
 {
     g_auto(Totals) totals = totals_compute(draft);
-    bool is_counted = draft_is_counted(draft);
+    Layout layout = draft_is_flow(draft) ? LAYOUT_FLOW : draft_is_counted(draft) ? LAYOUT_COUNTED : LAYOUT_PLAIN;
+    bool is_counted = layout == LAYOUT_COUNTED;
     g_auto(CountTotals) counted = is_counted ? count_totals_compute(draft) : (CountTotals){0};
     Inserter inserter = inserter_start(db);
-    create_schema(&inserter, is_counted);
+    create_schema(&inserter, layout);
     insert_run(&inserter, draft);
     if (is_counted) {
         insert_count_keys(&inserter, draft, &counted);
         counts_insert(&inserter, draft->counts);
     }
-    insert_functions(&inserter, draft, &totals, counted.functions);
+    g_autofree FunctionCounts *followed = layout == LAYOUT_FLOW ? counts_of_flow(draft) : NULL;
+    if (followed)
+        flow_rows_insert(&inserter, draft->flow);
+    insert_functions(&inserter, draft, &totals, followed ?: counted.functions);
     insert_samples(&inserter, draft, &totals);
     insert_waiting(&inserter, draft);
     insert_search(&inserter, draft);

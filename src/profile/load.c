@@ -320,6 +320,14 @@ Draft *draft_load(const char *path, GError **error)
     g_autoptr(Profile) profile = profile_open(path, error);
     if (!profile)
         return NULL;
+    if (profile_is_flow(profile)) {
+        fail(error, SONDE_ERROR_USAGE,
+             "%s is a profile of flow, whose verdicts rest on one run and its names, so it can't be merged or "
+             "symbolized; "
+             "run sonde flow again, on the whole job or with the debug information in place",
+             path);
+        return NULL;
+    }
     g_autoptr(Draft) draft = draft_new();
     if (profile_is_counted(profile)) {
         counts_free(draft->counts);

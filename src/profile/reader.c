@@ -17,7 +17,7 @@ struct Profile {
     char *name;
     GBytes *image; /* of a profile in memory */
     GError *failure;
-    bool is_counted;
+    Layout layout;
     CountReader *counts;
 };
 
@@ -111,11 +111,11 @@ static int profile_ask(Profile *profile, const char *sql)
     return profile_next_row(profile, query) ? sqlite3_column_int(query, 0) : 0;
 }
 
-static void append_views(GString *sql, const SchemaView *views, bool is_counted)
+static Layout profile_find_layout(Profile *profile)
 {
-    for (const SchemaView *view = views; view->name; view++)
-        if (!is_counted || !view->is_packed)
-            g_string_append_printf(sql, "CREATE TEMP VIEW %s AS %s;", view->name, schema_view_select(view, is_counted));
+    if (profile_ask(profile, "SELECT 1 FROM main.sqlite_schema WHERE name = '_chunks'"))
+        return LAYOUT_COUNTED;
+    return profile_ask(profile, "SELECT 1 FROM main.sqlite_schema WHERE name = '_loops'") ? LAYOUT_FLOW : LAYOUT_PLAIN;
 }
 
 /* The file's views are there for other SQLite clients. Here they are switched off, and our own stand in for them. */
@@ -132,13 +132,14 @@ static bool profile_confine(Profile *profile)
 
     g_autoptr(GString) sql = g_string_new("PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;");
     int format = profile_ask(profile, "PRAGMA user_version");
-    if (format < PROFILE_VERSION)
-        append_views(sql, format == 1 ? schema_format_1_views : schema_format_2_views, false);
+    if (format < 3)
+        schema_append_temporary_views(sql, format == 1 ? schema_format_1_views : schema_format_2_views, LAYOUT_PLAIN);
     else
-        profile->is_counted = profile_ask(profile, "SELECT 1 FROM main.sqlite_schema WHERE name = '_chunks'");
-    append_views(sql, schema_views, profile->is_counted);
+        profile->layout = profile_find_layout(profile);
+    schema_append_temporary_views(sql, schema_views, profile->layout);
+    schema_append_temporary_views(sql, schema_flow_views, profile->layout);
     return sqlite3_exec(profile->db, sql->str, NULL, NULL, NULL) == SQLITE_OK &&
-           (!profile->is_counted || count_tables_create(profile, profile->db) == SQLITE_OK) &&
+           (!profile_is_counted(profile) || count_tables_create(profile, profile->db) == SQLITE_OK) &&
            sqlite3_exec(profile->db, "PRAGMA query_only = ON; SELECT count(*) FROM main.sqlite_schema", NULL, NULL,
                         NULL) == SQLITE_OK &&
            sqlite3_set_authorizer(profile->db, authorize, NULL) == SQLITE_OK;
@@ -209,7 +210,12 @@ const char *profile_name(const Profile *profile)
 
 bool profile_is_counted(const Profile *profile)
 {
-    return profile->is_counted;
+    return profile->layout == LAYOUT_COUNTED;
+}
+
+bool profile_is_flow(const Profile *profile)
+{
+    return profile->layout == LAYOUT_FLOW;
 }
 
 CountReader *profile_counts(Profile *profile)
@@ -244,7 +250,9 @@ bool profile_check(const Profile *profile, GError **error)
 }
 
 #define PUBLIC_TABLES                                                                                                  \
-    "(SELECT name FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB '_*' ORDER BY name)"
+    "(SELECT DISTINCT name FROM (SELECT type, name FROM main.sqlite_schema UNION SELECT type, name FROM "              \
+    "temp.sqlite_schema)"                                                                                              \
+    " WHERE type IN ('table', 'view') AND name NOT GLOB '_*' ORDER BY name)"
 
 /* Runs a query for one piece of text. Its parameter, if it has one, is the user's SQL. */
 static char *profile_hint(Profile *profile, const char *hint_sql, const char *user_sql)

@@ -20,6 +20,8 @@ bool profile_is_at(const char *path);
 const char *profile_name(const Profile *profile);
 /* Whether it holds the counts of `sonde count`. */
 bool profile_is_counted(const Profile *profile);
+/* Whether it holds the loops and graphs of `sonde flow`. */
+bool profile_is_flow(const Profile *profile);
 
 /* A prepared statement, whose rows are read with sqlite3_column_*(). */
 typedef sqlite3_stmt Query;

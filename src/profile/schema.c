@@ -1,6 +1,6 @@
 #include "profile/schema.h"
 
-#include <stddef.h>
+#include <string.h>
 
 /* run.value has no type, so that each value keeps its own. */
 const char schema_tables[] =
@@ -33,11 +33,6 @@ const char schema_tables[] =
     " object TEXT, process INTEGER, thread INTEGER, loop TEXT);"
     "CREATE TABLE refinements (parent INTEGER, child INTEGER);"
     "CREATE TABLE costs (time_ns INTEGER, cost REAL);"
-    "CREATE TABLE loops (id INTEGER PRIMARY KEY, parent INTEGER, function TEXT, file TEXT, line INTEGER,"
-    " iterations INTEGER, share REAL, verdict TEXT, reason TEXT, function_id INTEGER);"
-    "CREATE TABLE dependences (loop INTEGER, kind TEXT, from_function TEXT, from_line INTEGER, to_function TEXT,"
-    " to_line INTEGER, variable TEXT, distance INTEGER, count INTEGER, from_function_id INTEGER,"
-    " to_function_id INTEGER);"
     "CREATE TABLE phases (phase INTEGER, share REAL, intervals INTEGER, label TEXT);"
     "CREATE TABLE skipped (what TEXT, reason TEXT);";
 
@@ -66,10 +61,6 @@ const SchemaView schema_views[] = {
     {"calls",
      .select = "SELECT parent AS context, site, id AS callee_context, NULL AS count, 0 AS folded"
                " FROM _contexts WHERE parent IS NOT NULL",
-     .is_packed = true},
-    {"blocks",
-     .select = "SELECT NULL AS context, NULL AS function, NULL AS offset, NULL AS file, NULL AS line,"
-               " NULL AS instructions, NULL AS count, NULL AS function_id LIMIT 0",
      .is_packed = true},
     {"samples", .select = "SELECT time_ns, c.thread, context, " STATE
                           " AS state, o.name AS object, weight_ns, offset, c.process, " CAUSE
@@ -134,3 +125,44 @@ const SchemaView schema_format_1_views[] = {
      .select = "SELECT *, NULL AS object, NULL AS process, NULL AS thread, NULL AS loop FROM main.experiments"},
     {0},
 };
+
+static void append_no_rows(GString *sql, const char *columns)
+{
+    g_string_append(sql, "SELECT NULL");
+    for (const char *comma = strchr(columns, ','); comma; comma = strchr(comma + 1, ','))
+        g_string_append(sql, ", NULL");
+    g_string_append(sql, " LIMIT 0");
+}
+
+static void append_view(GString *sql, const char *kind, const SchemaView *view, Layout layout)
+{
+    const char *own = layout == LAYOUT_COUNTED ? view->select_counted
+                      : layout == LAYOUT_FLOW  ? view->select_flow
+                                               : NULL;
+    g_string_append_printf(sql, "CREATE %s %s", kind, view->name);
+    if (view->columns)
+        g_string_append_printf(sql, " (%s)", view->columns);
+    g_string_append(sql, " AS ");
+    if (own || view->select)
+        g_string_append(sql, own ?: view->select);
+    else if (view->columns)
+        append_no_rows(sql, view->columns);
+    g_string_append_c(sql, ';');
+}
+
+/* Other SQLite clients can't unpack chunks. A view of a table that isn't there tells them so, in its error. */
+void schema_append_stored_views(GString *sql, const SchemaView *views, Layout layout)
+{
+    static const char unreadable[] = "SELECT * FROM \"this table is packed; read it with sonde sql\"";
+    for (const SchemaView *view = views; view->name; view++) {
+        bool is_packed = layout == LAYOUT_COUNTED && view->is_packed;
+        append_view(sql, "VIEW", is_packed ? &(SchemaView){view->name, .select = unreadable} : view, layout);
+    }
+}
+
+void schema_append_temporary_views(GString *sql, const SchemaView *views, Layout layout)
+{
+    for (const SchemaView *view = views; view->name; view++)
+        if (layout != LAYOUT_COUNTED || !view->is_packed)
+            append_view(sql, "TEMP VIEW", view, layout);
+}

@@ -2,29 +2,42 @@
  * A change that would break a reader of older files needs a new PROFILE_VERSION. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 
 enum {
     PROFILE_APPLICATION_ID = 0x536f6e64, /* "Sond" */
-    PROFILE_VERSION = 3,
+    PROFILE_VERSION = 4,
 };
+
+/* Which private tables a profile has, beyond those that all have. */
+typedef enum {
+    LAYOUT_PLAIN,
+    LAYOUT_COUNTED,
+    LAYOUT_FLOW,
+} Layout;
 
 typedef struct {
     const char *name;
-    const char *select;
-    const char *select_counted; /* where it differs in a profile of counts */
-    bool is_packed;             /* in a profile of counts, a virtual table stands in its place */
+    const char *columns;        /* where the selects don't name them */
+    const char *select;         /* NULL for no rows */
+    const char *select_counted; /* where it differs in that layout */
+    const char *select_flow;
+    bool is_packed; /* in a profile of counts, a virtual table stands in its place */
 } SchemaView;
 
 extern const char schema_tables[];       /* SQL that creates them */
-extern const char schema_count_tables[]; /* those that only a profile of counts has */
-extern const SchemaView schema_views[];  /* ends with a NULL name */
+extern const char schema_count_tables[]; /* those that only that layout has */
+extern const char schema_flow_tables[];
 
-/* Laid over a file of an older format, these make it look like one of today's. */
+/* Every profile has the views of both lists. A list ends with a NULL name. */
+extern const SchemaView schema_views[];
+extern const SchemaView schema_flow_views[];
+
+/* Laid over a file of an older format, these make it look like one of today's. Format 3 needs none. */
 extern const SchemaView schema_format_1_views[];
 extern const SchemaView schema_format_2_views[];
 
-static inline const char *schema_view_select(const SchemaView *view, bool is_counted)
-{
-    return is_counted && view->select_counted ? view->select_counted : view->select;
-}
+/* Appends SQL that creates the views: in the file, or for one connection. */
+void schema_append_stored_views(GString *sql, const SchemaView *views, Layout layout);
+void schema_append_temporary_views(GString *sql, const SchemaView *views, Layout layout);

@@ -67,14 +67,7 @@ before(async () => {
     );
     makeHostile("lock", "hostile");
     makeHostile("old", "hostile-counts");
-    edit(
-        "old",
-        "loops",
-        `INSERT INTO loops VALUES (1, NULL, 'main', 'pricing.c', 34, 1000, 0.9, 'serial', 'total is carried', NULL),
-                                  (2, 1, 'price', 'pricing.c', 22, 8000, 0.7, 'parallel', NULL, NULL);
-         INSERT INTO dependences VALUES (1, 'read-after-write', 'price', 23, 'refund', 28, 'total', 1, 999, NULL, NULL)`,
-    );
-    for (const name of ["lock", "old", "probe", "oldest", "paused", "hostile", "hostile-counts", "loops"])
+    for (const name of ["lock", "old", "probe", "oldest", "paused", "hostile", "hostile-counts"])
         run("sonde", "html", `${name}.sonde`);
     run("sonde", "diff", "old.sonde", "new.sonde", "--html", "diff.html");
     run("sonde", "diff", "old.sonde", "hostile-counts.sonde", "--html", "hostile-diff.html");
@@ -111,7 +104,6 @@ async function visitTabs(page, check) {
 
 const TABS = {
     lock: "Findings, Flame graph, Timeline, Functions, Source, Search history, Cost",
-    loops: "Summary, Flame graph, Functions, Source, Loops, Metrics",
     probe: "Summary, Functions, Cost",
     oldest: "Findings, Flame graph, Timeline, Functions, Source, Search history, Cost",
     diff: "Changes, Flame graph",
@@ -288,13 +280,6 @@ pageTest("the cost is drawn against the budget", "lock", "view=cost", async (pag
         ask("lock", "SELECT count(*) FROM costs"),
     );
     assert.match(await textOf(page, ".legend"), /budget of 30%/);
-});
-
-pageTest("loops nest, each with its verdict and dependences", "loops", "view=loops", async (page) => {
-    assert.deepEqual(await page.locator(".badge").allTextContents(), ["serial", "parallel"]);
-    assert.match(await textOf(page, ".panel"), /total is carried.*price:23refund:28.*read-after-write/);
-    await page.getByText("price pricing.c:22").click();
-    assert.match(await textOf(page, ".panel"), /no dependence/);
 });
 
 pageTest("the metrics are those of the command, in each scope", "old", "view=metrics", async (page) => {

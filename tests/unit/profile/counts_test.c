@@ -41,8 +41,9 @@ static void assert_is_small_profile(Profile *profile)
                 "3|NULL|50|49|parse|NULL|0|NULL|NULL|NULL|9|3|9;4|1|50|50|parse|-9|1|NULL|NULL|NULL|3|2|3;");
     assert_rows(profile, "SELECT * FROM calls", "1|4|2|2|0;1|-9|4|1|0;2|-69|2|8|1;");
     assert_rows(profile, "SELECT * FROM blocks",
-                "1|main|0|NULL|NULL|5|1|1;2|parse|0|p.c|7|3|10|2;2|parse|-70|p.c|7|2|1|2;3|parse|0|NULL|NULL|1|9|3;"
-                "4|parse|0|p.c|7|3|1|2;");
+                "1|main|0|NULL|NULL|5|1|1|NULL|NULL;2|parse|0|p.c|7|3|10|2|NULL|NULL;2|parse|-70|p.c|7|2|1|2|NULL|NULL;"
+                "3|parse|0|NULL|NULL|1|9|3|NULL|NULL;"
+                "4|parse|0|p.c|7|3|1|2|NULL|NULL;");
     assert_rows(profile, "SELECT calls, exact, self_instructions, total_instructions, total_exact FROM functions",
                 "0|1|5|40|1;11|1|35|35|1;0|1|9|9|1;");
     assert_rows(profile, "SELECT * FROM lines", "parse|2|NULL|p.c|7|NULL|NULL|13;parse|2|peek|p.h|2|NULL|NULL|22;");

@@ -11,6 +11,7 @@ static const struct {
 } old_profiles[] = {
     {OLD_PROFILES "/format-1.sonde", "139 samples", "139|0;"},
     {OLD_PROFILES "/format-2.sonde", "417 samples", "417|2;"},
+    {OLD_PROFILES "/format-3.sonde", "111 samples", "111|1;"},
 };
 
 #define COLUMNS_OF_ALL_TABLES                                                                                          \
@@ -48,11 +49,29 @@ static void older_formats_give_every_view_and_can_be_rewritten(G_GNUC_UNUSED voi
     }
 }
 
+/* The figures are those that the sonde which wrote the file gave. */
+static void counts_of_format_3_are_whole(G_GNUC_UNUSED void **state)
+{
+    static const char path[] = OLD_PROFILES "/format-3-counted.sonde";
+    g_autoptr(Profile) old = profile_open(path, NULL);
+    g_autoptr(Draft) draft = draft_load(path, NULL);
+    g_autoptr(Profile) rewritten = draft_reopen(draft);
+    g_autofree char *columns = profile_rows(rewritten, COLUMNS_OF_ALL_TABLES);
+    assert_rows(old, COLUMNS_OF_ALL_TABLES, columns);
+    assert_rows(old, "SELECT count(*), sum(count * instructions), max(loop) FROM blocks", "4380|122456|NULL;");
+    assert_rows(old, "SELECT count(*), sum(calls) FROM contexts", "455|904;");
+    g_autofree char *text = report_view(old, &(ViewRequest){"contexts", .limit = LIMIT_DEFAULT}, NULL);
+    g_autofree char *again = report_view(rewritten, &(ViewRequest){"contexts", .limit = LIMIT_DEFAULT}, NULL);
+    assert_holds(text, "122,456 instructions and 904 calls");
+    assert_string_equal(again, text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         FOLDER_TEST(older_formats_have_todays_tables_and_columns),
         FOLDER_TEST(older_formats_give_every_view_and_can_be_rewritten),
+        FOLDER_TEST(counts_of_format_3_are_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
