@@ -83,7 +83,7 @@ static bool line_at(SourceIndex *index, Unit *unit, uint64_t addr, SourceFrame *
 {
     Dwarf_Line *row = dwarf_getsrc_die(&unit->root, addr);
     *frame = (SourceFrame){.file = full_path(index, unit, dwarf_linesrc(row, NULL, NULL))};
-    return frame->file && dwarf_lineno(row, &frame->line) == 0;
+    return frame->file && dwarf_lineno(row, &frame->line) == 0 && dwarf_linecol(row, &frame->column) == 0;
 }
 
 /* The outermost inlined call within a scope that holds the address. A block need not state its addresses. */
@@ -121,6 +121,7 @@ static SourceFrame site_of(SourceIndex *index, Unit *unit, Dwarf_Die *call)
     return (SourceFrame){
         .file = file_named_by(index, unit, dwarf_attr(call, DW_AT_call_file, &file)) ?: "[unknown]",
         .line = (int)die_number(call, DW_AT_call_line),
+        .column = (int)die_number(call, DW_AT_call_column),
     };
 }
 
@@ -170,6 +171,7 @@ bool source_of_function(const Function *function, SourceFrame *definition)
         *definition = (SourceFrame){
             .file = file_named_by(index, unit, dwarf_attr_integrate(&die, DW_AT_decl_file, &file)),
             .line = (int)die_inherited_number(&die, DW_AT_decl_line),
+            .column = (int)die_inherited_number(&die, DW_AT_decl_column),
         };
         if (definition->file && definition->line > 0)
             return true;

@@ -7,7 +7,8 @@
 typedef struct {
     const char *function; /* demangled; NULL for the outermost frame, which is the real function */
     const char *file;
-    int line; /* 0 for code that the compiler gives to no line */
+    int line;   /* 0 for code that the compiler gives to no line */
+    int column; /* from 1, or 0 */
 } SourceFrame;
 
 /* Fills `frames`, innermost inlined frame first, and returns how many: none without line information. */

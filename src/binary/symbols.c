@@ -1,5 +1,6 @@
 #include "binary/symbols.h"
 
+#include "arch/x86_64/linking.h"
 #include "binary/by_addr.h"
 #include "binary/demangle.h"
 #include "binary/module_private.h"
@@ -117,6 +118,35 @@ static GArray *read_tables(Module *module, bool wants_variables)
 GArray *symbols_load(Module *module)
 {
     return read_tables(module, false);
+}
+
+static void read_imports(const Module *module, int64_t table_tag, int64_t size_tag, GArray *imports)
+{
+    SymbolTable table = {dynamic_reader(module, DT_SYMTAB), dynamic_reader(module, DT_STRTAB)};
+    uint64_t size = 0;
+    elf_file_dynamic_value(module->file, size_tag, &size);
+    Reader rest = dynamic_reader(module, table_tag);
+    Elf64_Rela relocation;
+    for (Reader relocations = reader_take(&rest, size); reader_copy(&relocations, &relocation, sizeof relocation);) {
+        Reader entry = reader_from(table.entries, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
+        Elf64_Sym symbol;
+        if (!relocation_binds_import(ELF64_R_TYPE(relocation.r_info)) || !reader_copy(&entry, &symbol, sizeof symbol))
+            continue;
+        Reader name = reader_from(table.names, symbol.st_name);
+        bool is_own = symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+                      ELF64_ST_BIND(symbol.st_info) != STB_WEAK;
+        Import import = {relocation.r_offset, reader_string(&name), is_own ? symbol.st_value : 0};
+        g_array_append_val(imports, import);
+    }
+}
+
+GArray *imports_load(const Module *module)
+{
+    GArray *imports = g_array_new(FALSE, FALSE, sizeof(Import));
+    read_imports(module, DT_JMPREL, DT_PLTRELSZ, imports);
+    read_imports(module, DT_RELA, DT_RELASZ, imports);
+    by_addr_sort(imports);
+    return imports;
 }
 
 char *module_variable_name(Module *module, uint64_t addr)

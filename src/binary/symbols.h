@@ -15,6 +15,15 @@ typedef struct {
 /* Of Symbol, by address. The caller owns the array, and the module the names. */
 GArray *symbols_load(Module *module);
 
+typedef struct {
+    uint64_t slot_addr; /* where the loader puts its address */
+    const char *name;
+    uint64_t own_addr; /* of the module's own function of that name, or 0 */
+} Import;
+
+/* Of Import, by address. The caller owns the array, and the module the names. */
+GArray *imports_load(const Module *module);
+
 /* Adds the functions of a Go program from its runtime's own table, which stripping leaves. */
 void go_symbols_append(const Module *module, GArray *symbols);
 

@@ -24,5 +24,13 @@ UnwindStep unwind_step(Module *module, uint64_t addr, Registers *registers, Stac
  */
 bool unwind_has_frame_at(Module *module, uint64_t addr);
 
-/* Appends, as uint64_t, the addresses at which exceptions resume in either part. False if the tables are unreadable. */
+typedef struct {
+    Range addrs;
+    uint64_t pad_addr; /* where an exception from them resumes */
+} GuardedCalls;
+
+/* Appends the GuardedCalls of either part. False if the tables are unreadable. */
+bool function_guarded_calls(const Function *function, GArray *calls);
+
+/* The same for their landing pads alone, as uint64_t. */
 bool function_landing_pads(const Function *function, GArray *addrs);
