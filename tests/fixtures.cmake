@@ -76,6 +76,18 @@ fixture(shapes NEEDS g++
     COMMAND g++ -Wa,--keep-locals -Wl,--discard-none shapes.s -o shapes-labelled)
 fixture(shapes-static NEEDS g++ FROM shapes COMMAND g++ -static shapes.s -o shapes-static)
 
+# These are never run, so what they call stays undefined.
+set(loops ${fixture_sources}/loops.c ${fixture_sources}/catching.cc)
+foreach(compiler gcc clang)
+    foreach(level O0 O2)
+        set(name loops-${compiler}-${level})
+        fixture(${name} NEEDS ${compiler} g++ COMMAND ${compiler} -${level} -shared -fPIC ${loops} -o ${name})
+    endforeach()
+endforeach()
+fixture(loops-fixed
+    COMMAND gcc -O3 -fno-pie -no-pie -fno-plt -fcf-protection -nostartfiles -e nested -Wl,--unresolved-symbols=ignore-all
+        ${fixture_sources}/loops.c -o loops-fixed)
+
 fixture(crate-default NEEDS rustc COMMAND env -u MAKEFLAGS rustc -O -Cprefer-dynamic ${fixture_sources}/crate.rs -o crate-default)
 fixture(crate-v0 NEEDS rustc
     COMMAND env -u MAKEFLAGS rustc -O -Cprefer-dynamic -Csymbol-mangling-version=v0 ${fixture_sources}/crate.rs -o crate-v0)

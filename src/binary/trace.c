@@ -24,7 +24,7 @@ typedef struct {
     GArray *pending;    /* nodes that are reached and not yet followed */
     GArray *jumps;      /* indirect ones that are reached and not yet looked into */
     GArray *queue;      /* of a search */
-    GHashTable *tables; /* their hubs, by address */
+    GHashTable *tables; /* their hubs, by address and by whether one entry alone is read */
     int unknown_hub;
     int search;
     int64_t steps_left; /* for all searches together */
@@ -163,7 +163,7 @@ static void follow_instruction(Tracer *tracer, int node)
     }
     if (instruction_is_direct_jump(instruction))
         add_jump(tracer, node, node_around(&tracer->trace, instruction->target));
-    if (instruction->flow == FLOW_JUMP_INDIRECT && !instruction->pc_operand)
+    if (instruction->flow == FLOW_JUMP_INDIRECT)
         g_array_append_val(tracer->jumps, node);
     add_link(tracer, node, next, false);
 }
@@ -227,7 +227,7 @@ static int hub_of_table(Tracer *tracer, const Instruction *jump)
     JumpTable table;
     if (!backtrack_jump_table(&tracer->paths, jump, &table))
         return NO_NODE;
-    void *key = GSIZE_TO_POINTER(table.addr);
+    void *key = GSIZE_TO_POINTER(table.addr * 2 + (table.most_entries == 1));
     if (!g_hash_table_contains(tracer->tables, key))
         g_hash_table_insert(tracer->tables, key, GINT_TO_POINTER(add_table(tracer, &table)));
     return GPOINTER_TO_INT(g_hash_table_lookup(tracer->tables, key));
@@ -237,7 +237,8 @@ static void follow_indirect_jump(Tracer *tracer, int node)
 {
     const Instruction *jump = trace_instruction(&tracer->trace, node);
     int hub = hub_of_table(tracer, jump);
-    if (hub == NO_NODE && (!tracer->has_frame || unwind_has_frame_at(tracer->function->module, jump->addr)))
+    if (hub == NO_NODE && !jump->pc_operand &&
+        (!tracer->has_frame || unwind_has_frame_at(tracer->function->module, jump->addr)))
         hub = tracer->unknown_hub;
     add_jump(tracer, node, hub);
 }

@@ -111,7 +111,9 @@ static Value address_of(Paths *paths, const Instruction *at, const ZydisDecodedO
 static Value entry_of(Paths *paths, const Instruction *at, const ZydisDecodedOperand *operand, int depth)
 {
     Value addr = address_of(paths, at, operand, depth);
-    if (!addr.constant || !addr.has_unknown)
+    /* Where gcc knows the index it may still read the table. */
+    bool is_one_entry = at->pc_operand && (operand->size == 32 || at->flow == FLOW_JUMP_INDIRECT);
+    if (!addr.constant || !(addr.has_unknown || addr.load || is_one_entry))
         return unknown;
     return (Value){.load = at,
                    .index = in_register(operand->mem.scale > 1 ? operand->mem.index : operand->mem.base),
@@ -206,6 +208,8 @@ static bool step_back(Guard *guard, const Instruction *at, const Instruction *ne
 
 static uint32_t count_entries(Paths *paths, const Value *target)
 {
+    if (target->load->pc_operand)
+        return 1;
     Guard guard = {.index = target->index};
     const Instruction *next = target->load;
     for (int i = 0; i < MOST_STEPS_BACK; i++) {
