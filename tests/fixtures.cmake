@@ -76,14 +76,19 @@ fixture(shapes NEEDS g++
     COMMAND g++ -Wa,--keep-locals -Wl,--discard-none shapes.s -o shapes-labelled)
 fixture(shapes-static NEEDS g++ FROM shapes COMMAND g++ -static shapes.s -o shapes-static)
 
-# These are never run, so what they call stays undefined.
+# The loops are never run, so what they call stays undefined.
+set(variables ${fixture_sources}/variables.c ${fixture_sources}/spaces.cc -fPIE -pie)
 set(loops ${fixture_sources}/loops.c ${fixture_sources}/catching.cc)
 foreach(compiler gcc clang)
     foreach(level O0 O2)
         set(name loops-${compiler}-${level})
         fixture(${name} NEEDS ${compiler} g++ COMMAND ${compiler} -${level} -shared -fPIC ${loops} -o ${name})
+        set(name variables-${compiler}-${level})
+        fixture(${name} NEEDS ${compiler} g++ COMMAND ${compiler} -${level} -g ${variables} -o ${name})
     endforeach()
 endforeach()
+fixture(variables-dwarf4 NEEDS g++ COMMAND gcc -O3 -gdwarf-4 -gz ${variables} -o variables-dwarf4)
+fixture(storage NEEDS gfortran COMMAND gfortran -O2 -g -shared -fPIC ${fixture_sources}/storage.f90 -o storage)
 fixture(loops-fixed
     COMMAND gcc -O3 -fno-pie -no-pie -fno-plt -fcf-protection -nostartfiles -e nested -Wl,--unresolved-symbols=ignore-all
         ${fixture_sources}/loops.c -o loops-fixed)

@@ -59,6 +59,7 @@ void module_free(Module *module)
 {
     if (!module)
         return;
+    g_clear_pointer(&module->variable_index, variable_index_free);
     g_clear_pointer(&module->source, source_index_free);
     g_clear_pointer(&module->rules, rule_cache_free);
     g_clear_pointer(&module->functions, function_table_free);

@@ -7,6 +7,7 @@
 typedef struct FunctionTable FunctionTable;
 typedef struct RuleCache RuleCache;
 typedef struct SourceIndex SourceIndex;
+typedef struct VariableIndex VariableIndex;
 
 struct Module {
     char *path;
@@ -21,6 +22,7 @@ struct Module {
     FunctionTable *functions;
     RuleCache *rules;
     SourceIndex *source;
+    VariableIndex *variable_index;
     GHashTable *ways_out;
     GArray *variables; /* of Symbol */
     int root_fd;       /* of the process that it was found in, or -1 */
@@ -29,6 +31,7 @@ struct Module {
 void function_table_free(FunctionTable *table);
 void rule_cache_free(RuleCache *cache);
 void source_index_free(SourceIndex *index);
+void variable_index_free(VariableIndex *index);
 
 /* From an address to the end of its segment. Failed outside the file. */
 Reader module_reader(const Module *module, uint64_t addr);

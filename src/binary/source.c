@@ -18,7 +18,7 @@ static SourceIndex *source_index_of(Module *module)
     if (!module->source) {
         module->source = g_new(SourceIndex, 1);
         *module->source =
-            (SourceIndex){unit_table_new(module), g_string_chunk_new(BUFSIZ), g_hash_table_new(NULL, NULL)};
+            (SourceIndex){unit_table_new(module, false), g_string_chunk_new(BUFSIZ), g_hash_table_new(NULL, NULL)};
     }
     return module->source;
 }
@@ -31,44 +31,11 @@ void source_index_free(SourceIndex *index)
     g_free(index);
 }
 
-static const char *inherited_string(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Attribute found;
-    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
-}
-
-/* Distributions build with a relative folder, which libdw has already put in front. */
-static const char *full_path(SourceIndex *index, Unit *unit, const char *path)
-{
-    if (!path || g_path_is_absolute(path))
-        return path;
-    const char *folder = inherited_string(&unit->root, DW_AT_comp_dir);
-    if (!folder || !g_path_is_absolute(folder))
-        return path;
-    g_autofree char *joined = g_build_filename(folder, path, NULL);
-    return g_string_chunk_insert_const(index->strings, joined);
-}
-
-/* A file's number counts in the unit that holds the attribute, which need not be the one that holds the code.
- * dwarf_decl_file would do, but it rejects the number 0 that DWARF 5 gives to the main file. */
-static const char *file_named_by(SourceIndex *index, Unit *unit, Dwarf_Attribute *attribute)
-{
-    Dwarf_Word number;
-    uint8_t type;
-    Dwarf_Die owner;
-    Dwarf_Files *files;
-    if (dwarf_formudata(attribute, &number) != 0 ||
-        dwarf_cu_info(attribute->cu, NULL, &type, &owner, NULL, NULL, NULL, NULL) != 0 ||
-        dwarf_getsrcfiles(type == DW_UT_split_compile ? &unit->root : &owner, &files, NULL) != 0)
-        return NULL;
-    return full_path(index, unit, dwarf_filesrc(files, number, NULL, NULL));
-}
-
 static const char *name_of(SourceIndex *index, Dwarf_Die *function)
 {
     const char *symbol =
-        inherited_string(function, DW_AT_linkage_name) ?: inherited_string(function, DW_AT_MIPS_linkage_name);
-    const char *plain = inherited_string(function, DW_AT_name);
+        die_inherited_string(function, DW_AT_linkage_name) ?: die_inherited_string(function, DW_AT_MIPS_linkage_name);
+    const char *plain = die_inherited_string(function, DW_AT_name);
     /* In C a linkage name is an internal alias, such as __GI_abort. */
     if (!symbol || (plain && !is_mangled(symbol)))
         return plain ?: "[unknown]";
@@ -82,7 +49,7 @@ static const char *name_of(SourceIndex *index, Dwarf_Die *function)
 static bool line_at(SourceIndex *index, Unit *unit, uint64_t addr, SourceFrame *frame)
 {
     Dwarf_Line *row = dwarf_getsrc_die(&unit->root, addr);
-    *frame = (SourceFrame){.file = full_path(index, unit, dwarf_linesrc(row, NULL, NULL))};
+    *frame = (SourceFrame){.file = unit_full_path(index->units, unit, dwarf_linesrc(row, NULL, NULL))};
     return frame->file && dwarf_lineno(row, &frame->line) == 0 && dwarf_linecol(row, &frame->column) == 0;
 }
 
@@ -119,7 +86,7 @@ static SourceFrame site_of(SourceIndex *index, Unit *unit, Dwarf_Die *call)
 {
     Dwarf_Attribute file;
     return (SourceFrame){
-        .file = file_named_by(index, unit, dwarf_attr(call, DW_AT_call_file, &file)) ?: "[unknown]",
+        .file = unit_file_named_by(index->units, unit, dwarf_attr(call, DW_AT_call_file, &file)) ?: "[unknown]",
         .line = (int)die_number(call, DW_AT_call_line),
         .column = (int)die_number(call, DW_AT_call_column),
     };
@@ -169,7 +136,7 @@ bool source_of_function(const Function *function, SourceFrame *definition)
     Dwarf_Attribute file;
     if (unit_function_at(unit, function_entry(function), &die)) {
         *definition = (SourceFrame){
-            .file = file_named_by(index, unit, dwarf_attr_integrate(&die, DW_AT_decl_file, &file)),
+            .file = unit_file_named_by(index->units, unit, dwarf_attr_integrate(&die, DW_AT_decl_file, &file)),
             .line = (int)die_inherited_number(&die, DW_AT_decl_line),
             .column = (int)die_inherited_number(&die, DW_AT_decl_column),
         };

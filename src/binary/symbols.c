@@ -149,12 +149,18 @@ GArray *imports_load(const Module *module)
     return imports;
 }
 
-char *module_variable_name(Module *module, uint64_t addr)
+const Symbol *variable_symbol_at(Module *module, uint64_t addr)
 {
     module->variables = module->variables ?: read_tables(module, true);
     size_t count = by_addr_count_up_to(module->variables, addr);
     const Symbol *variable = count ? &g_array_index(module->variables, Symbol, count - 1) : NULL;
-    if (!variable || addr - variable->addr >= variable->size)
+    return variable && addr - variable->addr < variable->size ? variable : NULL;
+}
+
+char *module_variable_name(Module *module, uint64_t addr)
+{
+    const Symbol *variable = variable_symbol_at(module, addr);
+    if (!variable)
         return NULL;
     g_autofree char *symbol = g_strndup(variable->name, symbol_name_length(variable));
     g_autofree char *name = demangle_bare(symbol);

@@ -15,6 +15,9 @@ typedef struct {
 /* Of Symbol, by address. The caller owns the array, and the module the names. */
 GArray *symbols_load(Module *module);
 
+/* The symbol of the variable that holds an address, or NULL. */
+const Symbol *variable_symbol_at(Module *module, uint64_t addr);
+
 typedef struct {
     uint64_t slot_addr; /* where the loader puts its address */
     const char *name;

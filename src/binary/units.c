@@ -6,6 +6,7 @@
 #include "binary/module_private.h"
 
 #include <dwarf.h>
+#include <stdio.h>
 
 typedef struct {
     Range addrs;
@@ -17,6 +18,7 @@ struct UnitTable {
     DebugSections sections;
     GHashTable *units;   /* a Dwarf_CU to its Unit */
     GArray *unit_ranges; /* of DieRange; built only if .debug_aranges has no answer */
+    GStringChunk *paths;
 };
 
 uint64_t die_number(Dwarf_Die *die, unsigned attribute)
@@ -31,6 +33,39 @@ uint64_t die_inherited_number(Dwarf_Die *die, unsigned attribute)
     Dwarf_Attribute found;
     Dwarf_Word number;
     return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) == 0 ? number : 0;
+}
+
+const char *die_inherited_string(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+}
+
+/* Distributions build with a relative folder, which libdw has already put in front. */
+const char *unit_full_path(UnitTable *table, Unit *unit, const char *path)
+{
+    if (!path || g_path_is_absolute(path))
+        return path;
+    const char *folder = die_inherited_string(&unit->root, DW_AT_comp_dir);
+    if (!folder || !g_path_is_absolute(folder))
+        return path;
+    g_autofree char *joined = g_build_filename(folder, path, NULL);
+    return g_string_chunk_insert_const(table->paths, joined);
+}
+
+/* A file's number counts in the unit that holds the attribute, which need not be the one that holds the code.
+ * dwarf_decl_file would do, but it rejects the number 0 that DWARF 5 gives to the main file. */
+const char *unit_file_named_by(UnitTable *table, Unit *unit, Dwarf_Attribute *attribute)
+{
+    Dwarf_Word number;
+    uint8_t type;
+    Dwarf_Die owner;
+    Dwarf_Files *files;
+    if (dwarf_formudata(attribute, &number) != 0 ||
+        dwarf_cu_info(attribute->cu, NULL, &type, &owner, NULL, NULL, NULL, NULL) != 0 ||
+        dwarf_getsrcfiles(type == DW_UT_split_compile ? &unit->root : &owner, &files, NULL) != 0)
+        return NULL;
+    return unit_full_path(table, unit, dwarf_filesrc(files, number, NULL, NULL));
 }
 
 static void add_ranges(GArray *ranges, Dwarf_Die *die)
@@ -70,7 +105,7 @@ static bool is_own_half(Dwarf_Die *copy, const Dwarf_Die *function)
            die_number(copy, DW_AT_call_column) == die_inherited_number(copy, DW_AT_decl_column);
 }
 
-static bool may_hold_code(Dwarf_Die *die)
+bool die_may_hold_code(Dwarf_Die *die)
 {
     switch (dwarf_tag(die)) {
     case DW_TAG_subprogram:
@@ -94,7 +129,7 @@ static void index_children(Unit *unit, Dwarf_Die *parent, const Dwarf_Die *funct
     if (depth == DIE_MAX_DEPTH || dwarf_child(parent, &die) != 0)
         return;
     do {
-        if (!may_hold_code(&die))
+        if (!die_may_hold_code(&die))
             continue;
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram)
@@ -116,7 +151,8 @@ static Unit *unit_new(const Dwarf_Die *root)
     Dwarf_Die split;
     bool is_split = dwarf_cu_info(root->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
                     type == DW_UT_skeleton && split.addr;
-    index_children(unit, is_split ? &split : &unit->root, NULL, 0);
+    unit->entries = is_split ? split : *root;
+    index_children(unit, &unit->entries, NULL, 0);
     by_addr_sort(unit->functions);
     return unit;
 }
@@ -172,12 +208,14 @@ bool unit_inlines(const Unit *unit, Dwarf_Die *function)
     return g_hash_table_contains(unit->inlined, origin_of(function));
 }
 
-UnitTable *unit_table_new(Module *module)
+UnitTable *unit_table_new(Module *module, bool wants_locations)
 {
-    static const char *const wanted[] = {"info", "abbrev", "aranges",  "ranges",      "rnglists", "addr",
-                                         "line", "str",    "line_str", "str_offsets", NULL};
+    static const char *const wanted[] = {"loc",  "loclists", "info", "abbrev",   "aranges",     "ranges", "rnglists",
+                                         "addr", "line",     "str",  "line_str", "str_offsets", NULL};
     UnitTable *table = g_new0(UnitTable, 1);
-    table->sections = debug_sections_open(module_file_with(module, ".debug_info"), wanted);
+    table->sections =
+        debug_sections_open(module_file_with(module, ".debug_info"), wants_locations ? wanted : wanted + 2);
+    table->paths = g_string_chunk_new(BUFSIZ);
     table->units = g_hash_table_new_full(NULL, NULL, NULL, unit_free);
     return table;
 }
@@ -186,6 +224,7 @@ void unit_table_free(UnitTable *table)
 {
     g_hash_table_unref(table->units);
     g_clear_pointer(&table->unit_ranges, g_array_unref);
+    g_string_chunk_free(table->paths);
     debug_sections_close(&table->sections);
     g_free(table);
 }

@@ -12,8 +12,9 @@ typedef struct {
     bool is_artificial; /* the compiler's own, as __for_begin is */
     const char *file;   /* where it is declared, or NULL */
     int line;
-    Range scope;        /* from the lowest to the highest address of its block; empty for a global */
+    Range scope;        /* from the lowest to the highest address of its block; empty for a global or a static */
     bool is_in_inlined; /* a local or parameter of a function that was inlined here */
+    bool is_indirect; /* the place holds its address, as for Fortran's arguments and allocatable arrays, and C's VLAs */
 } Variable;
 
 /* Each takes the instruction that is about to run. Of several variables, a function's own comes before those of what is

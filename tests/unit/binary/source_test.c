@@ -43,6 +43,9 @@ static void inlined_frames_match_the_source(void **state)
     assert_frame_at(&frames[0], "sample.c", "value) + 1");
     assert_string_equal(frames[1].function, "middle");
     assert_frame_at(&frames[1], "sample.c", "return inner(");
+    g_auto(GStrv) column = lines_of("awk '/return inner/ { print index($0, \"inner(\") }' \"$1\"", frames[1].file);
+    assert_int_equal(frames[1].column, g_ascii_strtoll(column[0], NULL, 10));
+    assert_true(frames[0].column > 0);
     assert_null(frames[2].function);
     assert_frame_at(&frames[2], "sample.c", "return middle(");
 
