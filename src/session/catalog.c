@@ -246,7 +246,7 @@ size_t catalog_source_frames(const Catalog *catalog, Place place, SourceFrame *f
         const LocationRow *row = &g_array_index(rows, LocationRow, number - 1);
         if (row->depth != (int)count)
             break;
-        frames[count++] = (SourceFrame){row->inlined, row->file, row->line};
+        frames[count++] = (SourceFrame){row->inlined, row->file, .line = row->line};
     }
     return count;
 }
