@@ -127,7 +127,7 @@ static void reword_all(Job *job)
     g_autoptr(GRegex) addresses =
         g_regex_new("((?:" BY_INSTRUCTION ")?)([^ (),\\n]+)\\+0x([0-9a-f]+)", G_REGEX_RAW, 0, NULL);
     EACH_ITEM (FindingRow, finding, job->draft->findings) {
-        job->hottest = (SourceFrame){NULL, finding->file, finding->line};
+        job->hottest = (SourceFrame){.file = finding->file, .line = finding->line};
         const char **texts[] = {&finding->explanation, &finding->object, &finding->loop, &finding->holder};
         for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
             reword(job, addresses, texts[i]);
