@@ -1,8 +1,8 @@
 # These spend their time in other programs.
 add_compile_options(-O0)
 
-add_library(e2e_support STATIC ../support/counts.c ../support/json.c ../support/loopback.c ../support/query.c ../support/run.c
-    ../support/service.c ../support/suite.c ../support/translated.c ../support/trees.c)
+add_library(e2e_support STATIC ../support/counts.c ../support/flow.c ../support/json.c ../support/loopback.c
+    ../support/query.c ../support/run.c ../support/service.c ../support/suite.c ../support/translated.c ../support/trees.c)
 target_include_directories(e2e_support PUBLIC ..)
 target_compile_definitions(e2e_support PUBLIC
     SONDE_DIR="${PROJECT_BINARY_DIR}" PROGRAMS_DIR="${PROJECT_BINARY_DIR}/tests/programs"
@@ -44,6 +44,10 @@ e2e_test(denied)
 e2e_test(diagnose deep callgraph ptrace)
 e2e_test(diff)
 e2e_test(export)
+foreach(name corpus dependences graphs oracle runs)
+    add_executable(e2e.flow_${name} flow_${name}_test.c)
+    target_link_libraries(e2e.flow_${name} PRIVATE e2e_support)
+endforeach()
 e2e_test(metrics)
 e2e_test(places)
 e2e_test(probe counting timing)

@@ -129,8 +129,8 @@ KEPT static void rotate_by_swaps(Vector &values)
 KEPT static Vector squares(const Vector &values)
 {
     Vector result;
-    for (double value : values) // expect: serial
-        result.push_back(value * value);
+    for (double value : values)          // expect: serial
+        result.push_back(value * value); // mark: push_back
     return result;
 }
 
