@@ -34,3 +34,12 @@ bench_command(barriers_openmp gcc -fopenmp ${own}/barriers.c)
 bench_command(barriers_mpi mpicc.mpich -DUSE_MPI ${own}/barriers.c)
 bench_command(libplugin.so gcc -shared -fPIC ${tests}/plugin.c)
 bench_command(service gcc -fno-optimize-sibling-calls -Wl,-rpath,$ORIGIN ${tests}/service.c)
+bench_command(stream gcc -g ${tests}/flow/stream.c)
+
+# Each is built as it was before `sonde flow` advised on it, and with the OpenMP directives that follow the advice.
+foreach(name blur likelihood merge_sort neighbours)
+    bench_command(${name} gcc -g ${own}/advised/${name}.c -lm)
+    bench_command(${name}_openmp gcc -g -fopenmp ${own}/advised/${name}.c -lm)
+endforeach()
+bench_command(reaction gfortran -g ${own}/advised/reaction.f90)
+bench_command(reaction_openmp gfortran -g -fopenmp ${own}/advised/reaction.f90)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import attached
 import count
+import flow
 import jvm
 import probes
 import search
@@ -34,6 +35,11 @@ BENCHMARKS = {
     "count-callgrind": count.run_against_callgrind,
     "count-size": count.run_size,
     "count-threads": count.run_threads,
+    "flow": flow.run_slowdown,
+    "flow-memcheck": flow.run_against_memcheck,
+    "flow-memory": flow.run_memory,
+    "flow-stream": flow.run_stream,
+    "flow-speedup": flow.run_speedup,
     "jvm": jvm.run_slowdown,
     "jvm-peers": jvm.run_against_peers,
     "jvm-startup": jvm.run_startup,

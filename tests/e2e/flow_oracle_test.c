@@ -116,7 +116,8 @@ static void generate_program(Generator *generator, Statement **nests)
     emit_line(generator, "#include <stdio.h>");
     emit_line(generator,
               "typedef unsigned char u1; typedef unsigned short u2; typedef unsigned u4; typedef unsigned long u8;");
-    emit_line(generator, "enum { i1, i2 }; u1 arena[%d]; u8 seen[%d][8][8][8];", ARENA_BYTES + 8, MOST_STATEMENTS);
+    emit_line(generator, "enum { i1 = 0, i2 = 0 }; u1 arena[%d]; u8 seen[%d][8][8][8];", ARENA_BYTES + 8,
+              MOST_STATEMENTS);
     emit_line(generator,
               "void show(void) { u4 sum = 0; for (int i = 0; i < sizeof arena; i++) sum = sum * 31 + arena[i];"
               " printf(\"%%x\\n\", sum); }");

@@ -1,0 +1,114 @@
+"""What `sonde flow` costs with its default settings, and how well it foretells a speed-up."""
+
+import re
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from count import LONGER, median_times_ns, megabytes
+from harness import Bench, Command, milliseconds, output_of, print_table, run_quietly
+from memory import peak_bytes
+from workloads import INPUTS, reference_set
+
+ADVISED = Path(__file__).parent / "programs" / "advised"
+MEMORY_TIMES = 12
+MEMORY_EXTRA_BYTES = 300e6
+STREAM_MEGABYTES = 4096
+STREAM_CAP = "200M"
+
+
+def slowdown_rows(bench: Bench, with_memcheck: bool) -> Iterator[list[str]]:
+    """Only the native run is repeated: the others are long enough to be steady."""
+    all_ratios = []
+    for workload in reference_set(bench.scratch):
+        [native_ns] = median_times_ns(bench, [workload.command])
+        ratios = [run_quietly(bench.sonde("flow", workload.command)) / native_ns]
+        if with_memcheck:
+            ratios.append(run_quietly(["valgrind", "--tool=memcheck", *workload.command]) / native_ns)
+        all_ratios.append(ratios)
+        yield [workload.name, milliseconds(native_ns), *(f"{ratio:.1f}×" for ratio in ratios)]
+    yield ["Geometric mean", "", *(f"{statistics.geometric_mean(column):.1f}×" for column in zip(*all_ratios))]
+
+
+def run_slowdown(bench: Bench) -> None:
+    print_table("Slowdown under `flow`", ["Program", "Alone", "`flow`"], slowdown_rows(bench, with_memcheck=False))
+
+
+def run_against_memcheck(bench: Bench) -> None:
+    header = ["Program", "Alone", "`flow`", "memcheck"]
+    print_table("Slowdown under `flow` and memcheck", header, slowdown_rows(bench, with_memcheck=True))
+
+
+def memory_row(bench: Bench, name: str, command: Command) -> list[str]:
+    alone, followed = peak_bytes(command), peak_bytes(bench.sonde("flow", command))
+    sizes = [alone, followed, MEMORY_TIMES * alone + MEMORY_EXTRA_BYTES]
+    return [name, *map(megabytes, sizes), str(bench.ask("SELECT count(*) FROM skipped"))]
+
+
+def memory_rows(bench: Bench) -> Iterator[list[str]]:
+    for workload in reference_set(bench.scratch):
+        yield memory_row(bench, workload.name, workload.command)
+    longer = ["lua5.4", "-e", f"for _ = 1, {LONGER} do dofile([[{INPUTS / 'calls.lua'}]]) end"]
+    yield memory_row(bench, f"lua5.4, {LONGER} times as long", longer)
+
+
+def run_memory(bench: Bench) -> None:
+    header = ["Program", "Alone", "With sonde", f"{MEMORY_TIMES}× + {megabytes(MEMORY_EXTRA_BYTES)}", "Skipped"]
+    print_table("Peak memory under `flow`", header, memory_rows(bench))
+
+
+def run_stream(bench: Bench) -> None:
+    command = [bench.program("stream"), str(STREAM_MEGABYTES)]
+    alone, followed = peak_bytes(command), peak_bytes(bench.sonde(f"flow --max-memory {STREAM_CAP}", command))
+    verdict = bench.ask("SELECT verdict FROM loops WHERE function = 'stream'")
+    skipped = bench.ask("SELECT group_concat(what || ': ' || reason, '; ') FROM skipped")
+    row = [megabytes(alone), megabytes(followed - alone), verdict, skipped]
+    title = f"A stream over {STREAM_MEGABYTES} MiB, with `--max-memory {STREAM_CAP}`"
+    print_table(title, ["Peak memory alone", "Added by sonde", "Its loop", "Skipped"], [row])
+
+
+@dataclass(frozen=True)
+class Advice:
+    line: int
+    clause: str | None  # tasks have none
+    speedup: float
+
+    def is_followed_in(self, source: Path) -> bool:
+        lines = source.read_text().splitlines()
+        if self.clause is None:
+            return "#pragma omp task" in lines
+        return "omp parallel" in lines[self.line - 2]
+
+    @property
+    def schedule(self) -> str:
+        match = re.search(r"schedule\((.*?)\)", self.clause or "")
+        return match[1] if match else "static"
+
+
+def best_advice(bench: Bench, source: Path) -> Advice:
+    run_quietly(bench.sonde("flow", [bench.program(source.stem)]))
+    [row] = bench.query(
+        "SELECT line, clause, speedup_2 FROM loops WHERE rank = 1"
+        " UNION ALL SELECT line, NULL, speedup_2 FROM tasks WHERE rank = 1"
+    )
+    return Advice(*row)
+
+
+def speedup_row(bench: Bench, source: Path) -> list[str]:
+    advice = best_advice(bench, source)
+    cells = [f"{source.name}:{advice.line}", f"`{advice.clause}`" if advice.clause else "tasks"]
+    if not advice.is_followed_in(source):
+        return [*cells, f"{advice.speedup:.2f}×", "the program's directives are elsewhere", ""]
+    serial = [bench.program(source.stem)]
+    parallel = ["env", "OMP_NUM_THREADS=2", f"OMP_SCHEDULE={advice.schedule}", bench.program(f"{source.stem}_openmp")]
+    if output_of(serial) != output_of(parallel):
+        raise RuntimeError(f"{source.name} prints something else in parallel")
+    serial_ns, parallel_ns = median_times_ns(bench, [serial, parallel])
+    measured = serial_ns / parallel_ns
+    return [*cells, f"{advice.speedup:.2f}×", f"{measured:.2f}×", f"{advice.speedup / measured - 1:+.0%}"]
+
+
+def run_speedup(bench: Bench) -> None:
+    header = ["First advice", "Clause", "Estimated", "Measured with OpenMP", "Error"]
+    print_table("Speed-up on 2 cores", header, (speedup_row(bench, source) for source in sorted(ADVISED.iterdir())))
