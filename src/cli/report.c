@@ -20,20 +20,29 @@ static const ReadingCommand report_command = {
                "  threads     Each thread's time: running, runnable and blocked\n"
                "  search      The experiments that led to the findings\n"
                "\n"
+               "Views of a profile of `sonde flow`, beside summary and flat:\n"
+               "  loops         The loop nest, with trips, verdicts and estimated speed-ups\n"
+               "  dependences   Each loop's reason, variables and dependences\n"
+               "  tasks         Calls that could run side by side\n"
+               "  thread-flows  The bytes that threads passed to each other\n"
+               "\n"
                "Examples:\n"
                "  sonde record -o xz.sonde -- xz -k big.tar\n"
                "  sonde report xz.sonde --bottom-up --limit 5\n"
-               "  sonde report counts.sonde --source -f 'parse_*'",
+               "  sonde report counts.sonde --source -f 'parse_*'\n"
+               "  sonde report flow.sonde --loop solver.c:120",
 };
 
 /* The views that have an option of their own. */
-static const char *const shorthands[] = {"findings", "flat",     "top-down", "bottom-up", "waits",
-                                         "threads",  "contexts", "lines",    "source",    "disassembly"};
+static const char *const shorthands[] = {"findings", "flat",        "top-down", "bottom-up",   "waits",
+                                         "threads",  "contexts",    "lines",    "source",      "disassembly",
+                                         "loops",    "dependences", "tasks",    "thread-flows"};
 
 typedef struct {
     char **views;
     gboolean shorthand_given[G_N_ELEMENTS(shorthands)];
     char **functions;
+    char *loop;
     char *limit;
     gboolean json;
 } Options;
@@ -42,6 +51,7 @@ static void options_clear(Options *options)
 {
     g_strfreev(options->views);
     g_strfreev(options->functions);
+    g_free(options->loop);
     g_free(options->limit);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
@@ -61,6 +71,12 @@ static char **options_parse(Options *options, char **argv, GError **error)
         {shorthands[7], 0, 0, G_OPTION_ARG_NONE, &given[7], "Short for --view lines", NULL},
         {shorthands[8], 0, 0, G_OPTION_ARG_NONE, &given[8], "Short for --view source", NULL},
         {shorthands[9], 0, 0, G_OPTION_ARG_NONE, &given[9], "Short for --view disassembly", NULL},
+        {shorthands[10], 0, 0, G_OPTION_ARG_NONE, &given[10], "Short for --view loops", NULL},
+        {shorthands[11], 0, 0, G_OPTION_ARG_NONE, &given[11], "Short for --view dependences", NULL},
+        {shorthands[12], 0, 0, G_OPTION_ARG_NONE, &given[12], "Short for --view tasks", NULL},
+        {shorthands[13], 0, 0, G_OPTION_ARG_NONE, &given[13], "Short for --view thread-flows", NULL},
+        {"loop", 0, 0, G_OPTION_ARG_FILENAME, &options->loop, "Show the dependences of this loop: its id, or FILE:LINE",
+         "LOOP"},
         {"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->functions,
          "Annotate the functions that match GLOB or MODULE:GLOB; repeatable", "GLOB"},
         {"limit", 0, 0, G_OPTION_ARG_STRING, &options->limit,
@@ -74,7 +90,7 @@ static char **options_parse(Options *options, char **argv, GError **error)
 static bool options_choose_view(const Options *options, ViewRequest *request, GError **error)
 {
     guint chosen = options->views ? g_strv_length(options->views) : 0;
-    request->view = chosen ? options->views[0] : "summary";
+    request->view = chosen ? options->views[0] : options->loop ? "dependences" : "summary";
     for (size_t i = 0; i < G_N_ELEMENTS(shorthands); i++) {
         if (options->shorthand_given[i]) {
             request->view = shorthands[i];
@@ -88,7 +104,8 @@ static char *report_run(char **argv, GError **error)
 {
     g_auto(Options) options = {0};
     g_auto(GStrv) operands = options_parse(&options, argv, error);
-    ViewRequest request = {.limit = LIMIT_DEFAULT, .json = options.json, .functions = options.functions};
+    ViewRequest request = {
+        .limit = LIMIT_DEFAULT, .json = options.json, .functions = options.functions, .loop = options.loop};
     if (!operands || !options_choose_view(&options, &request, error) ||
         !limit_parse(options.limit, &request.limit, error))
         return NULL;

@@ -2,7 +2,7 @@
 #include "report/table.h"
 #include "report/words.h"
 
-#define COUNTED_FUNCTIONS "FROM functions WHERE total_instructions > 0 OR calls > 0"
+#define COUNTED_FUNCTIONS "FROM functions WHERE self_instructions > 0 OR total_instructions > 0 OR calls > 0"
 
 void counted_build(Profile *profile, int limit, json_t *document)
 {
@@ -24,10 +24,13 @@ static bool total_is_estimate(const json_t *function)
 static void table_add_function(Table *table, const json_t *function)
 {
     const char *mark = total_is_estimate(function) ? "~" : "";
+    bool has_total = json_is_number(json_object_get(function, "total_instructions"));
     table_add(table, text_percent(field_number(function, "self_share")).text);
-    table_add_printf(table, "%s%s", mark, text_percent(field_number(function, "total_share")).text);
+    table_take(table,
+               has_total ? g_strconcat(mark, text_percent(field_number(function, "total_share")).text, NULL) : NULL);
     table_add(table, text_count(field_count(function, "self_instructions")).text);
-    table_add_printf(table, "%s%s", mark, text_count(field_count(function, "total_instructions")).text);
+    table_take(table, has_total ? g_strconcat(mark, text_count(field_count(function, "total_instructions")).text, NULL)
+                                : NULL);
     table_add(table, field_calls(function).text);
     table_take(table, field_name(function, "function", NAME_WIDTH_IN_TABLE));
     table_take(table, field_name(function, "module", MODULE_WIDTH));
@@ -55,7 +58,8 @@ void counted_write(const json_t *document, GString *out)
 
     append_break(out);
     append_share_basis(out, document);
-    g_string_append(out, " Total includes callees.\n");
+    g_string_append(out, document_mode_is(document, "flow") ? " Total includes callees; the system's code has none.\n"
+                                                            : " Total includes callees.\n");
     if (has_estimate)
         g_string_append_printf(out, "~ on a total: an estimate, since %s folds some of its callees' work elsewhere.\n",
                                field_count(document_run(document), "contexts_limited")

@@ -1,45 +1,9 @@
+#include "report/nesting.h"
 #include "report/outline.h"
 #include "report/sections.h"
 #include "report/words.h"
 
 #include <math.h>
-
-typedef struct {
-    GHashTable *children; /* from an id to the array of its experiments, best first; the roots are under 0 */
-    GPtrArray *stack;     /* experiments that wait for their place in the order */
-    int limit;
-} Walk;
-
-static gpointer field_key(const json_t *row, const char *key)
-{
-    return GSIZE_TO_POINTER(field_count(row, key));
-}
-
-static void lists_append(GHashTable *lists, gpointer key, json_t *row)
-{
-    if (!g_hash_table_contains(lists, key))
-        g_hash_table_insert(lists, key, json_array());
-    json_array_append(g_hash_table_lookup(lists, key), row);
-}
-
-static void list_free(gpointer list)
-{
-    json_decref(list);
-}
-
-/* Stacks the first children of an experiment and counts the rest. A list is taken once, so a cycle ends. */
-static void walk_take_children(Walk *walk, gpointer id, json_int_t depth, json_t *parent_row)
-{
-    const json_t *children = g_hash_table_lookup(walk->children, id);
-    size_t shown = limit_count(walk->limit, json_array_size(children));
-    json_object_set_new(parent_row, "folded", json_integer((json_int_t)(json_array_size(children) - shown)));
-    while (shown-- > 0) {
-        json_t *child = json_array_get(children, shown);
-        json_object_set_new(child, "depth", json_integer(depth));
-        g_ptr_array_add(walk->stack, child);
-    }
-    g_hash_table_remove(walk->children, id);
-}
 
 static void experiments_add_parents(Profile *profile, const json_t *experiments)
 {
@@ -48,7 +12,7 @@ static void experiments_add_parents(Profile *profile, const json_t *experiments)
         document_select(profile, "SELECT DISTINCT child, parent FROM refinements ORDER BY parent");
     for (size_t i = 0; i < json_array_size(edges); i++) {
         const json_t *edge = json_array_get(edges, i);
-        json_t *parents = g_hash_table_lookup(lists, field_key(edge, "child"));
+        json_t *parents = g_hash_table_lookup(lists, GSIZE_TO_POINTER(field_count(edge, "child")));
         if (parents)
             json_array_append(parents, json_object_get(edge, "parent"));
     }
@@ -59,19 +23,7 @@ void history_build(Profile *profile, int limit, json_t *document)
     g_autoptr(json_t) experiments =
         document_select(profile, "SELECT * FROM experiments ORDER BY verdict = 'true' DESC, share DESC, id");
     experiments_add_parents(profile, experiments);
-    g_autoptr(GHashTable) children = g_hash_table_new_full(NULL, NULL, NULL, list_free);
-    for (size_t i = 0; i < json_array_size(experiments); i++)
-        lists_append(children, field_key(json_array_get(experiments, i), "parent"), json_array_get(experiments, i));
-
-    g_autoptr(GPtrArray) stack = g_ptr_array_new();
-    Walk walk = {children, stack, limit};
-    json_t *rows = json_array();
-    walk_take_children(&walk, NULL, 0, document);
-    while (stack->len > 0) {
-        json_t *row = g_ptr_array_steal_index(stack, stack->len - 1);
-        json_array_append(rows, row);
-        walk_take_children(&walk, field_key(row, "id"), (json_int_t)field_count(row, "depth") + 1, row);
-    }
+    json_t *rows = rows_nest(experiments, limit, document);
     json_object_set_new(document, "experiments", rows);
     document_set_omitted(document, "experiments_omitted", profile, "SELECT count(*) FROM experiments", rows);
 }

@@ -28,7 +28,7 @@ bool module_matches(const char *glob, const char *module)
     return start_matches(glob, module, ".-");
 }
 
-static bool pattern_matches(const char *pattern, const char *module, const char *name)
+bool function_matches(const char *pattern, const char *module, const char *name)
 {
     const char *separator = module_separator(pattern);
     g_autofree char *module_glob = separator ? g_strndup(pattern, (size_t)(separator - pattern)) : NULL;
@@ -41,7 +41,7 @@ static bool row_is_wanted(Query *query, char *const *patterns, bool *matched)
 {
     bool is_wanted = !patterns;
     for (size_t i = 0; patterns && patterns[i]; i++)
-        if (pattern_matches(patterns[i], column_text(query, 2), column_text(query, 1)))
+        if (function_matches(patterns[i], column_text(query, 2), column_text(query, 1)))
             is_wanted = matched[i] = true;
     return is_wanted;
 }

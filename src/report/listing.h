@@ -11,6 +11,9 @@ bool listing_choose(Profile *profile, char *const *patterns, bool needs_lines, i
 /* With or without its version and its ending. */
 bool module_matches(const char *glob, const char *module);
 
+/* The pattern is GLOB or MODULE:GLOB. A C++ name also matches without its parameters. */
+bool function_matches(const char *pattern, const char *module, const char *name);
+
 /* Writes each function's heading, and then its body. */
 void listing_write(const json_t *document, void (*write_body)(const json_t *function, GString *out), GString *out);
 

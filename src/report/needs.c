@@ -9,11 +9,13 @@ static const struct {
     [NEEDS_SAMPLES] = {"stack samples", "record"},
     [NEEDS_SEARCH] = {"a diagnosis", "diagnose"},
     [NEEDS_COUNTS] = {"counts of instructions", "count"},
+    [NEEDS_FLOW] = {"loops and dependences", "flow"},
 };
 
 bool need_is_met(Need need, const json_t *document)
 {
-    bool has_stacks = !document_mode_is(document, "probe") || document_sampled_ns(document) > 0;
+    bool has_stacks =
+        document_mode_is(document, "probe") ? document_sampled_ns(document) > 0 : !document_mode_is(document, "flow");
     if (need == NEEDS_STACKS || need == NEEDS_SAMPLES)
         return has_stacks && (need == NEEDS_STACKS || !document_mode_is(document, "count"));
     return need == NEEDS_NOTHING || document_mode_is(document, needs[need].command);

@@ -9,6 +9,7 @@ typedef enum {
     NEEDS_SAMPLES,
     NEEDS_SEARCH,
     NEEDS_COUNTS,
+    NEEDS_FLOW,
 } Need;
 
 /* The document is from overview_build(). */

@@ -92,6 +92,8 @@ void overview_write_header(const json_t *document, GString *out)
     g_string_append_c(out, '\n');
     if (document_mode_is(document, "count"))
         write_count_totals(document, out);
+    if (document_mode_is(document, "flow"))
+        append_counted(out, field_count(run, "instructions"), "instruction\n", "instructions\n");
     write_ending(run, out);
     append_break(out);
 }
@@ -152,6 +154,22 @@ static void write_counting_losses(const json_t *run, GString *out)
                         "Address randomisation could not be turned off, so the counts may differ from run to run.\n");
 }
 
+static void write_flow_losses(const json_t *run, GString *out)
+{
+    if (field_text(run, "within", NULL)) {
+        g_string_append(out, "Data flow was followed only within ");
+        append_printable(out, field_text(run, "within", ""));
+        g_string_append(out, ".\n");
+    }
+    if (field_count(run, "shadow_drops") == 0)
+        return;
+    g_string_append_printf(out, "The record of accesses reached its limit of %s, and was dropped ",
+                           text_bytes(field_count(run, "max_memory")).text);
+    append_counted(out, field_count(run, "shadow_drops"), "time", "times");
+    g_string_append(out, ". A loop that this could\nhave hidden a dependence from is unknown. Raise it with: sonde "
+                         "flow --max-memory SIZE\n");
+}
+
 /* An object from each reason to its rows, in the order in which the reasons first appear. */
 static json_t *skipped_by_reason(const json_t *skipped)
 {
@@ -189,6 +207,8 @@ void overview_write_losses(const json_t *document, GString *out)
     g_autoptr(GString) losses = g_string_new(NULL);
     write_sampling_losses(document_run(document), losses);
     write_counting_losses(document_run(document), losses);
+    if (document_mode_is(document, "flow"))
+        write_flow_losses(document_run(document), losses);
     write_skipped(json_object_get(document, "skipped"), losses);
     if (losses->len > 0) {
         append_break(out);

@@ -97,6 +97,12 @@ static inline double document_instructions(const json_t *document)
     return (double)field_count(document_run(document), "instructions");
 }
 
+/* Whether its work is in instructions, and not in time. */
+static inline bool document_has_instructions(const json_t *document)
+{
+    return document_mode_is(document, "count") || document_mode_is(document, "flow");
+}
+
 /* Whether all that was counted ran on a JVM. */
 static inline bool document_is_bytecode(const json_t *document)
 {

@@ -1,5 +1,7 @@
 #include "report/view.h"
 
+#include "report/flow/choice.h"
+#include "report/flow/views.h"
 #include "report/listing.h"
 #include "report/needs.h"
 #include "report/sections.h"
@@ -15,9 +17,11 @@ typedef struct {
 /* Of two views with one name, the first that the profile can give is used, and an error tells of the last. */
 static const View views[] = {
     {"summary", NEEDS_COUNTS, 15, counted_build, counted_write},
+    {"summary", NEEDS_FLOW, 5, advice_build, advice_write},
     {"summary", NEEDS_NOTHING, 15, summary_build, summary_write},
     {"findings", NEEDS_SEARCH, 15, summary_build, summary_write},
     {"flat", NEEDS_COUNTS, 40, counted_build, counted_write},
+    {"flat", NEEDS_FLOW, 40, counted_build, counted_write},
     {"flat", NEEDS_SAMPLES, 40, flat_build, flat_write},
     {"flat", NEEDS_NOTHING, 40, probed_build, probed_write},
     {"top-down", NEEDS_COUNTS, 20, top_down_build, top_down_write},
@@ -30,8 +34,13 @@ static const View views[] = {
     {"source", NEEDS_COUNTS, 3, source_build, source_write},
     {"disassembly", NEEDS_COUNTS, 3, disassembly_build, disassembly_write},
     {"waits", NEEDS_SAMPLES, 40, waits_build, waits_write},
+    {"threads", NEEDS_FLOW, 40, thread_flows_build, thread_flows_write},
     {"threads", NEEDS_SAMPLES, 40, threads_build, threads_write},
     {"search", NEEDS_SEARCH, 10, history_build, history_write},
+    {"loops", NEEDS_FLOW, 40, nest_build, nest_write},
+    {"dependences", NEEDS_FLOW, 10, dependences_build, dependences_write},
+    {"tasks", NEEDS_FLOW, 40, tasks_build, tasks_write},
+    {"thread-flows", NEEDS_FLOW, 40, thread_flows_build, thread_flows_write},
 };
 
 static const View *view_choose(const Profile *profile, const char *name, const json_t *document, GError **error)
@@ -47,20 +56,26 @@ static const View *view_choose(const Profile *profile, const char *name, const j
     if (!lacking)
         fail(error, SONDE_ERROR_USAGE,
              "no view is called '%s'; choose summary, findings, flat, top-down, bottom-up, contexts, lines, source,"
-             " disassembly, waits, threads or search",
+             " disassembly, waits, threads, search, loops, dependences, tasks or thread-flows",
              name);
     else
         need_check(lacking->need, profile, document, name, "view", error);
     return NULL;
 }
 
-static bool view_choose_functions(const View *view, Profile *profile, char *const *patterns, int limit,
-                                  json_t *document, GError **error)
+/* Some views are of chosen functions or loops. */
+static bool view_choose_subjects(const View *view, Profile *profile, const ViewRequest *request, int limit,
+                                 json_t *document, GError **error)
 {
+    char *const *patterns = request->functions;
+    if (view->build == dependences_build)
+        return loops_choose(profile, request->loop, patterns, limit, document, error);
+    if (request->loop)
+        return fail(error, SONDE_ERROR_USAGE, "--loop shows one loop's dependences; leave out the %s view", view->name);
     if (view->build == source_build || view->build == disassembly_build)
         return listing_choose(profile, patterns, view->build == source_build, limit, document, error);
-    return !patterns ||
-           fail(error, SONDE_ERROR_USAGE, "-f chooses the functions to annotate; add --source or --disassembly");
+    return !patterns || fail(error, SONDE_ERROR_USAGE, "-f chooses the functions to annotate; add %s",
+                             profile_is_flow(profile) ? "--dependences" : "--source or --disassembly");
 }
 
 static char *view_render(const View *view, const json_t *document, bool json)
@@ -86,7 +101,7 @@ char *report_view(Profile *profile, const ViewRequest *request, GError **error)
         return NULL;
     int limit = request->limit == LIMIT_DEFAULT ? view->default_limit : request->limit;
     json_object_set_new(document, "limit", json_integer(limit));
-    if (!view_choose_functions(view, profile, request->functions, limit, document, error))
+    if (!view_choose_subjects(view, profile, request, limit, document, error))
         return NULL;
     view->build(profile, limit, document);
     return profile_check(profile, error) ? view_render(view, document, request->json) : NULL;

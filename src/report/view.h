@@ -13,6 +13,7 @@ typedef struct {
     int limit;        /* the rows of a table, the branches at each node of a tree, or the functions to annotate */
     bool json;
     char *const *functions; /* patterns for those to annotate, ending with NULL; or NULL for the hottest */
+    const char *loop;       /* an id or FILE:LINE, for the view of dependences; or NULL */
 } ViewRequest;
 
 /* The caller frees the text. If the profile lacks what the view needs, the error names the command that records it. */

@@ -174,7 +174,7 @@ void append_no_lines(GString *out)
 
 void append_share_basis(GString *out, const json_t *document)
 {
-    if (document_mode_is(document, "count"))
+    if (document_has_instructions(document))
         g_string_append_printf(out, "Shares are of all %s.", instructions_word(document_is_bytecode(document)));
     else
         g_string_append_printf(out, "Shares are estimates, of %s of sampled CPU time.",

@@ -27,6 +27,9 @@ static bool comparison_note(Comparison *comparison, Side side, const char *path,
     g_autoptr(Profile) profile = profile_open(path, error);
     if (!profile)
         return false;
+    if (profile_is_flow(profile))
+        return fail(error, SONDE_ERROR_USAGE,
+                    "%s is a profile of flow, which has no call paths to compare; run: sonde count -- CMD", path);
     json_t *overview = json_pack("{so}", "profile", document_string(path));
     json_array_append_new(comparison->runs[side], overview);
     overview_build(profile, overview);

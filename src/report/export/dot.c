@@ -1,6 +1,7 @@
 /* The call graph, for Graphviz: the heaviest functions, and one more node that holds the rest of the total. */
 #include "base/scoped.h"
 #include "report/call_edges.h"
+#include "report/export/dot_text.h"
 #include "report/export/formats.h"
 
 enum {
@@ -52,23 +53,12 @@ static double share_of(const Drawing *drawing, uint64_t weight)
     return (double)weight / (double)MAX(drawing->whole, 1);
 }
 
-/* A line of a label. Graphviz reads entities there as well as escapes. */
-static void put_line(const Drawing *drawing, const char *foreign, size_t width)
-{
-    g_autofree char *fitted = name_fit(foreign, width);
-    g_autoptr(GString) text = g_string_new(fitted);
-    g_string_replace(text, "\\", "\\\\", 0);
-    g_string_replace(text, "\"", "\\\"", 0);
-    g_string_replace(text, "&", "&amp;", 0);
-    g_string_append_printf(drawing->out, "%s\\n", text->str);
-}
-
 static void put_header(const Drawing *drawing)
 {
     const Export *export = drawing->export;
     static const char *const times[] = {"running", "waiting", "running or waiting"};
     g_string_append(drawing->out, "digraph calls {\n  graph [fontname=Helvetica, labelloc=t, label=\"");
-    put_line(drawing, export_run_text(export, "command"), 2 * NAME_WIDTH);
+    dot_append_line(drawing->out, export_run_text(export, "command"), 2 * NAME_WIDTH);
     if (export->stacks->counts)
         g_string_append_printf(drawing->out, "%s %s", text_count(drawing->whole).text, export_count_unit(export));
     else
@@ -83,9 +73,9 @@ static void put_node(const Drawing *drawing, const Node *node)
 {
     const FunctionFacts *function = function_table_at(drawing->export->functions, node->function);
     g_string_append_printf(drawing->out, "  f%u [label=\"", node->function);
-    put_line(drawing, function->name, NAME_WIDTH);
+    dot_append_line(drawing->out, function->name, NAME_WIDTH);
     if (*function->module)
-        put_line(drawing, function->module, NAME_WIDTH);
+        dot_append_line(drawing->out, function->module, NAME_WIDTH);
     g_string_append_printf(drawing->out,
                            "%s self, %s%s total\", fillcolor=\"0.05 %.2f 1\", self=%" G_GUINT64_FORMAT
                            ", total=%" G_GUINT64_FORMAT "];\n",

@@ -1,4 +1,5 @@
 #include "base/scoped.h"
+#include "report/flow/views.h"
 #include "report/metrics/metrics.h"
 #include "report/page/page.h"
 #include "report/page/parts.h"
@@ -9,6 +10,8 @@
 enum {
     ROWS_LISTED = 15,
     MOST_EDGES = 200 * 1000,
+    MOST_LOOPS = 1000,
+    FLOW_ROWS_LISTED = 30,
 };
 
 static void add_words(json_t *document, const char *key, void (*write)(const json_t *document, GString *out))
@@ -38,9 +41,24 @@ static int compare_heaviest_first(const void *left, const void *right)
     return COMPARE(weight_sum(b->total), weight_sum(a->total)) ?: COMPARE(b->hits, a->hits);
 }
 
-static void add_edges(const PageData *page, const Stacks *stacks)
+/* A profile of flow has no stacks, and so knows the calls along an edge but not their work. */
+static GArray *call_edges_of_flow(Profile *profile)
 {
-    g_autoptr(GArray) edges = call_edges_find(stacks, false);
+    GArray *edges = g_array_new(FALSE, FALSE, sizeof(CallEdge));
+    g_autoptr(Query) query = profile_query(
+        profile, "SELECT function_id, to_function_id, sum(count) FROM edges WHERE kind GLOB '*call' GROUP BY 1, 2");
+    while (profile_next_row(profile, query)) {
+        CallEdge edge = {.site.function = (FunctionId)column_count(query, 0),
+                         .callee = (FunctionId)column_count(query, 1),
+                         .hits = column_count(query, 2)};
+        g_array_append_val(edges, edge);
+    }
+    return edges;
+}
+
+static void add_edges(const PageData *page, Profile *profile, const Stacks *stacks)
+{
+    g_autoptr(GArray) edges = profile_is_flow(profile) ? call_edges_of_flow(profile) : call_edges_find(stacks, false);
     g_array_sort(edges, compare_heaviest_first);
     Columns columns = {.names = {"caller", "callee", "hits", "work", "wait"}};
     EACH_ITEM (CallEdge, edge, edges)
@@ -80,8 +98,6 @@ static void add_tables(json_t *document, Profile *profile)
          "SELECT function_id, calls_timed, mean_ns, p50_ns, p99_ns, max_ns FROM functions WHERE calls_timed > 0"},
         {"latencies", "SELECT function_id, from_ns, to_ns, calls FROM latencies ORDER BY from_ns"},
         {"costs", "SELECT time_ns, cost FROM costs ORDER BY time_ns"},
-        {"loops", "SELECT * FROM loops ORDER BY share DESC, id"},
-        {"dependences", "SELECT * FROM dependences ORDER BY count DESC"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         json_object_set_new(document, tables[i][0], document_select(profile, "%s", tables[i][1]));
@@ -92,9 +108,19 @@ static void add_tables(json_t *document, Profile *profile)
     history_build(profile, 0, document);
 }
 
+static json_t *flow_views(Profile *profile)
+{
+    json_t *flow = json_object();
+    advice_build(profile, FLOW_ROWS_LISTED, flow);
+    nest_build_down_to(profile, MOST_LOOPS, 0, flow);
+    dependences_build(profile, FLOW_ROWS_LISTED, flow);
+    tasks_build(profile, FLOW_ROWS_LISTED, flow);
+    return flow;
+}
+
 static const char *unit_of(const json_t *document)
 {
-    return document_mode_is(document, "count") ? instructions_word(document_is_bytecode(document)) : "ns";
+    return document_has_instructions(document) ? instructions_word(document_is_bytecode(document)) : "ns";
 }
 
 GBytes *page_of_profile(Profile *profile, bool with_source_text, Folding *folding, GError **error)
@@ -114,10 +140,12 @@ GBytes *page_of_profile(Profile *profile, bool with_source_text, Folding *foldin
     add_words(document, "cost", overview_write_cost);
     add_tables(document, profile);
     json_object_set_new(document, "functions", function_rows(&functions));
-    add_edges(&page, &stacks);
+    add_edges(&page, profile, &stacks);
     json_object_set_new(document, "sources", page_sources(profile, with_source_text));
     if (stacks.counts)
         json_object_set_new(document, "metrics", both_metrics(profile, &functions, &stacks));
+    if (profile_is_flow(profile))
+        json_object_set_new(document, "flow", flow_views(profile));
     *folding = add_stacks(&page, profile, &functions, &stacks);
     return profile_check(profile, error) ? page_assemble(&page) : NULL;
 }

@@ -48,6 +48,7 @@ export function functionColumns(data) {
             title: "Total",
             key: (row) => row.total,
             cell: (row) =>
+                (row.total > 0 || row.self === 0) &&
                 meter(
                     row.total / whole,
                     (row.total_is_estimate ? "~" : "") + formatPercent(row.total / whole),

@@ -20,7 +20,7 @@ function neighbours(data, id, shown) {
     const isSampled = data.unit === "ns";
     /** @type {(Column<number> | false)[]} */
     const columns = [
-        {
+        !data.flow && {
             title: "Total",
             cell: (edge) => meter(edges.work[edge] / data.functions[id].total, formatPercent(edges.work[edge] / whole)),
         },
@@ -87,7 +87,7 @@ function functionPanel(data, id) {
         ...neighbours(data, id, "caller"),
         ...neighbours(data, id, "callee"),
         latencyTable(data, id),
-        note(data.unit !== "ns" && "A recursive call's work counts at the outermost call."),
+        note(data.unit !== "ns" && !data.flow && "A recursive call's work counts at the outermost call."),
         note(data.folding),
         note(
             data.edges.omitted > 0 &&

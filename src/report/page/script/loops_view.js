@@ -1,142 +1,163 @@
-// The loop nest with its verdicts, and the dependences that one loop carries.
-import { html, meter, note, refill, svg } from "./dom.js";
-import { formatCount, formatPercent, formatSource, shortName } from "./format.js";
-import { routeLink } from "./route.js";
+// What could run in parallel: the advice, the loop nest with one loop in detail, tasks, and what threads share.
+import { card, html, meter, note, refill } from "./dom.js";
+import { formatCount, formatPercent } from "./format.js";
+import { directiveLine, formatSpeedup, grainFacts, omittedNote, placeName, verdictBadge } from "./grain.js";
+import { loopPanel } from "./loop_panel.js";
+import { functionLink, routeLink } from "./route.js";
 import { table } from "./table.js";
 
-const DEPENDENCES_DRAWN = 12;
-const END = { width: 190, height: 26, pitch: 44 };
-const ARC_PIXELS = 22;
+const ADVICE_SHOWN = 3;
+const DEEPEST_LOOP_INDENT = 10;
 
-/**
- * Each loop after its parent, with its depth. A list of children is taken once, so a cycle ends.
- * @param {Loop[]} loops
- */
-function nestLoops(loops) {
-    /** @type {Map<number | null, Loop[]>} */
-    const children = new Map();
-    for (const loop of loops) children.get(loop.parent)?.push(loop) ?? children.set(loop.parent, [loop]);
-    /** @type {(parent: number | null, depth: number) => (Loop & { depth: number })[]} */
-    const under = (parent, depth) => {
-        const own = children.get(parent) ?? [];
-        children.delete(parent);
-        return own.flatMap((loop) => [{ ...loop, depth }, ...under(loop.id, depth + 1)]);
-    };
-    return under(null, 0);
+/** @param {Flow["advice"][number]} row */
+function adviceCard(row) {
+    const verdict = row.kind === "loop" ? row.verdict : "tasks";
+    const place = placeName(row);
+    return html(
+        "article",
+        { class: "card finding", "data-verdict": verdict },
+        html("div", { class: "share" }, formatPercent(row.share), html("small", {}, `rank ${row.rank}`)),
+        html(
+            "div",
+            {},
+            html(
+                "h2",
+                {},
+                verdictBadge(verdict),
+                row.kind === "loop"
+                    ? routeLink({ loop: row.id }, { class: "code" }, place)
+                    : html("span", { class: "code" }, place),
+            ),
+            directiveLine(row),
+            html("p", {}, row.kind === "loop" ? row.reason : `These calls were independent: ${row.calls}`),
+            note(grainFacts(row)),
+        ),
+    );
 }
 
-/**
- * @param {string | null} name
- * @param {number | null} line
- */
-function endName(name, line) {
-    return shortName(name ?? "?") + (line ? `:${line}` : "");
-}
-
-/**
- * The ends stand in a column, and each dependence is a numbered arc beside it.
- * @param {Dependence[]} dependences
- */
-function dependenceGraph(dependences) {
-    const pairs = dependences.map((one) => [
-        endName(one.from_function, one.from_line),
-        endName(one.to_function, one.to_line),
-    ]);
-    const ends = [...new Set(pairs.flat())].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-    const middle = (/** @type {string} */ end) => (ends.indexOf(end) + 0.5) * END.pitch;
-    const graph = svg("svg", {
-        class: "chart",
-        width: END.width + (pairs.length + 2) * ARC_PIXELS,
-        height: ends.length * END.pitch,
-        role: "img",
-        "aria-label": "Dependences",
-    });
-    for (const end of ends) {
-        graph.append(
-            svg("rect", {
-                class: "end",
-                x: 1,
-                y: middle(end) - END.height / 2,
-                width: END.width - 1,
-                height: END.height,
-                rx: 5,
-            }),
-        );
-        graph.append(
-            svg("text", { class: "code", x: 9, y: middle(end) + 4 }, end.length > 24 ? `…${end.slice(-23)}` : end),
-        );
-    }
-    pairs.forEach(([from, to], i) => {
-        const [fromY, toY, reach] = [middle(from) + 7, middle(to) - 7, END.width + (i + 1) * ARC_PIXELS];
-        graph.append(
-            svg("path", { class: "edge", d: `M${END.width} ${fromY}H${reach}V${toY}H${END.width}m7 -4l-7 4l7 4` }),
-        );
-        graph.append(svg("text", { x: reach + 3, y: (fromY + toY) / 2 + 4 }, String(i + 1)));
-    });
-    return graph;
-}
-
-/**
- * @param {ProfileData} data
- * @param {Loop} loop
- */
-function loopPanel(data, loop) {
-    const dependences = data.dependences.filter((one) => one.loop === loop.id);
-    /** @type {Column<Dependence>[]} */
-    const columns = [
-        { title: "", cell: (one) => String(dependences.indexOf(one) + 1) },
-        { title: "Kind", kind: "text", cell: (one) => one.kind },
-        { title: "Variable", kind: "name", cell: (one) => one.variable },
-        { title: "Distance", cell: (one) => one.distance !== null && formatCount(one.distance) },
-        { title: "Count", cell: (one) => one.count !== null && formatCount(one.count) },
-    ];
+/** @returns {Column<Grain>[]} */
+function gainColumns() {
     return [
-        html("h2", { class: "code" }, `${loop.function ?? "?"} ${formatSource(loop.file, loop.line)}`),
-        html("p", { class: "lead" }, loop.reason),
-        dependences.length > 0 &&
-            html("div", { class: "table" }, dependenceGraph(dependences.slice(0, DEPENDENCES_DRAWN))),
-        dependences.length > 0 ? table(columns, dependences) : note("It carried no dependence in this run."),
+        { title: "Share", cell: ({ share }) => meter(share, formatPercent(share)) },
+        { title: "Rank", kind: "number minor", cell: ({ rank }) => rank !== null && String(rank) },
+        { title: "On 8 cores", kind: "number minor", cell: (row) => formatSpeedup(row.speedup_8) },
     ];
+}
+
+/** @returns {Column<NestedLoop>[]} */
+function nestColumns() {
+    /** @param {NestedLoop} loop */
+    const link = (loop) =>
+        routeLink(
+            { loop: loop.id },
+            {
+                class: "code",
+                title: placeName(loop),
+                style: `margin-left: ${Math.min(loop.depth, DEEPEST_LOOP_INDENT)}em`,
+            },
+            placeName(loop),
+        );
+    return [
+        ...gainColumns(),
+        { title: "Iterations", kind: "number minor", cell: (loop) => formatCount(loop.iterations) },
+        { title: "Verdict", kind: "text", cell: (loop) => verdictBadge(loop.verdict) },
+        { title: "Loop", kind: "name", cell: link },
+    ];
+}
+
+/** @param {Flow} flow */
+function tasksCard({ tasks, tasks_omitted }) {
+    /** @type {Column<Task>[]} */
+    const columns = [
+        ...gainColumns(),
+        { title: "In a call", kind: "number minor", cell: (task) => `~${formatCount(task.unit_instructions ?? 0)}` },
+        { title: "Place", kind: "text", cell: placeName },
+        {
+            title: "Calls that were independent",
+            kind: "name",
+            cell: ({ calls, recursive }) =>
+                html("span", { class: "code", title: calls }, calls, recursive > 0 && " (recursive)"),
+        },
+    ];
+    return tasks.length > 0 && card("Tasks", table(columns, tasks), omittedNote(tasks_omitted));
 }
 
 /**
  * @param {ProfileData} data
+ * @param {Flow} flow
+ */
+function sharingCard(data, flow) {
+    /** @type {Column<ThreadPair>[]} */
+    const pair = [
+        { title: "Bytes", cell: ({ bytes }) => meter(bytes / flow.bytes_between_threads, formatCount(bytes), "cool") },
+        { title: "Threads", kind: "text", cell: (row) => `${row.from_thread} → ${row.to_thread}` },
+    ];
+    /** @type {Column<ThreadFlow>[]} */
+    const functions = [
+        { title: "Written in", kind: "name", cell: (row) => functionLink(data, row.from_function_id) },
+        { title: "Read in", kind: "name", cell: (row) => functionLink(data, row.to_function_id) },
+    ];
+    return (
+        flow.thread_flows.length > 0 &&
+        card(
+            "Bytes that one thread wrote and another read",
+            table([...pair, { title: "", kind: "name", cell: () => null }], flow.thread_pairs),
+            omittedNote(flow.thread_pairs_omitted),
+            table([...pair, ...functions], flow.thread_flows),
+            omittedNote(flow.thread_flows_omitted),
+        )
+    );
+}
+
+/**
+ * The list is made once, so that it stays as long as it was made to grow.
+ * @param {Flow} flow
  * @returns {View}
  */
-export function loopsView(data) {
-    const loops = nestLoops(data.loops);
-    /** @type {Column<Loop & { depth: number }>[]} */
-    const columns = [
-        { title: "Share", cell: (loop) => meter(loop.share ?? 0, formatPercent(loop.share ?? 0)) },
-        { title: "Iterations", cell: (loop) => formatCount(loop.iterations ?? 0) },
-        {
-            title: "Verdict",
-            kind: "text",
-            cell: (loop) => html("span", { class: "badge", "data-verdict": loop.verdict }, loop.verdict),
-        },
-        {
-            title: "Loop",
-            kind: "name",
-            cell: (loop) =>
-                routeLink(
-                    { loop: loop.id },
-                    { class: "code", style: `margin-left: ${loop.depth}em` },
-                    `${loop.function ?? "?"} ${formatSource(loop.file, loop.line)}`,
-                ),
-        },
-    ];
+function nestView({ loops, loops_omitted }) {
     const list = html("div", { class: "card" });
     const panel = html("aside", { class: "card panel" });
+    const element = html("div", { class: "split" }, list, panel);
+    /** @type {NestedLoop | undefined} */
+    let chosen;
+    list.append(html("h2", {}, "The loop nest"), table(nestColumns(), loops), omittedNote(loops_omitted) ?? "");
     return {
-        element: html("div", { class: "split" }, list, panel),
+        element,
         update(route) {
-            const chosen = data.loops.find(({ id }) => id === Number(route.get("loop"))) ?? data.loops[0];
-            refill(
-                list,
-                table(columns, loops, { isChosen: ({ id }) => id === chosen.id }),
-                note("A verdict describes this run alone."),
-            );
-            refill(panel, ...loopPanel(data, chosen));
+            const named = loops.find(({ id }) => id === Number(route.get("loop")));
+            const isNew = named !== undefined && named !== chosen;
+            chosen = named ?? loops.find(({ rank }) => rank === 1) ?? loops[0];
+            list.querySelector("tr[aria-current]")?.removeAttribute("aria-current");
+            list.querySelectorAll("tbody tr")[loops.indexOf(chosen)]?.setAttribute("aria-current", "true");
+            refill(panel, ...loopPanel(chosen));
+            if (isNew) panel.scrollIntoView({ block: "nearest" });
         },
     };
+}
+
+/**
+ * @param {ProfileData} data
+ * @param {Flow} flow
+ * @returns {View}
+ */
+export function loopsView(data, flow) {
+    const nest = flow.loops.length > 0 && nestView(flow);
+    const more = flow.advice.length + flow.advice_omitted - ADVICE_SHOWN;
+    const element = html(
+        "div",
+        { class: "stack wide" },
+        ...flow.advice.slice(0, ADVICE_SHOWN).map(adviceCard),
+        flow.advice.length === 0 &&
+            html("p", { class: "card lead" }, "This run showed nothing that would pay to run in parallel."),
+        note(
+            (more > 0 ? `The tables below rank ${formatCount(more)} more. ` : "") +
+                "This is what one run showed; another input may bring other dependences. " +
+                "Shares are of all instructions, and ~ marks an estimate.",
+        ),
+        note(data.losses),
+        nest && nest.element,
+        tasksCard(flow),
+        sharingCard(data, flow),
+    );
+    return { element, update: (route) => void (nest && nest.update(route)) };
 }

@@ -23,8 +23,9 @@ import { timelineView } from "./timeline.js";
 function tabsFor(data) {
     const flame = { name: "flame", title: "Flame graph", make: () => flameView(data) };
     if ("diff" in data) return [{ name: "changes", title: "Changes", make: () => changesView(data) }, flame];
-    const { metrics } = data;
+    const { flow, metrics } = data;
     return [
+        flow !== undefined && { name: "loops", title: "Loops", make: () => loopsView(data, flow) },
         {
             name: "findings",
             title: data.run.mode === "diagnose" ? "Findings" : "Summary",
@@ -40,7 +41,6 @@ function tabsFor(data) {
         data.sources.length > 0 && { name: "source", title: "Source", make: () => sourceView(data) },
         data.experiments.length > 0 && { name: "search", title: "Search history", make: () => searchView(data) },
         data.costs.length > 0 && { name: "cost", title: "Cost", make: () => costView(data) },
-        data.loops.length > 0 && { name: "loops", title: "Loops", make: () => loopsView(data) },
         metrics !== undefined && { name: "metrics", title: "Metrics", make: () => metricsView(data, metrics) },
     ].filter((tab) => tab !== false);
 }

@@ -98,28 +98,86 @@ interface Source {
     files: { file: string; found: boolean; lines: SourceLine[] }[];
 }
 
-interface Loop {
+/** What a loop and a task have in common. */
+interface Grain {
     id: number;
-    parent: number | null;
     function: string | null;
+    function_id: number | null;
     file: string | null;
     line: number | null;
-    iterations: number | null;
-    share: number | null;
-    verdict: string | null;
+    share: number;
+    instructions: number;
+    unit_instructions: number | null;
+    critical_instructions: number | null;
+    speedup_2: number | null;
+    speedup_8: number | null;
+    speedup_64: number | null;
+    rank: number | null;
+    directive: string | null;
+}
+
+interface Loop extends Grain {
+    inlined: string | null;
+    offset: number;
+    lanes: number;
+    entries: number;
+    iterations: number;
+    most_iterations: number;
+    verdict: string;
     reason: string | null;
 }
 
+interface NestedLoop extends Loop {
+    depth: number;
+    variables: { variable: string | null; role: string; operation: string | null }[];
+    dependences: Dependence[];
+    dependences_omitted: number;
+}
+
+interface Task extends Grain {
+    calls: string | null;
+    recursive: number;
+}
+
 interface Dependence {
-    loop: number;
     kind: string;
     from_function: string | null;
+    from_file: string | null;
     from_line: number | null;
     to_function: string | null;
+    to_file: string | null;
     to_line: number | null;
     variable: string | null;
     distance: number | null;
-    count: number | null;
+    count: number;
+    through: string;
+    blocking: number;
+    exact: number;
+}
+
+interface ThreadPair {
+    from_thread: number;
+    to_thread: number;
+    bytes: number;
+}
+
+interface ThreadFlow extends ThreadPair {
+    from_function_id: number | null;
+    to_function_id: number | null;
+}
+
+interface Flow {
+    advice: ((Loop & { kind: "loop" }) | (Task & { kind: "task" }))[];
+    advice_omitted: number;
+    loops: NestedLoop[];
+    loops_omitted: number;
+    tasks: Task[];
+    tasks_omitted: number;
+    bytes_between_threads: number;
+    thread_pairs: ThreadPair[];
+    thread_pairs_omitted: number;
+    thread_flows: ThreadFlow[];
+    thread_flows_omitted: number;
 }
 
 interface Site {
@@ -198,8 +256,7 @@ interface ProfileData extends CommonData {
     latencies: { function_id: number; from_ns: number; to_ns: number; calls: number }[];
     sources: Source[];
     costs: { time_ns: number; cost: number }[];
-    loops: Loop[];
-    dependences: Dependence[];
+    flow?: Flow;
     metrics?: { all: Metrics; own: Metrics };
 }
 
