@@ -2,6 +2,7 @@
 #include "../program.h"
 
 #include <fcntl.h>
+#include <setjmp.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -325,6 +326,28 @@ KEPT static void triple_until(int n, int *a, int stop)
     }
 }
 
+KEPT static void halve_or_jump(int *number, int stop, jmp_buf escape)
+{
+    if (*number == stop)
+        longjmp(escape, 1);
+    *number /= 2;
+}
+
+KEPT static void halve_until(int n, int *a, int stop, jmp_buf escape)
+{
+    for (int i = 0; i < n; i++) /* mark: left_by_jump */
+        halve_or_jump(&a[i], stop, escape);
+}
+
+KEPT static void jump_and_go_on(int n, int *a)
+{
+    jmp_buf escape;
+    if (!setjmp(escape))
+        halve_until(n, a, a[n / 2], escape);
+    for (int i = 0; i < n; i++) /* mark: after_jump */
+        a[i] ^= i;
+}
+
 KEPT static int keep_last(int n, int *a)
 {
     int last = 0;
@@ -406,6 +429,7 @@ static void run_inputs(int n)
     show(a, b);
     TRY(double_until(n, a, a[n / 2]));
     TRY(triple_until(n, a, -1));
+    TRY(jump_and_go_on(n, a));
     TRY(b[0] = keep_last(n, a));
     TRY(negate(1, a));
 }
