@@ -3,6 +3,9 @@
 #include "base/scoped.h"
 #include "profile/name_table.h"
 
+/* A row's place in its array, from 1. */
+#define NUMBER(Type, row, array) value_id((row) - &g_array_index(array, Type, 0) + 1)
+
 /* Three cells. */
 #define SPOT(names, spot) value_id((spot).function), name_table_id(names, (spot).file), value_id((spot).line)
 
@@ -14,9 +17,8 @@
 
 static void insert_loops(Inserter *inserter, NameTable *names, const FlowRows *rows)
 {
-    LoopId id = 0;
     EACH_ITEM (LoopRow, row, rows->loops)
-        INSERT(inserter, "_loops", value_id(++id), value_id(row->parent), SPOT(names, row->spot),
+        INSERT(inserter, "_loops", NUMBER(LoopRow, row, rows->loops), value_id(row->parent), SPOT(names, row->spot),
                name_table_id(names, row->inlined), value_integer(row->offset), value_integer(row->copies),
                value_integer(row->lanes), value_count(row->entries), value_count(row->iterations),
                value_count(row->most_iterations), value_integer(row->verdict), name_table_id(names, row->reason),
@@ -28,12 +30,11 @@ static void insert_loops(Inserter *inserter, NameTable *names, const FlowRows *r
 
 static void insert_data_flow(Inserter *inserter, NameTable *names, const FlowRows *rows)
 {
-    int64_t number = 0;
     EACH_ITEM (DependenceRow, row, rows->dependences)
-        INSERT(inserter, "_dependences", value_integer(row->loop), value_integer(number++), value_integer(row->kind),
-               SPOT(names, row->from), SPOT(names, row->to), name_table_id(names, row->variable),
-               value_id((int64_t)row->distance), value_count(row->count), value_integer(row->medium),
-               value_integer(row->is_blocking), value_integer(row->is_exact));
+        INSERT(inserter, "_dependences", value_integer(row->loop), NUMBER(DependenceRow, row, rows->dependences),
+               value_integer(row->kind), SPOT(names, row->from), SPOT(names, row->to),
+               name_table_id(names, row->variable), value_id((int64_t)row->distance), value_count(row->count),
+               value_integer(row->medium), value_integer(row->is_blocking), value_integer(row->is_exact));
     EACH_ITEM (DataFlowRow, row, rows->data_flows)
         INSERT(inserter, "_flows", SPOT(names, row->from), SPOT(names, row->to), name_table_id(names, row->variable),
                value_count(row->count));
@@ -45,10 +46,10 @@ static void insert_data_flow(Inserter *inserter, NameTable *names, const FlowRow
 
 static void insert_tasks(Inserter *inserter, NameTable *names, const FlowRows *rows)
 {
-    int64_t id = 0;
     EACH_ITEM (TaskRow, row, rows->tasks)
-        INSERT(inserter, "_tasks", value_id(++id), SPOT(names, row->spot), value_id(row->loop), value_text(row->calls),
-               value_integer(row->call_count), value_integer(row->is_recursive), GRAIN(row->grain));
+        INSERT(inserter, "_tasks", NUMBER(TaskRow, row, rows->tasks), SPOT(names, row->spot), value_id(row->loop),
+               value_text(row->calls), value_integer(row->call_count), value_integer(row->is_recursive),
+               GRAIN(row->grain));
 }
 
 static void insert_control_flow(Inserter *inserter, NameTable *names, const FlowRows *rows)

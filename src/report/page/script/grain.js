@@ -30,7 +30,7 @@ export function formatSpeedup(speedup) {
 function tripFacts({ entries, iterations, most_iterations, lanes }) {
     const trips =
         entries > 1 ? ` in ${formatCount(entries)} entries, at most ${formatCount(most_iterations)} in one` : "";
-    const vector = lanes > 1 ? `, each of ${lanes} elements` : "";
+    const vector = lanes > 1 ? ` of ${lanes} elements` : "";
     return `${formatCount(iterations)} ${iterations === 1 ? "iteration" : "iterations"}${vector}${trips}. `;
 }
 

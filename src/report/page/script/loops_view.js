@@ -115,7 +115,7 @@ function sharingCard(data, flow) {
  * @returns {View}
  */
 function nestView({ loops, loops_omitted }) {
-    const list = html("div", { class: "card" });
+    const list = html("div", { class: "card nest" });
     const panel = html("aside", { class: "card panel" });
     const element = html("div", { class: "split" }, list, panel);
     /** @type {NestedLoop | undefined} */

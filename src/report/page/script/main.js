@@ -50,7 +50,7 @@ function subtitle(data) {
     if (!("diff" in data))
         return data.header
             .replace(data.title, "")
-            .replace(/^[, ]+/, "")
+            .replace(/^[,\s]+/, "")
             .replace(/\n/g, " · ");
     return [data.diff.old, data.diff.new]
         .map((runs) => runs[0].profile + (runs.length > 1 ? ` and ${runs.length - 1} more` : ""))
