@@ -57,6 +57,7 @@ LoopId draft_add_loop(Draft *draft, const LoopRow *loop)
 void draft_add_dependence(Draft *draft, const DependenceRow *dependence)
 {
     DependenceRow row = *dependence;
+    g_assert(row.loop <= draft->flow->loops->len);
     spot_intern(draft, &row.from);
     spot_intern(draft, &row.to);
     row.variable = draft_intern(draft, row.variable);

@@ -1,6 +1,7 @@
 #include "profile/flow_image.h"
 
 #include "base/scoped.h"
+#include "profile/grouping.h"
 #include "profile/name_table.h"
 
 /* A row's place in its array, from 1. */
@@ -28,13 +29,27 @@ static void insert_loops(Inserter *inserter, NameTable *names, const FlowRows *r
                name_table_id(names, row->role), name_table_id(names, row->operation));
 }
 
+static uint32_t loop_of_dependence(uint32_t number, const void *dependences)
+{
+    return g_array_index((const GArray *)dependences, DependenceRow, number - 1).loop;
+}
+
+/* SQLite is much faster when rows come in the order of their keys. */
+static void insert_dependences(Inserter *inserter, NameTable *names, const FlowRows *rows)
+{
+    g_auto(Grouping) by_loop =
+        grouping_make(rows->dependences->len, rows->loops->len, loop_of_dependence, rows->dependences);
+    for (guint i = 0; i < rows->dependences->len; i++) {
+        const DependenceRow *row = &g_array_index(rows->dependences, DependenceRow, by_loop.members[i] - 1);
+        INSERT(inserter, "_dependences", value_integer(row->loop), value_integer(i), value_integer(row->kind),
+               SPOT(names, row->from), SPOT(names, row->to), name_table_id(names, row->variable),
+               value_id((int64_t)row->distance), value_count(row->count), value_integer(row->medium),
+               value_integer(row->is_blocking), value_integer(row->is_exact));
+    }
+}
+
 static void insert_data_flow(Inserter *inserter, NameTable *names, const FlowRows *rows)
 {
-    EACH_ITEM (DependenceRow, row, rows->dependences)
-        INSERT(inserter, "_dependences", value_integer(row->loop), NUMBER(DependenceRow, row, rows->dependences),
-               value_integer(row->kind), SPOT(names, row->from), SPOT(names, row->to),
-               name_table_id(names, row->variable), value_id((int64_t)row->distance), value_count(row->count),
-               value_integer(row->medium), value_integer(row->is_blocking), value_integer(row->is_exact));
     EACH_ITEM (DataFlowRow, row, rows->data_flows)
         INSERT(inserter, "_flows", SPOT(names, row->from), SPOT(names, row->to), name_table_id(names, row->variable),
                value_count(row->count));
@@ -67,6 +82,7 @@ void flow_rows_insert(Inserter *inserter, const FlowRows *rows)
 {
     NameTable names = name_table_start();
     insert_loops(inserter, &names, rows);
+    insert_dependences(inserter, &names, rows);
     insert_data_flow(inserter, &names, rows);
     insert_tasks(inserter, &names, rows);
     insert_control_flow(inserter, &names, rows);
