@@ -32,7 +32,7 @@ endif()
 
 # A library for each folder, lowest first. Each links only those before it.
 set(below sonde_settings)
-foreach(layer base arch binary classfile profile budget target report session translate count jvm sample probe search)
+foreach(layer base arch binary classfile profile budget target report session translate count flow jvm sample probe search)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.c)
     list(FILTER sources EXCLUDE REGEX "/(runtime|agent)/[^/]*$")
     if(sources)
@@ -45,18 +45,25 @@ include(src/base/syscall_names.cmake)
 include(src/report/page/page.cmake)
 
 # What runs inside a translated program: the runtime/ folders. It has no libc, and leaves the vector registers alone.
-file(GLOB sources CONFIGURE_DEPENDS src/arch/x86_64/runtime/*.[cS] src/translate/runtime/*.c src/count/runtime/*.c)
-add_library(count_runtime MODULE ${sources} src/arch/x86_64/instruction.c)
-target_compile_definitions(count_runtime PRIVATE _GNU_SOURCE)
-target_include_directories(count_runtime PRIVATE src)
-target_compile_options(count_runtime PRIVATE ${warnings} -O2 -ffreestanding -mgeneral-regs-only -fno-stack-protector
-    -fno-sanitize=all -fvisibility=hidden -U_FORTIFY_SOURCE)
-target_link_options(count_runtime PRIVATE -nostdlib -Wl,-Bsymbolic,-z,defs)
-target_link_libraries(count_runtime PRIVATE Zydis::Zydis)
-set(runtime_path ${PROJECT_BINARY_DIR}/libcount_runtime.so)
-set_source_files_properties(src/count/count_run.c PROPERTIES
-    COMPILE_DEFINITIONS RUNTIME_PATH="${runtime_path}" OBJECT_DEPENDS ${runtime_path})
-add_dependencies(sonde_count count_runtime)
+add_library(runtime_settings INTERFACE)
+target_compile_definitions(runtime_settings INTERFACE _GNU_SOURCE)
+target_include_directories(runtime_settings INTERFACE src)
+target_compile_options(runtime_settings INTERFACE ${warnings} -O2 -fPIC -ffreestanding -mgeneral-regs-only -mpopcnt
+    -fno-stack-protector -fno-sanitize=all -fvisibility=hidden -U_FORTIFY_SOURCE)
+target_link_options(runtime_settings INTERFACE -nostdlib -Wl,-Bsymbolic,-z,defs)
+target_link_libraries(runtime_settings INTERFACE Zydis::Zydis)
+file(GLOB sources CONFIGURE_DEPENDS src/arch/x86_64/runtime/*.[cS] src/translate/runtime/*.c)
+add_library(translator_runtime OBJECT ${sources} src/arch/x86_64/instruction.c)
+target_link_libraries(translator_runtime PUBLIC runtime_settings)
+foreach(tool count flow)
+    file(GLOB sources CONFIGURE_DEPENDS src/${tool}/runtime/*.c)
+    add_library(${tool}_runtime MODULE ${sources})
+    target_link_libraries(${tool}_runtime PRIVATE translator_runtime)
+    set(runtime_path ${PROJECT_BINARY_DIR}/lib${tool}_runtime.so)
+    set_source_files_properties(src/${tool}/${tool}_run.c PROPERTIES
+        COMPILE_DEFINITIONS RUNTIME_PATH="${runtime_path}" OBJECT_DEPENDS ${runtime_path})
+    add_dependencies(sonde_${tool} ${tool}_runtime)
+endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(sonde ${sources})

@@ -75,6 +75,24 @@ bool count_parse(const char *option, const char *text, uint64_t most, uint64_t *
     return true;
 }
 
+bool size_parse(const char *option, const char *text, uint64_t least, uint64_t most, uint64_t *bytes, GError **error)
+{
+    static const char prefixes[] = "kmgt";
+    static const char *const endings[] = {"", "b", "i", "ib", NULL};
+    double number;
+    g_autofree char *unit = split_unit(text, &number);
+    const char *prefix = unit && *unit ? strchr(prefixes, *unit) : NULL;
+    if (!unit || !g_strv_contains(endings, unit + (prefix != NULL)))
+        return fail(error, SONDE_ERROR_USAGE, "%s '%s' is no size; give a number and its unit, as in 500M or 2G",
+                    option, text);
+    number = ldexp(number, prefix ? 10 * (int)(prefix - prefixes + 1) : 0);
+    if (number < (double)least || number > (double)most)
+        return fail(error, SONDE_ERROR_USAGE, "%s %s is out of range; give %gM to %gG", option, text,
+                    ldexp((double)least, -20), ldexp((double)most, -30));
+    *bytes = (uint64_t)number;
+    return true;
+}
+
 bool choice_parse(const char *option, const char *text, const char *const *choices, int *index, GError **error)
 {
     for (*index = 0; choices[*index]; ++*index)

@@ -15,6 +15,9 @@ bool rate_parse(const char *text, double *rate_hz, GError **error);
 /* A whole number from 1: "5000", "4,000,000", "20k", "1.5M" or "1e6". */
 bool count_parse(const char *option, const char *text, uint64_t most, uint64_t *count, GError **error);
 
+/* "512M", "1.5 GB" or "2GiB". All of those count in powers of 1,024. */
+bool size_parse(const char *option, const char *text, uint64_t least, uint64_t most, uint64_t *bytes, GError **error);
+
 /* The index of the word among `choices`, which ends with NULL. */
 bool choice_parse(const char *option, const char *text, const char *const *choices, int *index, GError **error);
 

@@ -23,17 +23,6 @@ typedef struct {
     uint32_t place; /* in `block_ids` */
 } Cutting;
 
-static FunctionId function_of(Catalog *catalog, const Atlas *atlas, const CountedBlock *block)
-{
-    Module *module = atlas_module(atlas, block->module);
-    if (!module)
-        return catalog_generated_function_id(catalog, "[jit]");
-    size_t count;
-    const Function *functions = module_functions(module, &count);
-    return block->function < count ? catalog_function_id(catalog, &functions[block->function])
-                                   : catalog_unbounded_code_id(catalog, module);
-}
-
 static bool is_sound(StoreRef ref, const CountedBlock *block, uint32_t region_count)
 {
     if (!store_checked_ref(ref, sizeof *block + block->size + block->count) || block->region >= region_count)
@@ -51,7 +40,7 @@ static GArray *read_blocks(Catalog *catalog, const Atlas *atlas, StoreRef head, 
     for (StoreRef ref = head; blocks->len < store_most_items(sizeof *block) &&
                               (block = store_checked_ref(ref, sizeof *block)) && is_sound(ref, block, region_count);
          ref = block->next) {
-        Translated copy = {function_of(catalog, atlas, block),
+        Translated copy = {atlas_function_id(atlas, catalog, block->module, block->function),
                            block->offset,
                            block->region,
                            block->slot,

@@ -1,7 +1,7 @@
 #include "probe/roster.h"
 
 #include "base/scoped.h"
-#include "probe/patterns.h"
+#include "session/patterns.h"
 
 typedef struct {
     const Function *function;

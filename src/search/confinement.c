@@ -1,10 +1,10 @@
 #include "search/confinement.h"
 
 #include "base/scoped.h"
-#include "probe/patterns.h"
 #include "probe/roster.h"
 #include "profile/draft_rows.h"
 #include "search/slow_calls.h"
+#include "session/patterns.h"
 
 typedef enum {
     NOT_ASKED,

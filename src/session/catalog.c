@@ -87,7 +87,7 @@ ModuleId catalog_module_id(Catalog *catalog, const Module *module)
     return id;
 }
 
-static bool is_system_module(const Module *module)
+bool module_is_system(const Module *module)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(system_libraries); i++)
         if (g_pattern_match_simple(system_libraries[i], module_name(module)))
@@ -95,7 +95,7 @@ static bool is_system_module(const Module *module)
     return false;
 }
 
-static bool is_system(const Function *function)
+bool function_is_system(const Function *function)
 {
     /* What calls `main` and a thread's function, where libc is linked into the program. */
     static const char *const starters[] = {"__libc_start_main",
@@ -106,7 +106,7 @@ static bool is_system(const Function *function)
                                            "__clone3",
                                            "__clone",
                                            NULL};
-    return is_system_module(function->module) || function->is_plt ||
+    return module_is_system(function->module) || function->is_plt ||
            function_holds(function, module_entry_addr(function->module)) ||
            g_strv_contains(starters, function_name(function));
 }
@@ -123,7 +123,7 @@ FunctionId catalog_function_id(Catalog *catalog, const Function *function)
     if (!id) {
         id = add_function(catalog, catalog_module_id(catalog, function->module), function_name(function), function);
         g_hash_table_insert(catalog->function_ids, (void *)function, GUINT_TO_POINTER(id));
-        if (is_system(function))
+        if (function_is_system(function))
             draft_mark_system_function(catalog->draft, id);
     }
     return id;
@@ -173,7 +173,7 @@ FunctionId catalog_unbounded_code_id(Catalog *catalog, const Module *module)
     FunctionId id = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->function_ids, module));
     if (!id) {
         id = add_function(catalog, catalog_module_id(catalog, module), stand_in_names[STAND_IN_UNKNOWN], NULL);
-        if (is_system_module(module))
+        if (module_is_system(module))
             draft_mark_system_function(catalog->draft, id);
         g_hash_table_insert(catalog->function_ids, (void *)module, GUINT_TO_POINTER(id));
     }
@@ -184,7 +184,7 @@ FunctionId catalog_unbounded_code_id(Catalog *catalog, const Module *module)
  */
 static FunctionId unknown_code_of(Catalog *catalog, const Module *module)
 {
-    return module && is_system_module(module) ? catalog_unbounded_code_id(catalog, module)
+    return module && module_is_system(module) ? catalog_unbounded_code_id(catalog, module)
                                               : catalog_stand_in(catalog, STAND_IN_UNKNOWN);
 }
 

@@ -23,6 +23,10 @@ typedef enum {
     STAND_IN_COUNT,
 } StandIn;
 
+/* Whether its time counts as that of the program's function which called it: libc and the like. */
+bool function_is_system(const Function *function);
+bool module_is_system(const Module *module);
+
 /* The draft may hold functions already, whose binaries are then not at hand. */
 Catalog *catalog_new(Draft *draft);
 void catalog_free(Catalog *catalog);

@@ -89,3 +89,20 @@ Module *atlas_module(const Atlas *atlas, uint32_t number)
 {
     return number >= 1 && number <= atlas->modules->len ? g_ptr_array_index(atlas->modules, number - 1) : NULL;
 }
+
+const Function *atlas_function(const Atlas *atlas, uint32_t module, uint32_t function)
+{
+    size_t count = 0;
+    const Function *functions =
+        atlas_module(atlas, module) ? module_functions(atlas_module(atlas, module), &count) : NULL;
+    return function < count ? &functions[function] : NULL;
+}
+
+FunctionId atlas_function_id(const Atlas *atlas, Catalog *catalog, uint32_t module, uint32_t function)
+{
+    if (!atlas_module(atlas, module))
+        return catalog_generated_function_id(catalog, "[jit]");
+    const Function *found = atlas_function(atlas, module, function);
+    return found ? catalog_function_id(catalog, found)
+                 : catalog_unbounded_code_id(catalog, atlas_module(atlas, module));
+}

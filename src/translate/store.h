@@ -114,6 +114,7 @@ typedef enum {
     REQUEST_EXEC,    /* follow this thread into its next program */
     REQUEST_SPAWN,   /* follow the child that this untranslated thread is about to start */
     REQUEST_LET_GO,  /* either is over, or has failed */
+    REQUEST_TOOL,    /* what should the tool know of `function` in `module`? */
     REQUEST_STOP,    /* the process is about to kill itself */
 } RequestKind;
 
@@ -152,6 +153,8 @@ typedef struct {
 
     uint64_t addr;
     CodeMapping mapping;
+    uint32_t module, function;
+    StoreRef answer;
     uint64_t signal_mask; /* that the new program starts with */
     bool is_privileged;
     bool is_followed;

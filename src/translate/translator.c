@@ -18,6 +18,7 @@ struct Translator {
     Atlas *atlas;
     Execs *execs;
     Diversion diversion;
+    Adviser adviser;
 };
 
 static bool is_layout_fixed(void)
@@ -87,10 +88,21 @@ void translator_divert(Translator *translator, Diversion diversion)
     translator->diversion = diversion;
 }
 
+void translator_consult(Translator *translator, Adviser adviser)
+{
+    translator->adviser = adviser;
+}
+
+static StoreRef advise(const Translator *translator, const Request *request)
+{
+    const Function *function = atlas_function(translator->atlas, request->module, request->function);
+    return function && translator->adviser.advise ? translator->adviser.advise(function, translator->adviser.data) : 0;
+}
+
 static void serve(Translator *translator, Request *shared)
 {
     const Request request = *shared;
-    pid_t tid = requester_find(&request, (uintptr_t)shared);
+    pid_t tid = request.kind == REQUEST_TOOL ? 0 : requester_find(&request, (uintptr_t)shared);
     if (request.kind == REQUEST_MAPPING && tid)
         shared->mapping = atlas_describe(translator->atlas, tid, request.addr);
     else if (request.kind == REQUEST_EXEC)
@@ -99,6 +111,8 @@ static void serve(Translator *translator, Request *shared)
         shared->is_followed = execs_follow_child(translator->execs, tid);
     else if (request.kind == REQUEST_LET_GO)
         execs_let_go(translator->execs, tid);
+    else if (request.kind == REQUEST_TOOL)
+        shared->answer = advise(translator, &request);
     else if (request.kind == REQUEST_STOP)
         stop_note(translator->session, translator->atlas, tid, &request);
     shared_store_answer(shared);
@@ -128,7 +142,7 @@ static bool start(Translator *translator, GError **error)
     session_begin(session, 0);
     if (!target_start_held(session->target, &held, error)) {
         g_prefix_error(error, "%s",
-                       error_is(*error, SONDE_ERROR_FAILED) ? "counting needs ptrace (see sonde doctor): " : "");
+                       error_is(*error, SONDE_ERROR_FAILED) ? "translating needs ptrace (see sonde doctor): " : "");
         return false;
     }
     g_autoptr(GError) cause = NULL;

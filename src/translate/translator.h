@@ -19,6 +19,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Translator, translator_free)
 int translator_store_fd(const Translator *translator);
 void translator_divert(Translator *translator, Diversion diversion);
 
+/* Answers REQUEST_TOOL with something in the store, or with none. */
+typedef struct {
+    StoreRef (*advise)(const Function *function, void *data);
+    void *data;
+} Adviser;
+
+void translator_consult(Translator *translator, Adviser adviser);
+
 /* `describe_progress` gives a few words, which are freed. */
 bool translator_run(Translator *translator, char *(*describe_progress)(void), GError **error);
 

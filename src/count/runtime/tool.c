@@ -201,10 +201,21 @@ void tool_leave_handler(Thread *thread, const Block *from, Cursor interrupted, c
         arrive_in_frame(thread, context, site, to);
 }
 
-void tool_note_syscall(Thread *thread, long number, int times)
+static void count_syscall(Thread *thread, long number, int times)
 {
     if ((unsigned long)number < COUNTED_SYSCALLS)
         thread->tool->tree->syscalls[number] += (uint64_t)(int64_t)times;
+}
+
+void tool_before_syscall(Thread *thread, const SystemCall *call)
+{
+    count_syscall(thread, call->number, 1);
+}
+
+void tool_after_syscall(Thread *thread, const SystemCall *call, long result)
+{
+    if (result == GATE_RESTART)
+        count_syscall(thread, call->number, -1);
 }
 
 void tool_begin_process(void)

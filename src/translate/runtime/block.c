@@ -74,6 +74,7 @@ const BlockText *block_decode(Thread *thread, uint64_t addr)
     text = (BlockText){.instructions = instructions, .bytes = text_bytes};
     if (!code_map_find(thread, addr, &text.place))
         return NULL;
+    text.place.end_addr = tool_limit_block(thread, &text.place, addr);
     uint64_t fs_base = guest_decoding_begin(&thread->cpu);
     decode_instructions(thread, &text, addr);
     guest_decoding_end(&thread->cpu, fs_base);
@@ -188,8 +189,11 @@ void block_emit(Block *block, const BlockText *text, RawCode *code)
         const GuestInstruction *instruction = &text->instructions[i];
         block->steps[i].code_offset = (uint16_t)(raw_addr(code) - block->code_addr);
         copier.spilled = GPR_NONE;
-        if (is_copied(instruction))
+        tool_emit_before(&copier, block, text, (unsigned)i);
+        if (is_copied(instruction)) {
             copier_copy(&copier, instruction);
+            tool_emit_after(&copier, block, (unsigned)i);
+        }
         if (i + 1 == text->count)
             emit_ending(block, &copier, text->way, instruction);
         block->steps[i].spilled = copier.spilled == GPR_NONE ? GPR_RSP : copier.spilled;

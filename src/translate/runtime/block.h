@@ -19,8 +19,9 @@ typedef enum {
     WAY_INDIRECT_CALL,
     WAY_UNPAIRED_RETURN, /* to somewhere other than the end of the call that made its frame */
 
-    /* No tool sees these. */
+    /* No tool passes by these. */
     WAY_SYSCALL,
+    WAY_TOOL,
     WAY_STALE,   /* the block's bytes have changed */
     WAY_RETIRED, /* something led to it after that */
 } Way;

@@ -133,6 +133,7 @@ bool code_map_find(Thread *thread, uint64_t addr, CodePlace *place)
         return false;
     *place = (CodePlace){.end_addr = mapping->end_addr,
                          .mapping = {mapping->start_addr, mapping->end_addr},
+                         .bias = mapping->bias,
                          .is_volatile = mapping->is_volatile};
     if (mapping->pieces) {
         place_in_module(mapping, addr, place);

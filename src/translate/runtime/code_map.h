@@ -21,6 +21,7 @@ typedef struct {
     int32_t offset;    /* from its entry */
     uint64_t end_addr; /* of the stretch that is the routine's */
     Range mapping;
+    uint64_t bias; /* of its module */
     bool is_volatile;
 } CodePlace;
 

@@ -57,6 +57,9 @@ void runtime_dispatch(GuestCpu *cpu)
     Block *from = heap_pointer(exit->from);
     if (exit->way == WAY_SYSCALL) {
         syscall_run(thread, from);
+    } else if (exit->way == WAY_TOOL) {
+        tool_attend(thread);
+        dispatch_aim(thread, from, from, from->addr);
     } else if (exit->way == WAY_STALE || exit->way == WAY_RETIRED) {
         if (exit->way == WAY_STALE)
             cache_retire(from);

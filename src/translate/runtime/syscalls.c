@@ -232,15 +232,15 @@ static long make_call(Thread *thread, const Block *from, SystemCall *call)
 void syscall_run(Thread *thread, const Block *from)
 {
     SystemCall call = guest_system_call(&thread->cpu);
-    tool_note_syscall(thread, call.number, 1);
+    tool_before_syscall(thread, &call);
     long result = thread->cpu.has_signal ? GATE_RESTART : make_call(thread, from, &call);
+    tool_after_syscall(thread, &call, result);
     if (result != GATE_RESTART) {
         guest_return_from_kernel(&thread->cpu, result, block_end(from));
         dispatch_to(thread, from, WAY_ONWARD, block_end(from));
         return;
     }
     unsigned step = from->count - 1U;
-    tool_note_syscall(thread, call.number, -1);
     tool_cut(thread, from, step);
     dispatch_to(thread, from, WAY_ONWARD, from->addr + block_bytes_before(from, step));
 }

@@ -9,6 +9,7 @@
 
 #include <sys/syscall.h>
 
+#define UNUSED __attribute__((unused))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 

@@ -10,10 +10,17 @@
 
 /* These are called with the lock. */
 
+/* A block that starts at `addr` must end by the result, which is no later than the place's own end. */
+uint64_t tool_limit_block(Thread *thread, const CodePlace *place, uint64_t addr);
+
 ToolBlock *tool_describe_block(Thread *thread, const BlockText *text);
 
 /* It may use r10, must keep the flags unless they are dead, and must start with five bytes of one instruction. */
 void tool_emit_entry(RawCode *code, const Block *block, const BlockText *text);
+
+/* Around each instruction. The second is not called for a transfer of control. Both must keep the flags. */
+void tool_emit_before(Copier *copier, const Block *block, const BlockText *text, unsigned step);
+void tool_emit_after(Copier *copier, const Block *block, unsigned step);
 
 /* Turns what an Arrival had remembered into the cursor. */
 void tool_emit_landing(RawCode *code);
@@ -49,8 +56,12 @@ void tool_cut(Thread *thread, const Block *block, unsigned step);
 void tool_enter_handler(Thread *thread, const Block *from, unsigned step, const Block *handler);
 void tool_leave_handler(Thread *thread, const Block *from, Cursor interrupted, const Block *to);
 
-/* -1 takes back a call that is to be made again. */
-void tool_note_syscall(Thread *thread, long number, int times);
+/* The code at a block's entry has left by WAY_TOOL, and will then run again. */
+void tool_attend(Thread *thread);
+
+/* The result is GATE_RESTART for a call that is to be made again. A call that doesn't return has no second part. */
+void tool_before_syscall(Thread *thread, const SystemCall *call);
+void tool_after_syscall(Thread *thread, const SystemCall *call, long result);
 
 typedef enum {
     BEGIN_AFRESH,   /* a new program, or a new thread on a stack of its own */

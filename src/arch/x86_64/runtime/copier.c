@@ -27,13 +27,14 @@ void copier_restore_cursor(Copier *copier)
 {
     if (copier->is_cursor_displaced)
         load(copier->code, GPR_R11, in_guest(GUEST_CURSOR));
-    copier->is_cursor_displaced = copier->holds_r11 = false;
+    copier->is_cursor_displaced = copier->holds_r11 = copier->holds_trace = false;
 }
 
 static void displace_cursor(Copier *copier)
 {
     copier_park_cursor(copier);
     copier->is_cursor_displaced = true;
+    copier->holds_trace = false;
 }
 
 static void lend_register(RawCode *code, const GuestInstruction *instruction, Gpr name, bool *holds)
@@ -219,4 +220,34 @@ void copier_load_target(Copier *copier, const GuestInstruction *instruction)
         load_target_from_memory(copier, instruction);
     copier->holds_r10 = false;
     copier_restore_cursor(copier);
+}
+
+Gpr copier_load_address(Copier *copier, Memory memory, bool has_32_bits)
+{
+    bool is_kept = memory.base == GPR_R10 || memory.base == GPR_R11;
+    if (memory.base != GPR_NONE && memory.index == GPR_NONE && memory.offset == 0 && !is_kept && !has_32_bits)
+        return memory.base;
+    uint16_t used = (uint16_t)(1U << memory.base | 1U << memory.index);
+    load_kept_registers(copier, &(GuestInstruction){.registers_used = used, .registers_read = used});
+    memory.prefix = 0;
+    (has_32_bits ? lea32 : lea)(copier->code, GPR_R10, memory);
+    copier->holds_r10 = false;
+    return GPR_R10;
+}
+
+Gpr copier_load_constant(Copier *copier, uint64_t value)
+{
+    move_constant(copier->code, GPR_R10, value);
+    copier->holds_r10 = false;
+    return GPR_R10;
+}
+
+void copier_load_trace(Copier *copier)
+{
+    if (copier->holds_trace)
+        return;
+    displace_cursor(copier);
+    load(copier->code, GPR_R11, in_guest(GUEST_TRACE));
+    copier->holds_r11 = false;
+    copier->holds_trace = true;
 }

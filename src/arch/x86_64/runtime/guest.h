@@ -15,6 +15,7 @@
 #define GUEST_HAS_SIGNAL 180
 #define GUEST_RESUME 184
 #define GUEST_SELF 192
+#define GUEST_TRACE 200
 
 /* What follows the state in a thread's area. */
 #define GUEST_VECTORS 0xf000
@@ -63,6 +64,7 @@ typedef struct {
     uint32_t has_signal;
     uint64_t resume_addr; /* in the cache */
     void *self;
+    uint64_t *trace; /* where the next record goes, for a tool that keeps one */
 } GuestCpu;
 
 _Static_assert(offsetof(GuestCpu, self) == GUEST_SELF && offsetof(GuestCpu, exit) == GUEST_EXIT, "gate.S needs these");
@@ -135,6 +137,13 @@ static inline void guest_reset(GuestCpu *cpu, uint64_t sp)
     };
     cpu->regs[GPR_RSP] = sp;
     cpu->flags = INITIAL_FLAGS;
+}
+
+static inline uint64_t guest_fs_base(void)
+{
+    uint64_t base;
+    __asm__ volatile("rdfsbase %0" : "=r"(base));
+    return base;
 }
 
 static inline void guest_make_current(GuestCpu *cpu)

@@ -1,6 +1,6 @@
 #include "arch/x86_64/runtime/guest_instruction.h"
 
-#include "arch/x86_64/decoder.h"
+#include "arch/x86_64/register_numbers.h"
 
 enum {
     VECTOR_STATE_MASK = 0xe6, /* SSE, AVX and AVX-512, for xsave */
@@ -29,16 +29,6 @@ void guest_decoding_end(GuestCpu *cpu, uint64_t fs_base)
 static bool is_high_byte(ZydisRegister name)
 {
     return name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH;
-}
-
-/* Zydis lists the byte registers as al to bl, ah to bh, spl to r15b; and then each wider kind in the CPU's order. */
-static Gpr gpr_of(ZydisRegister name)
-{
-    if (name >= ZYDIS_REGISTER_AX && name <= ZYDIS_REGISTER_R15)
-        return (name - ZYDIS_REGISTER_AX) % GPR_COUNT;
-    if (name >= ZYDIS_REGISTER_AL && name <= ZYDIS_REGISTER_R15B)
-        return name - (name < ZYDIS_REGISTER_AH ? ZYDIS_REGISTER_AL : ZYDIS_REGISTER_AH);
-    return GPR_NONE;
 }
 
 static uint16_t gpr_bit(ZydisRegister name)
@@ -70,9 +60,7 @@ static bool note_memory(GuestInstruction *instruction, const ZydisDecodedInstruc
 {
     const ZydisDecodedOperandMem *memory = &operand->mem;
     bool is_accessed = memory->type != ZYDIS_MEMOP_TYPE_AGEN && info->mnemonic != ZYDIS_MNEMONIC_NOP;
-    uint8_t prefix = memory->segment == ZYDIS_REGISTER_FS   ? PREFIX_FS
-                     : memory->segment == ZYDIS_REGISTER_GS ? PREFIX_GS
-                                                            : 0;
+    uint8_t prefix = segment_prefix(memory->segment);
     instruction->registers_used |= gpr_bit(memory->base) | gpr_bit(memory->index);
     instruction->registers_read |= gpr_bit(memory->base) | gpr_bit(memory->index);
     instruction->may_fault |= is_accessed;

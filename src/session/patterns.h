@@ -8,6 +8,7 @@ typedef struct Patterns Patterns;
 /* Each is GLOB or MODULE:GLOB. It borrows the texts. */
 Patterns *patterns_new(char *const *texts);
 void patterns_free(Patterns *patterns);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Patterns, patterns_free)
 
 /* Readies those patterns that allow the module. False if there are none. */
 bool patterns_enter_module(Patterns *patterns, const Module *module);

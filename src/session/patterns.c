@@ -1,4 +1,4 @@
-#include "probe/patterns.h"
+#include "session/patterns.h"
 
 #include "base/scoped.h"
 

@@ -1,0 +1,107 @@
+#include "flow/liveness.h"
+
+#include "base/scoped.h"
+
+#define CALLS_MAY_CLOBBER ((LOCATION_BIT(LOCATION_COUNT) - 1) & ~LOCATIONS_KEPT_BY_CALLS)
+
+bool node_decode(const Node *node, GArray *operations)
+{
+    if (!node->routine->function)
+        return false;
+    uint64_t addr = routine_addr(node->routine, node->offset);
+    size_t available = 0;
+    const uint8_t *bytes = module_bytes(node->routine->function->module, addr, &available);
+    Operation operation;
+    for (size_t at = 0; at < node->size; at += operation.length) {
+        if (!bytes || at >= available || !operation_decode(bytes + at, available - at, addr + at, &operation))
+            return false;
+        g_array_append_val(operations, operation);
+    }
+    return node->size > 0;
+}
+
+/* The dynamic linker saves every register, and needs none. */
+static bool is_linker(const Routine *routine)
+{
+    return routine->plan->kind == CODE_SILENT && routine->function && !routine->function->is_plt;
+}
+
+static void summarise(Node *node, GArray *operations)
+{
+    g_array_set_size(operations, 0);
+    if (is_linker(node->routine) || !node_decode(node, operations)) {
+        node->uses = is_linker(node->routine) ? 0 : LOCATIONS_OF_ARGUMENTS;
+        node->sets = CALLS_MAY_CLOBBER;
+    }
+    EACH_ITEM (Operation, operation, operations) {
+        node->uses |= operation_reads(operation) & ~node->sets;
+        node->sets |= operation_writes(operation);
+        node->flow = operation->flow;
+    }
+    node->routine->clobbered |= node->sets & CALLS_MAY_CLOBBER;
+}
+
+LocationSet liveness_arguments(const Node *node)
+{
+    LocationSet arguments = 0;
+    for (const Arc *call = node->calls; call; call = call->next_out)
+        arguments |= call->to->live & LOCATIONS_OF_ARGUMENTS;
+    return arguments;
+}
+
+LocationSet liveness_clobbered(const Node *node)
+{
+    LocationSet clobbered = 0;
+    for (const Arc *call = node->calls; call; call = call->next_out)
+        clobbered |= call->to->routine->clobbered;
+    return clobbered;
+}
+
+/* Returns whether it grew. */
+static bool widen(LocationSet *set, LocationSet more)
+{
+    bool grows = more & ~*set;
+    *set |= more;
+    return grows;
+}
+
+static bool spread_clobbered(Node *node)
+{
+    return widen(&node->routine->clobbered, liveness_clobbered(node));
+}
+
+static bool spread_live(Node *node)
+{
+    bool is_call = node->flow == FLOW_CALL || node->flow == FLOW_CALL_INDIRECT;
+    LocationSet after = node->flow == FLOW_RETURN || (node->calls && !is_call) ? node->routine->results : 0;
+    for (const Arc *arc = node->out; arc; arc = arc->next_out)
+        after |= arc->to->live;
+    bool has_grown = false;
+    for (const Arc *call = node->calls; call; call = call->next_out)
+        has_grown |= widen(&call->to->routine->results, after & call->to->routine->clobbered & LOCATIONS_OF_RESULTS);
+    after = (after & ~(is_call || !node->out ? liveness_clobbered(node) : 0)) | liveness_arguments(node);
+    return widen(&node->live, node->uses | (after & ~node->sets)) || has_grown;
+}
+
+/* Backwards, since callees are met after their callers and most arcs lead forwards. */
+static void repeat_until_steady(const Observed *observed, bool (*spread)(Node *))
+{
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (FunctionId id = observed->routines->len; id-- > 0;) {
+            const Routine *routine = observed_routine(observed, id);
+            for (guint i = routine ? routine->nodes->len : 0; i-- > 0;)
+                has_grown |= spread(g_ptr_array_index(routine->nodes, i));
+        }
+    }
+}
+
+void liveness_compute(const Observed *observed)
+{
+    g_autoptr(GArray) operations = g_array_new(FALSE, FALSE, sizeof(Operation));
+    EACH_ROUTINE (routine, observed)
+        EACH_POINTER (Node, node, routine->nodes)
+            summarise(node, operations);
+    repeat_until_steady(observed, spread_clobbered);
+    repeat_until_steady(observed, spread_live);
+}

@@ -1,0 +1,131 @@
+/* The calls and loops that a thread is in, and the timeline that says what an old stamp means to them.
+ *
+ * The timeline is a sorted row of spans. A running loop has one, which covers its earlier iterations; a long call that
+ * has returned to a running caller has one, which covers the call. A stamp in a loop's span is thus the other end of a
+ * dependence that the loop carries, and a stamp between spans is in the same iteration of every loop around it.
+ *
+ *     for t ...................... [ t = 0, 1, 2 ) t = 3 ..................................
+ *         prepare(); .............................. [ prepare )
+ *         for i ................................................ [ i = 0 to 40 ) i = 41 ...
+ *
+ * Only the thread that has the turn uses any of this. */
+#pragma once
+
+#include "flow/runtime/code.h"
+
+#define TICK ((Stamp)1 << SITE_BITS)
+#define NEVER UINT64_MAX
+
+typedef struct {
+    OpenLoop open;
+    ToolLoop *loop; /* NULL for a call */
+    uint64_t sp;    /* what lies below belongs to calls that have returned since */
+    uint32_t frame;
+    int32_t outer;   /* the span of the loop around it, or -1 */
+    uint32_t doubts; /* for it and the loops around it */
+    SiteId call;
+    SiteId noted;                  /* what was last found to depend on the call */
+    uint32_t log_start, log_count; /* the starts of its latest iterations */
+    Stamp previous_start;          /* of the iteration before this one */
+    uint64_t iteration_work;       /* as this one began */
+} Span;
+
+typedef struct {
+    OpenScope open;
+    uint64_t sp; /* where its return address lies */
+    ToolRoutine *routine;
+    ToolBlock *last;
+    ToolLoop *loop;
+    Stamp start;
+    uint64_t called_work; /* as it was called, before any tail call */
+    uint64_t inner_work;  /* of its calls of itself */
+    uint64_t inner_critical_work;
+    SiteId charged; /* the program's own call that led here */
+    SiteId call;
+    uint32_t first_span;
+    int32_t loop_span;      /* the innermost running loop, here or in a caller, or -1 */
+    CodeKind allocator : 8; /* the outermost one is that of its frame */
+    bool is_silent;
+    bool is_chosen;
+    bool was_calling; /* a signal's stand-in keeps these of what it interrupted */
+    bool is_stand_in;
+} Frame;
+
+struct ToolThread {
+    /* What every access needs. */
+    Stamp now;
+    Stamp horizon; /* from there on, every stamp is this thread's and after every span */
+    uint64_t sp;
+    uint32_t access; /* counts them */
+    uint32_t span_count;
+    Stamp *bounds; /* each span's start and end, after a 0 and before NEVER */
+    Span *spans;
+    Frame *frame;
+    bool is_calling; /* the next block is a callee's first */
+    bool is_tracking;
+    bool has_paused;
+    bool has_turn;
+    uint32_t number;
+    uint64_t work;
+    uint64_t result; /* of the last return */
+    uint64_t fs_base;
+    Stamp turn_start;
+
+    Frame *frames;
+    Stamp *log;
+    uint32_t log_capacity;
+    uint32_t replays;                     /* in this turn */
+    uint64_t arguments[TRACED_ARGUMENTS]; /* of the allocator that it is in */
+    Thread *thread;
+    ThreadRecord *record;
+    const ToolThread *vfork_parent;
+};
+
+extern ProcessRecord *process_record __attribute__((visibility("hidden")));
+
+void scopes_begin_thread(ToolThread *me);
+void scopes_end_thread(ToolThread *me);
+
+/* For all but a block that follows in the same iteration of the same loop. */
+void scopes_enter_block(ToolThread *me, const ToolBlock *block, const TraceRecord *record);
+void scopes_next_iteration(ToolThread *me);
+
+void scopes_enter_handler(ToolThread *me);
+void scopes_leave_handler(ToolThread *me);
+
+/* An odd result is within span `result / 2`, and an even one before it. */
+unsigned timeline_search(const ToolThread *me, Stamp stamp);
+
+static inline unsigned timeline_find(const ToolThread *me, Stamp stamp, uint16_t *hint)
+{
+    unsigned place = *hint;
+    if (place <= 2 * me->span_count && me->bounds[place] <= stamp && stamp < me->bounds[place + 1])
+        return place;
+    place = timeline_search(me, stamp);
+    *hint = (uint16_t)place;
+    return place;
+}
+
+static inline Stamp span_start(const ToolThread *me, unsigned span)
+{
+    return me->bounds[2 * span + 1];
+}
+
+static inline Stamp span_end(const ToolThread *me, unsigned span)
+{
+    return me->bounds[2 * span + 2];
+}
+
+static inline void timeline_set_horizon(ToolThread *me)
+{
+    me->horizon = MAX(me->bounds[2 * me->span_count], me->turn_start);
+}
+
+/* How many iterations ago a stamp in a loop's span was, or `least` if it was no fewer. It may have to estimate. */
+uint32_t span_distance(const ToolThread *me, const Span *span, Stamp stamp, uint32_t least, bool *is_exact);
+
+/* The call that a frame is making, as the program's source has it. */
+static inline SiteId frame_site_of_call(const Frame *frame)
+{
+    return frame->last && frame->last->has_exit_site ? block_exit_site(frame->last) : frame->charged;
+}

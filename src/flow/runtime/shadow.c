@@ -1,0 +1,180 @@
+#include "flow/runtime/shadow.h"
+
+#include "translate/runtime/memory.h"
+
+enum {
+    PAGE_TABLE_CELLS = (sizeof(ShadowRef) << (REGION_BITS - PAGE_BITS)) / sizeof(Cell),
+    PAGE_CELLS = KERNEL_PAGE_BYTES / LINE_BYTES * sizeof(Line) / sizeof(Cell),
+    MOST_CELLS_FOR_ACCESS = PAGE_TABLE_CELLS + PAGE_CELLS + 3 * LINE_BYTES,
+    SIZE_CLASSES = 7,
+    SMALLEST_EVEN_CELL_BYTES = 4,
+};
+
+Shadow shadow;
+static ProcessRecord *owner;
+static uint64_t used_cells, most_cells;
+static ShadowRef free_rows[SIZE_CLASSES];
+
+static void start_empty(void)
+{
+    used_cells = PAGE_TABLE_CELLS;
+    for (size_t i = 0; i < SIZE_CLASSES; i++)
+        free_rows[i] = 0;
+}
+
+void shadow_begin(ProcessRecord *process)
+{
+    owner = process;
+    start_empty();
+    if (shadow.base)
+        return;
+    uint64_t bytes = FLOW_HEADER->max_shadow_bytes & -HUGE_PAGE_BYTES;
+    most_cells = bytes / sizeof(Cell);
+    shadow = (Shadow){heap_take_pages(bytes), heap_take_pages(REGION_COUNT * sizeof(ShadowRef))};
+    KERNEL(madvise, (uintptr_t)shadow.base + HUGE_PAGE_BYTES, bytes - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    KERNEL(madvise, (uintptr_t)shadow.base, bytes, MADV_WIPEONFORK);
+    KERNEL(madvise, (uintptr_t)shadow.regions, REGION_COUNT * sizeof(ShadowRef), MADV_WIPEONFORK);
+}
+
+static void drop_all(void)
+{
+    heap_release_pages(shadow.base, most_cells * sizeof(Cell));
+    heap_release_pages(shadow.regions, REGION_COUNT * sizeof(ShadowRef));
+    start_empty();
+    owner->drops++;
+}
+
+static ShadowRef take_zeros(uint64_t cells)
+{
+    used_cells += cells;
+    owner->peak_shadow_bytes = MAX(owner->peak_shadow_bytes, used_cells * sizeof(Cell));
+    return (ShadowRef)(used_cells - cells);
+}
+
+/* It may hold anything. */
+static ShadowRef take_row(unsigned capacity)
+{
+    ShadowRef *head = &free_rows[__builtin_ctz(capacity)];
+    ShadowRef row = *head;
+    if (!row)
+        return take_zeros(capacity);
+    *head = (ShadowRef)shadow.base[row].write;
+    return row;
+}
+
+static void free_row(const Line *line)
+{
+    ShadowRef *head = &free_rows[__builtin_ctz(line->capacity)];
+    shadow.base[line->cells].write = *head;
+    *head = line->cells;
+}
+
+static ShadowRef *region_at(uint64_t addr)
+{
+    return &shadow.regions[(addr >> REGION_BITS) % REGION_COUNT];
+}
+
+static ShadowRef *page_at(uint64_t addr)
+{
+    return (ShadowRef *)(shadow.base + *region_at(addr)) + (addr >> PAGE_BITS) % (1 << (REGION_BITS - PAGE_BITS));
+}
+
+static Line *line_at(uint64_t addr)
+{
+    return (Line *)(shadow.base + *page_at(addr)) + addr % KERNEL_PAGE_BYTES / LINE_BYTES;
+}
+
+static unsigned starts_below(const Line *line, unsigned at)
+{
+    return (unsigned)__builtin_popcountll(at < LINE_BYTES ? line->starts & ((UINT64_C(1) << at) - 1) : line->starts);
+}
+
+/* The first access is taken for one of many alike. */
+static void begin_line(Line *line, unsigned at, unsigned bytes)
+{
+    bool is_even = bytes >= SMALLEST_EVEN_CELL_BYTES && bytes < LINE_BYTES && !(bytes & (bytes - 1)) && at % bytes == 0;
+    line->capacity = is_even ? LINE_BYTES >> __builtin_ctz(bytes) : 1;
+    line->starts = 1;
+    for (unsigned stride = bytes; is_even && stride < LINE_BYTES; stride *= 2)
+        line->starts |= line->starts << stride;
+    line->cells = take_row(line->capacity);
+    for (size_t i = 0; i < line->capacity; i++)
+        shadow.base[line->cells + i] = (Cell){0};
+}
+
+static void widen(Line *line)
+{
+    ShadowRef row = take_row(2 * line->capacity);
+    for (size_t i = 0; i < line->capacity; i++)
+        shadow.base[row + i] = shadow.base[line->cells + i];
+    free_row(line);
+    line->cells = row;
+    line->capacity *= 2;
+}
+
+static void split(Line *line, unsigned at)
+{
+    if (at == LINE_BYTES || line->starts >> at & 1)
+        return;
+    unsigned count = starts_below(line, LINE_BYTES);
+    if (count == line->capacity)
+        widen(line);
+    Cell *cells = shadow.base + line->cells;
+    for (unsigned i = count, first = starts_below(line, at); i >= first; i--)
+        cells[i] = cells[i - 1];
+    line->starts |= UINT64_C(1) << at;
+}
+
+CellRow shadow_divide(uint64_t addr, unsigned bytes)
+{
+    if (used_cells + MOST_CELLS_FOR_ACCESS > most_cells)
+        drop_all();
+    if (!*region_at(addr))
+        *region_at(addr) = take_zeros(PAGE_TABLE_CELLS);
+    if (!*page_at(addr))
+        *page_at(addr) = take_zeros(PAGE_CELLS);
+    Line *line = line_at(addr);
+    unsigned at = addr % LINE_BYTES;
+    if (!line->starts)
+        begin_line(line, at, bytes);
+    split(line, at);
+    split(line, at + bytes);
+    uint64_t last = UINT64_C(1) << (bytes - 1);
+    return (CellRow){shadow.base + line->cells + starts_below(line, at), (line->starts >> 1 >> at & (last - 1)) | last};
+}
+
+void shadow_join(uint64_t addr, unsigned bytes)
+{
+    Line *line = line_at(addr);
+    unsigned at = addr % LINE_BYTES;
+    Cell *cells = shadow.base + line->cells;
+    unsigned to = starts_below(line, at) + 1;
+    for (unsigned from = starts_below(line, at + bytes), count = starts_below(line, LINE_BYTES); from < count; from++)
+        cells[to++] = cells[from];
+    line->starts &= ~((((UINT64_C(1) << (bytes - 1)) - 1) << 1) << at);
+}
+
+static void forget_in_line(uint64_t addr, unsigned bytes)
+{
+    Line *line = line_at(addr);
+    if (line->starts && bytes == LINE_BYTES) {
+        free_row(line);
+        *line = (Line){0};
+    } else if (line->starts) {
+        CellRow row = shadow_divide(addr, bytes);
+        for (; row.ends; row.ends &= row.ends - 1)
+            *row.cells++ = (Cell){0};
+    }
+}
+
+void shadow_forget(Range addrs)
+{
+    for (uint64_t addr = addrs.start, next; addr < MIN(addrs.end, KERNEL_STATE_ADDR); addr = next) {
+        uint64_t stride = !*region_at(addr) ? UINT64_C(1) << REGION_BITS
+                          : !*page_at(addr) ? KERNEL_PAGE_BYTES
+                                            : LINE_BYTES;
+        next = MIN((addr | (stride - 1)) + 1, addrs.end);
+        if (stride == LINE_BYTES)
+            forget_in_line(addr, (unsigned)(next - addr));
+    }
+}
