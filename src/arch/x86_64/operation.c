@@ -93,7 +93,8 @@ static void note_elements(Operation *operation, const ZydisDecodedOperand *opera
         operand->element_type >= ZYDIS_ELEMENT_TYPE_FLOAT16 && operand->element_type <= ZYDIS_ELEMENT_TYPE_FLOAT80;
     bool is_arithmetic =
         operation->kind >= OPERATION_ADD && (operation->kind < OPERATION_AND || operation->kind > OPERATION_XOR);
-    if (is_arithmetic && operand->element_count > operation->lanes)
+    bool is_vector = operand->type == ZYDIS_OPERAND_TYPE_REGISTER && vector_of(operand->reg.value) != NO_VECTOR;
+    if (is_arithmetic && is_vector && operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ && operand->element_count > 0)
         operation->lanes = (uint8_t)operand->element_count;
 }
 
@@ -262,6 +263,9 @@ bool operation_decode(const uint8_t *bytes, size_t available, uint64_t addr, Ope
     if (instruction.is_filler || info->meta.category == ZYDIS_CATEGORY_PREFETCH)
         return true;
     note_operands(operation, &decoded, meaning);
+    if (info->meta.exception_class == ZYDIS_EXCEPTION_CLASS_AVX3 ||
+        info->meta.exception_class == ZYDIS_EXCEPTION_CLASS_E3)
+        operation->lanes = 1; /* the scalar ones, whose first source is a whole vector */
     note_flags(operation, info);
     describe_special(operation, info);
     simplify(operation, info, meaning);
