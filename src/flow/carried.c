@@ -182,6 +182,26 @@ static bool is_kept_load(const Trial *trial, const Datum *datum, int hops)
     return datum->kind == OPERATION_SHUFFLE && is_kept_load(trial, datum->inputs[datum->input_count - 1], hops - 1);
 }
 
+static bool needs_no_earlier_iteration(const Trial *trial, const Datum *datum, int hops)
+{
+    if (variance_of(&trial->variances, datum) != VARIANCE_DATA)
+        return true;
+    for (size_t i = 0; i < datum->input_count; i++)
+        if (hops == 0 || datum->origin == VALUE_OF_MERGE ||
+            !needs_no_earlier_iteration(trial, datum->inputs[i], hops - 1))
+            return false;
+    return true;
+}
+
+/* The compiler has peeled the start of the first iteration, and enters the loop past it. */
+static bool is_from_rotated_start(const Trial *trial, const Datum *merge, const Datum *update)
+{
+    return is_in_loop(trial, update) && update->node->offset < merge->node->offset &&
+           merge->node->loop == update->node->loop &&
+           !plan_block_at(trial->loop->routine->plan, merge->node->offset)->is_test &&
+           needs_no_earlier_iteration(trial, update, MOST_HOPS);
+}
+
 static bool is_stored_as_it_is(const Trial *trial, const Datum *datum)
 {
     EACH_USER (user, datum)
@@ -214,7 +234,8 @@ static bool try_recomputed(Trial *trial, const Datum *merge)
 {
     const Datum *update = carried_update(trial->loop, merge);
     bool is_counted = variance_of(&trial->variances, merge) == VARIANCE_COUNTED;
-    if (!is_counted && (!is_kept_load(trial, update, MOST_HOPS) || is_stored_as_it_is(trial, update)))
+    bool is_kept = is_kept_load(trial, update, MOST_HOPS) || is_from_rotated_start(trial, merge, update);
+    if (!is_counted && (!is_kept || is_stored_as_it_is(trial, update)))
         return false;
     bool is_slot = merge->variable >= LOCATION_COUNT;
     Name name = is_slot ? name_of_slot(trial, merge)

@@ -193,7 +193,7 @@ void trial_judge_links(Trial *trial)
     }
     g_autoptr(GHashTable) culprits = g_hash_table_new(place_key_hash, NULL);
     EACH_ITEM (Link, link, trial->loop->links)
-        if (link->kind == LINK_RAW && blocks(trial, link))
+        if (link->kind == LINK_RAW && link->homes[0].kind != HOME_KERNEL && blocks(trial, link))
             g_hash_table_add(culprits, place_to_key(link->from));
     EACH_ITEM (Link, link, trial->loop->links) {
         bool is_culprit = g_hash_table_contains(culprits, place_to_key(link_writer(link)));

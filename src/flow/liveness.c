@@ -38,15 +38,9 @@ static void summarise(Node *node, GArray *operations)
         node->sets |= operation_writes(operation);
         node->flow = operation->flow;
     }
+    node->variadic_arguments =
+        operations_variadic_arguments((const Operation *)(void *)operations->data, operations->len);
     node->routine->clobbered |= node->sets & CALLS_MAY_CLOBBER;
-}
-
-LocationSet liveness_arguments(const Node *node)
-{
-    LocationSet arguments = 0;
-    for (const Arc *call = node->calls; call; call = call->next_out)
-        arguments |= call->to->live & LOCATIONS_OF_ARGUMENTS;
-    return arguments;
 }
 
 LocationSet liveness_clobbered(const Node *node)
@@ -70,17 +64,38 @@ static bool spread_clobbered(Node *node)
     return widen(&node->routine->clobbered, liveness_clobbered(node));
 }
 
+/* Linkage is one routine for many callees, so calls are followed through it. Returns whether any results grew. */
+static bool visit_callees(const Arc *calls, LocationSet used_after, LocationSet *arguments, bool is_first)
+{
+    bool has_grown = false;
+    for (const Arc *call = calls; call; call = call->next_out) {
+        Routine *callee = call->to->routine;
+        if (is_first && callee->function && callee->function->is_plt) {
+            has_grown |= visit_callees(call->to->calls, used_after, arguments, false);
+            continue;
+        }
+        *arguments |= call->to->needed | (call->to->live & used_after & LOCATIONS_PASSED_THROUGH);
+        has_grown |= widen(&callee->results, used_after & callee->clobbered & LOCATIONS_OF_RESULTS);
+    }
+    return has_grown;
+}
+
 static bool spread_live(Node *node)
 {
     bool is_call = node->flow == FLOW_CALL || node->flow == FLOW_CALL_INDIRECT;
-    LocationSet after = node->flow == FLOW_RETURN || (node->calls && !is_call) ? node->routine->results : 0;
-    for (const Arc *arc = node->out; arc; arc = arc->next_out)
-        after |= arc->to->live;
-    bool has_grown = false;
-    for (const Arc *call = node->calls; call; call = call->next_out)
-        has_grown |= widen(&call->to->routine->results, after & call->to->routine->clobbered & LOCATIONS_OF_RESULTS);
-    after = (after & ~(is_call || !node->out ? liveness_clobbered(node) : 0)) | liveness_arguments(node);
-    return widen(&node->live, node->uses | (after & ~node->sets)) || has_grown;
+    LocationSet live = node->flow == FLOW_RETURN || (node->calls && !is_call) ? node->routine->results : 0;
+    LocationSet needed = 0;
+    for (const Arc *arc = node->out; arc; arc = arc->next_out) {
+        live |= arc->to->live;
+        needed |= arc->to->needed;
+    }
+    LocationSet arguments = 0;
+    bool has_grown = visit_callees(node->calls, live, &arguments, true);
+    bool is_variadic = arguments & LOCATIONS_OF_VARIADIC_COUNT && node->variadic_arguments;
+    node->arguments = arguments & (is_variadic ? node->variadic_arguments : LOCATIONS_OF_ARGUMENTS);
+    LocationSet kept = ~(is_call || !node->out ? liveness_clobbered(node) : 0);
+    has_grown |= widen(&node->needed, node->uses | (((needed & kept) | node->arguments) & ~node->sets));
+    return widen(&node->live, node->needed | (live & kept & ~node->sets)) || has_grown;
 }
 
 /* Backwards, since callees are met after their callers and most arcs lead forwards. */

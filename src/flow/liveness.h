@@ -4,11 +4,11 @@
 
 #include "flow/observed.h"
 
-/* Fills in each node's `live`, and each routine's `clobbered` and `results`: the results that some caller used. */
+/* Fills in the `arguments` of each node's call, and each routine's `clobbered` and `results`: the results that some
+ * caller used. */
 void liveness_compute(const Observed *observed);
 
 /* Of the call or tail call that ends a node. */
-LocationSet liveness_arguments(const Node *node);
 LocationSet liveness_clobbered(const Node *node);
 
 /* Appends to an array of Operation. False if the code is not at hand. */

@@ -33,7 +33,9 @@ struct Node {
 
     /* See liveness.h. */
     Flow flow : 8;
-    LocationSet uses, sets, live;
+    LocationSet uses, sets, variadic_arguments, arguments;
+    LocationSet needed; /* at its start, by the function's own instructions and its callees */
+    LocationSet live;   /* those, and what it may leave as its result */
 };
 
 /* A read of something that the program wrote. */

@@ -106,7 +106,7 @@ static void make_call(const Builder *builder, Datum **state, Step *step)
 {
     Datum *inputs[LOCATION_COUNT];
     Datum *call = step->result =
-        add_datum(builder, VALUE_OF_CALL, step, inputs, add_inputs(inputs, 0, state, liveness_arguments(step->node)));
+        add_datum(builder, VALUE_OF_CALL, step, inputs, add_inputs(inputs, 0, state, step->node->arguments));
     call->kind = kind_of_call(step->node);
     call->origin = call->kind ? VALUE_OF_OPERATION : VALUE_OF_CALL;
     call->is_live = true;

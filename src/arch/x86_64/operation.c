@@ -5,6 +5,7 @@
 
 enum {
     WORD_BYTES = 8,
+    VECTOR_ARGUMENTS = 8,
     FIRST_DWARF_VECTOR = 17,
     FIRST_DWARF_HIGH_VECTOR = 67,
     FIRST_DWARF_FLOAT = 33,
@@ -284,6 +285,25 @@ LocationSet operation_reads(const Operation *operation)
 LocationSet operation_writes(const Operation *operation)
 {
     return operation->other_outputs | set_of(operation->output);
+}
+
+LocationSet operations_variadic_arguments(const Operation *operations, size_t count)
+{
+    static const Gpr order[] = {GPR_RDI, GPR_RSI, GPR_RDX, GPR_RCX, GPR_R8, GPR_R9};
+    LocationSet written = 0;
+    uint64_t vectors = UINT64_MAX;
+    for (const Operation *operation = operations; operation < operations + count; operation++) {
+        written |= operation_writes(operation);
+        if (operation_writes(operation) & LOCATIONS_OF_VARIADIC_COUNT)
+            vectors = operation->kind == OPERATION_COPY && operation->inputs[0] == LOCATION_CONSTANT
+                          ? (uint64_t)operation->constant
+                          : UINT64_MAX;
+    }
+    LocationSet arguments = LOCATION_BIT(GPR_RDI);
+    for (size_t i = sizeof order / sizeof *order; i-- > 1;)
+        arguments |=
+            written & LOCATION_BIT(order[i]) || arguments != LOCATION_BIT(GPR_RDI) ? LOCATION_BIT(order[i]) : 0;
+    return vectors <= VECTOR_ARGUMENTS ? arguments | (LOCATION_BIT(vectors) - 1) << LOCATION_FIRST_VECTOR : 0;
 }
 
 const char *location_name(Location location)

@@ -28,6 +28,8 @@ enum {
 /* The calling convention. */
 #define LOCATIONS_OF_ARGUMENTS (UINT64_C(0x3c6) | UINT64_C(0xff) << LOCATION_FIRST_VECTOR)
 #define LOCATIONS_OF_RESULTS (UINT64_C(0x5) | UINT64_C(3) << LOCATION_FIRST_VECTOR | LOCATION_BIT(LOCATION_FLOAT_STACK))
+#define LOCATIONS_OF_VARIADIC_COUNT UINT64_C(1)
+#define LOCATIONS_PASSED_THROUGH (UINT64_C(1) << LOCATION_FIRST_VECTOR) /* an argument that may be the result */
 #define LOCATIONS_KEPT_BY_CALLS UINT64_C(0xf038)
 
 typedef enum {
@@ -95,6 +97,10 @@ bool operation_decode(const uint8_t *bytes, size_t available, uint64_t addr, Ope
 /* Registers only. */
 LocationSet operation_reads(const Operation *operation);
 LocationSet operation_writes(const Operation *operation);
+
+/* A variadic function saves every register that could hold an argument. Its caller says how many vectors do, and sets
+ * the others just before. These are the arguments if the block's operations end in such a call; otherwise 0. */
+LocationSet operations_variadic_arguments(const Operation *operations, size_t count);
 
 const char *location_name(Location location);
 unsigned location_dwarf_number(Location location);
