@@ -16,6 +16,10 @@ set(perf "--sampler perf")
 set(ptrace "--sampler ptrace")
 set(deep "--strategy deep")
 set(callgraph "--strategy callgraph")
+# These name a build of the target instead.
+set(O0 O0)
+set(O2 O2)
+set(avx2 avx2)
 
 # NAME_test.c becomes the test e2e.NAME, or a test e2e.NAME.MODE for each mode: a variable above, with sonde's options.
 function(e2e_test name)
@@ -44,10 +48,11 @@ e2e_test(denied)
 e2e_test(diagnose deep callgraph ptrace)
 e2e_test(diff)
 e2e_test(export)
-foreach(name corpus dependences graphs oracle runs)
-    add_executable(e2e.flow_${name} flow_${name}_test.c)
-    target_link_libraries(e2e.flow_${name} PRIVATE e2e_support)
-endforeach()
+e2e_test(flow_corpus)
+e2e_test(flow_dependences O0 O2 avx2)
+e2e_test(flow_graphs O0 O2)
+e2e_test(flow_oracle)
+e2e_test(flow_runs)
 e2e_test(metrics)
 e2e_test(places)
 e2e_test(probe counting timing)
@@ -60,6 +65,10 @@ e2e_test(sampling_hazards perf ptrace)
 e2e_test(servers)
 e2e_test(transparency perf ptrace counting)
 e2e_test(waiting perf ptrace)
+
+# `sonde flow` doesn't pass all of these yet.
+set_tests_properties(e2e.flow_corpus e2e.flow_dependences.O0 e2e.flow_dependences.O2 e2e.flow_dependences.avx2
+    e2e.flow_graphs.O0 e2e.flow_oracle e2e.flow_runs PROPERTIES DISABLED ON)
 
 # These judge shares of samples, which a virtual machine's host can distort for seconds. `make test` gives them a second
 # try. Those that look for harm to a target, or for an exact count, get none.

@@ -96,7 +96,7 @@ static void the_state_of_rand_is_charged_to_its_call(void **state)
 static void libraries_have_no_loops_and_no_ends_of_dependences(void **state)
 {
     assert_no_row(followed(state),
-                  "loops JOIN functions f ON f.id = function_id WHERE module NOT LIKE 'dependences%%'");
+                  "loops l JOIN functions f ON f.id = l.function_id WHERE module NOT LIKE 'dependences%%'");
     assert_no_row(followed(state), "dependences JOIN functions f ON f.id IN (from_function_id, to_function_id)"
                                    " WHERE module NOT LIKE 'dependences%%'");
 }
@@ -149,6 +149,11 @@ static void a_loop_that_became_a_memmove_still_binds_the_one_around_it(void **st
 {
     assert_serial(followed(state), "shifts");
     assert_no_row(followed(state), "loops WHERE line = %d AND verdict != 'serial'", line_of("shift"));
+}
+
+static void an_iteration_that_was_peeled_off_still_counts(void **state)
+{
+    assert_loop(followed(state), "peeled", "clause IS NULL");
 }
 
 static void only_bytes_that_overlap_are_a_dependence(void **state)
@@ -256,6 +261,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_plain_sum_is_a_reduction_and_its_index_an_induction),
         cmocka_unit_test(a_distance_is_in_iterations_of_the_compiled_loop),
         cmocka_unit_test(a_loop_that_became_a_memmove_still_binds_the_one_around_it),
+        cmocka_unit_test(an_iteration_that_was_peeled_off_still_counts),
         cmocka_unit_test(only_bytes_that_overlap_are_a_dependence),
         cmocka_unit_test(a_minimum_is_found_by_branch_and_by_move),
         cmocka_unit_test(the_place_of_a_maximum_is_a_reduction),

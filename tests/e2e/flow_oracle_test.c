@@ -185,15 +185,17 @@ static void note_last_writer(Oracle *oracle, const char *kind, const Byte *byte)
             note(oracle, kind, &byte->write, level, true);
 }
 
-/* Only a read of a value from before the loop blocks it. Only the innermost such loop is promised exact figures. */
+/* Only the innermost loop that carries a write after a read is promised exact figures. */
 static void note_readers(Oracle *oracle, const Byte *byte)
 {
     bool is_innermost = true;
-    for (int level = oracle->depth - 1; level >= 0 && byte->write.runs[level] != oracle->now.runs[level]; level--) {
+    for (int level = oracle->depth - 1; level >= 0; level--) {
         for (int i = (int)byte->reads->len - 1; i >= 0; i--) {
             const Moment *read = &g_array_index(byte->reads, Moment, i);
             if (is_carried(oracle, read, level)) {
                 note(oracle, "WAR", read, level, is_innermost);
+                if (byte->write.runs[level] != oracle->now.runs[level])
+                    note(oracle, "WAR of an older value", read, level, is_innermost);
                 is_innermost = false;
                 break;
             }
@@ -301,6 +303,11 @@ static void add_tables(const Run *run, const Oracle *oracle)
     for (const GList *item = lines; item; item = item->next)
         g_string_append_printf(sql, "INSERT INTO unprivatisable VALUES (%d);", GPOINTER_TO_INT(item->data));
     execute(run, sql->str);
+    /* A WAR blocks a loop if the value came from before the loop, or if its store has a RAW there too. */
+    execute(run, "DELETE FROM truth WHERE kind = 'WAR' AND (line, from_line, to_line) NOT IN"
+                 " (SELECT line, from_line, to_line FROM truth WHERE kind = 'WAR of an older value')"
+                 " AND (line, to_line) NOT IN (SELECT line, from_line FROM truth WHERE kind = 'RAW');"
+                 "DELETE FROM truth WHERE kind = 'WAR of an older value'");
 }
 
 static Run *follow_and_interpret(Statement **nests)
@@ -337,6 +344,7 @@ static const Run *followed(void **state)
 
 #define FIGURES "SELECT line, kind, from_line, to_line, distance, count FROM "
 #define STORES "SELECT line, to_line FROM "
+#define CLAIMED_EXACT "kind = 'WAR' AND (line, to_line) NOT IN (" STORES "found WHERE kind = 'WAR' AND NOT exact)"
 
 /* A failure shows the rows of `part` that `whole` lacks. */
 static void assert_within(const Run *run, const char *part, const char *whole)
@@ -356,10 +364,14 @@ static void writes_after_reads_are_the_oracles(void **state)
     const Run *run = followed(state);
     assert_within(run, STORES "truth WHERE kind = 'WAR'", STORES "found WHERE kind = 'WAR'");
     assert_within(run, STORES "found WHERE kind = 'WAR'", STORES "truth WHERE kind = 'WAR'");
-    assert_within(run, FIGURES "truth WHERE kind = 'WAR' AND (line, to_line) NOT IN (" STORES "truth WHERE NOT exact)",
-                  FIGURES "found WHERE exact");
-    assert_within(run, FIGURES "found WHERE kind = 'WAR' AND (line, to_line) NOT IN (" STORES "found WHERE NOT exact)",
-                  FIGURES "truth");
+    assert_within(run, FIGURES "truth WHERE " CLAIMED_EXACT, FIGURES "found");
+    assert_within(run, FIGURES "found WHERE " CLAIMED_EXACT, FIGURES "truth");
+}
+
+static void a_write_after_read_is_exact_unless_two_loops_carry_it(void **state)
+{
+    assert_no_row(followed(state), "found WHERE kind = 'WAR' AND NOT exact"
+                                   " AND (line, to_line) NOT IN (" STORES "truth WHERE NOT exact)");
 }
 
 static void writes_after_writes_are_the_oracles_where_they_block(void **state)
@@ -386,6 +398,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_after_writes_are_the_oracles),
         cmocka_unit_test(writes_after_reads_are_the_oracles),
+        cmocka_unit_test(a_write_after_read_is_exact_unless_two_loops_carry_it),
         cmocka_unit_test(writes_after_writes_are_the_oracles_where_they_block),
         cmocka_unit_test(verdicts_follow_from_the_oracles_dependences),
     };

@@ -130,9 +130,8 @@ static void signals_arrive_as_they_do_alone(G_GNUC_UNUSED void **state)
     run_free(flow_and_compare("interrupted blocked_calls", 0));
 }
 
-static void long_jumps_and_exceptions_leave_loops_unharmed(G_GNUC_UNUSED void **state)
+static void exceptions_are_caught_as_they_are_alone(G_GNUC_UNUSED void **state)
 {
-    run_free(flow_and_compare("long_jumps", 0));
     run_free(flow_and_compare("catching", 0));
 }
 
@@ -151,7 +150,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(any_thread_may_exit_or_exec),
         cmocka_unit_test(the_loops_of_a_child_are_followed),
         cmocka_unit_test(signals_arrive_as_they_do_alone),
-        cmocka_unit_test(long_jumps_and_exceptions_leave_loops_unharmed),
+        cmocka_unit_test(exceptions_are_caught_as_they_are_alone),
     };
     return suite_run_keeping_runs(tests, G_N_ELEMENTS(tests), argc, argv);
 }

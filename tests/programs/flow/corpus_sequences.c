@@ -174,9 +174,9 @@ KEPT static unsigned fibonacci(int n)
 KEPT static double square_root(double x)
 {
     double guess = x;
-    do { /* expect: serial */
+    do {
         guess = 0.5 * (guess + x / guess);
-    } while (fabs(guess * guess - x) > 1e-9);
+    } while (fabs(guess * guess - x) > 1e-9); /* expect: serial */
     return guess;
 }
 

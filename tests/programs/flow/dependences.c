@@ -209,6 +209,13 @@ KEPT static void shift_repeatedly(int times, int n, int *a)
             a[i] = a[i + 1];
 }
 
+/* An optimiser takes the last iteration, which has the only dependence, out of the loop. */
+KEPT static void close_ring(long n, int *a)
+{
+    for (long i = 0; i < n; i++) /* mark: peeled */
+        a[i] = a[i + 1 < n ? i : 0] * 3 + 1;
+}
+
 KEPT static void bump_chars(int n, char *text)
 {
     for (int i = 0; i < n; i++) /* mark: adjacent_chars */
@@ -386,6 +393,7 @@ static void run_memory(int n)
     TRY(share_scratch(n, SCRATCH, a));
     TRY(generate(n, a));
     TRY(shift_repeatedly(5, n, a));
+    TRY(close_ring(n, a));
     TRY(bump_chars(n, (char *)a));
     TRY(bump_overlapping_words(n, (char *)a));
     a = calloc(LENGTH + 8, sizeof *a);

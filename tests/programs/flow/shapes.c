@@ -75,10 +75,10 @@ KEPT static void visit_rows(int rows)
 
 KEPT static void halve(int number)
 {
-    do { /* mark: halvings */
+    do {
         on_halving();
         number /= 2;
-    } while (number);
+    } while (number); /* mark: halvings */
 }
 
 KEPT static void visit_pages(int pages)

@@ -13,11 +13,11 @@ KEPT static void warm_up(size_t count, long *words)
         words[i] = (long)(i * i);
 }
 
-/* Only the last iteration reads what another wrote, so a tool that has forgotten it sees no dependence. */
-KEPT static void stream(size_t count, long *words)
+/* Only one late iteration reads what another wrote, so a tool that has forgotten it sees no dependence. */
+KEPT static void stream(size_t count, size_t late, long *words)
 {
     for (size_t i = 0; i < count; i += STRIDE) /* mark: stream */
-        words[i] = words[i + STRIDE < count ? i : count / 2] * 3 + 1;
+        words[i] = words[i == late ? count / 2 : i] * 3 + 1;
 }
 
 int main(int argc, char **argv)
@@ -30,7 +30,7 @@ int main(int argc, char **argv)
     for (volatile int pass = 0, mixed = 1; pass < 4; pass++) { /* mark: around_stream */
         mixed = mixed * mixed % 1000 + 3;
         if (pass == 3)
-            stream(count, words);
+            stream(count, count - STRIDE, words);
     }
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
