@@ -156,18 +156,11 @@ static void write_counting_losses(const json_t *run, GString *out)
 
 static void write_flow_losses(const json_t *run, GString *out)
 {
-    if (field_text(run, "within", NULL)) {
-        g_string_append(out, "Data flow was followed only within ");
-        append_printable(out, field_text(run, "within", ""));
-        g_string_append(out, ".\n");
-    }
-    if (field_count(run, "shadow_drops") == 0)
+    if (!field_text(run, "within", NULL))
         return;
-    g_string_append_printf(out, "The record of accesses reached its limit of %s, and was dropped ",
-                           text_bytes(field_count(run, "max_memory")).text);
-    append_counted(out, field_count(run, "shadow_drops"), "time", "times");
-    g_string_append(out, ". A loop that this could\nhave hidden a dependence from is unknown. Raise it with: sonde "
-                         "flow --max-memory SIZE\n");
+    g_string_append(out, "Data flow was followed only within ");
+    append_printable(out, field_text(run, "within", ""));
+    g_string_append(out, ".\n");
 }
 
 /* An object from each reason to its rows, in the order in which the reasons first appear. */

@@ -32,7 +32,7 @@ function edit(from, to, sql) {
 
 const grouped = (count) => count.toLocaleString("en");
 
-function makeHostile(from, to) {
+function makeHostile(from, to, ...ownColumns) {
     const text = `'${HOSTILE.replaceAll("'", "''")}' || CAST(x'ff' AS TEXT)`;
     const append = (...columns) => columns.map((column) => `${column} = ${text} || ${column}`).join(", ");
     const updates = {
@@ -42,6 +42,7 @@ function makeHostile(from, to) {
         findings: append("function", "object", "explanation", "kind"),
         experiments: append("focus", "object", "verdict"),
         run: `${append("value")} WHERE key IN ('command', 'program')`,
+        ...Object.fromEntries(ownColumns.map(([table, column]) => [table, append(column)])),
     };
     edit(
         from,
@@ -67,7 +68,19 @@ before(async () => {
     );
     makeHostile("lock", "hostile");
     makeHostile("old", "hostile-counts");
-    for (const name of ["lock", "old", "probe", "oldest", "paused", "hostile", "hostile-counts"])
+    run("sonde", "flow", "-o", "flow.sonde", "--", "grains-O2");
+    makeHostile("flow", "hostile-flow", ["_names", "name"], ["_tasks", "calls"]);
+    for (const name of [
+        "lock",
+        "old",
+        "probe",
+        "oldest",
+        "paused",
+        "hostile",
+        "hostile-counts",
+        "flow",
+        "hostile-flow",
+    ])
         run("sonde", "html", `${name}.sonde`);
     run("sonde", "diff", "old.sonde", "new.sonde", "--html", "diff.html");
     run("sonde", "diff", "old.sonde", "hostile-counts.sonde", "--html", "hostile-diff.html");
@@ -104,6 +117,7 @@ async function visitTabs(page, check) {
 
 const TABS = {
     lock: "Findings, Flame graph, Timeline, Functions, Source, Search history, Cost",
+    flow: "Loops, Summary, Functions",
     probe: "Summary, Functions, Cost",
     oldest: "Findings, Flame graph, Timeline, Functions, Source, Search history, Cost",
     diff: "Changes, Flame graph",
@@ -125,7 +139,7 @@ for (const [name, expected] of Object.entries(TABS)) {
     );
 }
 
-for (const name of ["hostile", "hostile-counts", "hostile-diff"]) {
+for (const name of ["hostile", "hostile-counts", "hostile-flow", "hostile-diff"]) {
     pageTest(`names stay text in ${name}`, name, "function=1&thread=each&experiments=all", async (page) => {
         assert.match(await page.title(), /^<\/script><img src=x/);
         assert.match(await textOf(page, "main"), /<\/script><img src=x onerror=alert\(1\)>"q" 'r';/);
@@ -280,6 +294,28 @@ pageTest("the cost is drawn against the budget", "lock", "view=cost", async (pag
         ask("lock", "SELECT count(*) FROM costs"),
     );
     assert.match(await textOf(page, ".legend"), /budget of 30%/);
+});
+
+pageTest("a flow opens on its advice and its nest, and a loop shows its dependences", "flow", "", async (page) => {
+    assert.equal(
+        await textOf(page, ".finding .directive"),
+        `#pragma omp ${ask("flow", "SELECT clause FROM loops WHERE rank = 1")}`,
+    );
+    await page.getByRole("button", { name: /^All/ }).click();
+    assert.equal(await page.locator(".nest tbody tr").count(), ask("flow", "SELECT count(*) FROM loops"));
+    const loop = ask("flow", "SELECT id FROM loops WHERE function = 'churn'");
+    await page.locator(".nest a", { hasText: "in churn" }).click();
+    assert.match(await textOf(page, ".panel h2"), new RegExp(`^serial Loop ${loop}, grains.c`));
+    assert.match(await textOf(page, ".nest [aria-current]"), /in churn$/);
+    assert.equal(
+        await page.locator(".panel path.blocking").count(),
+        ask("flow", `SELECT sum(blocking) FROM dependences WHERE loop = ${loop}`),
+    );
+    assert.match(await textOf(page, ".panel tbody:has(.blocking)"), /RAWstate/);
+    assert.equal(
+        await page.locator("section:has-text('Tasks') tbody tr").count(),
+        ask("flow", "SELECT count(*) FROM tasks"),
+    );
 });
 
 pageTest("the metrics are those of the command, in each scope", "old", "view=metrics", async (page) => {

@@ -2,8 +2,16 @@
 #include "report/flow/phrases.h"
 #include "report/flow/views.h"
 
+#include <string.h>
+
 #define BLOCKED_LOOPS                                                                                                  \
     "FROM loops WHERE verdict IN ('serial', 'unknown') AND share >= " G_STRINGIFY(SMALLEST_SHARE_SHOWN)
+
+/* Where there is no room for all, those go first that merely call another's loop, as a program's outer layers do. */
+#define TELLING_LOOPS                                                                                                  \
+    "WITH blocked AS (SELECT * " BLOCKED_LOOPS ") SELECT * FROM blocked WHERE id IN (SELECT id FROM blocked b"         \
+    " ORDER BY most_iterations < 2 OR EXISTS (SELECT 1 FROM blocked WHERE parent = b.id"                               \
+    " AND function_id != b.function_id AND share > 0.95 * b.share), share DESC, id LIMIT %d) ORDER BY share DESC, id"
 
 static void rows_set_kind(const json_t *rows, const char *kind)
 {
@@ -51,8 +59,7 @@ void advice_build(Profile *profile, int limit, json_t *document)
     json_object_set_new(document, "advice", advice);
     document_set_omitted(document, "advice_omitted", profile,
                          "SELECT (SELECT count(rank) FROM loops) + (SELECT count(rank) FROM tasks)", advice);
-    json_t *blocked =
-        document_select(profile, "SELECT * " BLOCKED_LOOPS " ORDER BY share DESC, id LIMIT %d", limit_sql(limit));
+    json_t *blocked = document_select(profile, TELLING_LOOPS, limit_sql(limit));
     loops_add_dependences(profile, blocked, 1);
     json_object_set_new(document, "blocked", blocked);
     document_set_omitted(document, "blocked_omitted", profile, "SELECT count(*) " BLOCKED_LOOPS, blocked);
@@ -100,7 +107,8 @@ static void write_blocked_loop(const json_t *loop, GString *out)
     const json_t *dependence = json_array_get(json_object_get(loop, "dependences"), 0);
     append_loop_heading(out, loop);
     append_reason(out, loop);
-    if (!field_count(dependence, "blocking"))
+    bool is_in_reason = strstr(field_text(loop, "reason", ""), field_text(dependence, "variable", ""));
+    if (!field_count(dependence, "blocking") || is_in_reason)
         return;
     g_string_append(out, "   Blocked by: ");
     append_dependence(out, dependence);

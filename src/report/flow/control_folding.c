@@ -2,8 +2,11 @@
 
 #include "base/scoped.h"
 
+#include <stdlib.h>
+
 enum {
     MOST_NODES = 36,
+    CALLERS_KEPT = 4, /* of those nodes, for the sake of their callees' work */
     MOST_EDGES = 90,
     EDGES_OF_A_CROWD = 40, /* kept where there are more, beside the heaviest way in and out of each node */
     NEAR_LINES = 30,
@@ -84,7 +87,14 @@ static int compare_heaviest_nodes_first(const void *left, const void *right)
 {
     const FlowNode *a = *(FlowNode *const *)left;
     const FlowNode *b = *(FlowNode *const *)right;
-    return COMPARE((double)b->work + b->callee_work, (double)a->work + a->callee_work) ?: COMPARE(a->number, b->number);
+    return COMPARE(b->work, a->work) ?: COMPARE(a->number, b->number);
+}
+
+static int compare_heaviest_with_callees_first(const void *left, const void *right)
+{
+    const FlowNode *a = *(FlowNode *const *)left;
+    const FlowNode *b = *(FlowNode *const *)right;
+    return COMPARE((double)b->work + b->callee_work, (double)a->work + a->callee_work);
 }
 
 static void fold_node(ControlGraph *graph, FlowNode *node)
@@ -104,7 +114,9 @@ static void fold_cold_nodes(ControlGraph *graph)
     EACH_POINTER (FlowNode, node, graph->nodes)
         if (node->kind == NODE_CODE && !node->merged_into)
             g_ptr_array_add(code, node);
-    g_ptr_array_sort(code, compare_heaviest_nodes_first);
+    g_ptr_array_sort(code, compare_heaviest_with_callees_first);
+    if (code->len > CALLERS_KEPT)
+        qsort(code->pdata + CALLERS_KEPT, code->len - CALLERS_KEPT, sizeof(gpointer), compare_heaviest_nodes_first);
     for (guint i = 0; i < MIN(code->len, MOST_NODES); i++)
         for (Region *region = ((FlowNode *)code->pdata[i])->region; region; region = region->parent)
             region->is_drawn = true;

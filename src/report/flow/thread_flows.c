@@ -19,7 +19,13 @@ void thread_flows_build(Profile *profile, int limit, json_t *document)
     document_set_omitted(document, "thread_flows_omitted", profile, "SELECT count(*) FROM thread_flows", flows);
 }
 
-/* The rows of pairs have no functions, and a table leaves out columns that stay empty. */
+/* The rows of pairs have no such field, and a table leaves out columns that stay empty. */
+static void table_add_function(Table *table, const json_t *row, const char *key)
+{
+    table_take(table,
+               json_object_get(row, key) ? name_fit(field_text(row, key, "[unknown]"), NAME_WIDTH_IN_TABLE) : NULL);
+}
+
 static void write_rows(const json_t *rows, GString *out)
 {
     g_autoptr(Table) table = table_new();
@@ -29,8 +35,8 @@ static void write_rows(const json_t *rows, GString *out)
         table_add(table, text_count(field_count(row, "bytes")).text);
         table_add_printf(table, "%" G_GUINT64_FORMAT, field_count(row, "from_thread"));
         table_add_printf(table, "%" G_GUINT64_FORMAT, field_count(row, "to_thread"));
-        table_take(table, field_name(row, "from_function", NAME_WIDTH_IN_TABLE));
-        table_take(table, field_name(row, "to_function", NAME_WIDTH_IN_TABLE));
+        table_add_function(table, row, "from_function");
+        table_add_function(table, row, "to_function");
     }
     append_break(out);
     table_render(table, out);

@@ -23,7 +23,7 @@ static inline Grain grain_unranked(uint64_t instructions)
 static inline void followed_add_loops(Draft *draft)
 {
     const LoopRow loops[] = {
-        {0, spot_at(FLOW_MAIN, 10), NULL, 8, 1, 1, 1, 10, 10, VERDICT_SERIAL, "it carries grid", NULL,
+        {0, spot_at(FLOW_MAIN, 10), NULL, 8, 1, 1, 1, 10, 10, VERDICT_SERIAL, "one step needs the last", NULL,
          grain_unranked(800000)},
         {1,
          spot_at(FLOW_RELAX, 5),

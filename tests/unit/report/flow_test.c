@@ -102,12 +102,12 @@ static void graphs_show_blocks_loops_calls_and_dependences(G_GNUC_UNUSED void **
     g_autofree char *plain = graphs_laid_out(draft, (GraphRequest){.function = "main"}, &source);
     ASSERT_IN_ORDER(source, "cluster_loop_1", "serial", "10 iterations", "main.c:11–13", "10× call relax",
                     "10× indirect call memcpy", "}", "cluster_loop_3", "[label=\" 1\", penwidth=0.7, style=dashed");
-    assert_holds(plain, "RAW grid\\n loop 1, distance 1");
+    assert_holds(plain, "RAW in loop 1\\ngrid\\ndistance 1");
     assert_holds(plain, "\\\"];\\\\N&lt;\\\\x0a");
 
     g_autofree char *of_loop = NULL;
     g_free(graphs_laid_out(draft, (GraphRequest){.loop = "main.c:10"}, &of_loop));
-    ASSERT_IN_ORDER(of_loop, "entry", "exit", "WAR old", "next");
+    ASSERT_IN_ORDER(of_loop, "entry", "exit", "WAR in loop 1", "next");
     assert_lacks(of_loop, "main.c:21");
 
     g_autofree char *hottest = NULL;

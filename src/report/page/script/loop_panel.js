@@ -4,19 +4,24 @@ import { formatCount, formatSource, shortName } from "./format.js";
 import { directiveLine, grainFacts, omittedNote, placeName, verdictBadge } from "./grain.js";
 import { table } from "./table.js";
 
-const DEPENDENCES_DRAWN = 12;
+const DEPENDENCES_DRAWN = 8;
 const END = { width: 190, height: 26, pitch: 44 };
 const ARC_PIXELS = 22;
+
+/** @param {Dependence} one */
+function dependenceEnds(one) {
+    return [
+        formatSource(one.from_file, one.from_line) || shortName(one.from_function ?? "?"),
+        formatSource(one.to_file, one.to_line) || shortName(one.to_function ?? "?"),
+    ];
+}
 
 /**
  * The ends stand in a column, and each dependence is a numbered arc beside it.
  * @param {Dependence[]} dependences
  */
 function dependenceGraph(dependences) {
-    const pairs = dependences.map((one) => [
-        formatSource(one.from_file, one.from_line) || shortName(one.from_function ?? "?"),
-        formatSource(one.to_file, one.to_line) || shortName(one.to_function ?? "?"),
-    ]);
+    const pairs = dependences.map(dependenceEnds);
     const ends = [...new Set(pairs.flat())].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
     const middle = (/** @type {string} */ end) => (ends.indexOf(end) + 0.5) * END.pitch;
     const graph = svg("svg", {
@@ -69,9 +74,16 @@ function dependenceTable(dependences) {
         {
             title: "Variable",
             kind: "name",
-            cell: (one) => html("span", { class: "code", title: one.variable }, one.variable),
+            cell: (one) =>
+                html(
+                    "span",
+                    {
+                        class: "code",
+                        title: `${one.variable}: ${dependenceEnds(one).join(" → ")}, through ${one.through}`,
+                    },
+                    one.variable,
+                ),
         },
-        { title: "Through", kind: "number minor", cell: (one) => one.through },
         { title: "Distance", cell: (one) => one.distance !== null && marked(one, one.distance) },
         { title: "Count", cell: (one) => marked(one, one.count) },
     ];

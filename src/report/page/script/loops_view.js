@@ -1,4 +1,5 @@
 // What could run in parallel: the advice, the loop nest with one loop in detail, tasks, and what threads share.
+import { choiceControl } from "./controls.js";
 import { card, html, meter, note, refill } from "./dom.js";
 import { formatCount, formatPercent } from "./format.js";
 import { directiveLine, formatSpeedup, grainFacts, omittedNote, placeName, verdictBadge } from "./grain.js";
@@ -7,6 +8,7 @@ import { functionLink, routeLink } from "./route.js";
 import { table } from "./table.js";
 
 const ADVICE_SHOWN = 3;
+const LIGHTEST_LOOP_SHOWN = 0.001;
 const DEEPEST_LOOP_INDENT = 10;
 
 /** @param {Flow["advice"][number]} row */
@@ -110,25 +112,54 @@ function sharingCard(data, flow) {
 }
 
 /**
- * The list is made once, so that it stays as long as it was made to grow.
+ * With those around them. Going backwards, a loop's parent is the next that lies less deep.
+ * @param {NestedLoop[]} loops
+ */
+function heavyLoops(loops) {
+    let depth = 0;
+    const kept = [...loops].reverse().filter((loop) => {
+        if (loop.share < LIGHTEST_LOOP_SHOWN && loop.depth >= depth) return false;
+        depth = loop.depth;
+        return true;
+    });
+    return kept.reverse();
+}
+
+/**
+ * The table is kept while another loop is chosen, so that it stays as long as it was made to grow.
  * @param {Flow} flow
  * @returns {View}
  */
 function nestView({ loops, loops_omitted }) {
-    const list = html("div", { class: "card nest" });
+    const heavy = heavyLoops(loops);
+    const choice = choiceControl("loops", "Loops shown", [
+        ["", `${formatPercent(LIGHTEST_LOOP_SHOWN)} or more`],
+        ["all", `All ${formatCount(loops.length)}`],
+    ]);
+    const list = html("div");
     const panel = html("aside", { class: "card panel" });
-    const element = html("div", { class: "split" }, list, panel);
+    const title = html("div", { class: "toolbar" }, html("h2", {}, "The loop nest"), choice.element);
+    /** @type {NestedLoop[]} */
+    let listed = [];
     /** @type {NestedLoop | undefined} */
     let chosen;
-    list.append(html("h2", {}, "The loop nest"), table(nestColumns(), loops), omittedNote(loops_omitted) ?? "");
     return {
-        element,
+        element: html(
+            "div",
+            { class: "split" },
+            html("div", { class: "card nest" }, title, list, omittedNote(loops_omitted)),
+            panel,
+        ),
         update(route) {
+            choice.update(route);
+            const wanted = route.get("loops") === "all" ? loops : heavy;
+            if (wanted !== listed) refill(list, table(nestColumns(), wanted));
+            listed = wanted;
             const named = loops.find(({ id }) => id === Number(route.get("loop")));
             const isNew = named !== undefined && named !== chosen;
             chosen = named ?? loops.find(({ rank }) => rank === 1) ?? loops[0];
             list.querySelector("tr[aria-current]")?.removeAttribute("aria-current");
-            list.querySelectorAll("tbody tr")[loops.indexOf(chosen)]?.setAttribute("aria-current", "true");
+            list.querySelectorAll("tbody tr")[listed.indexOf(chosen)]?.setAttribute("aria-current", "true");
             refill(panel, ...loopPanel(chosen));
             if (isNew) panel.scrollIntoView({ block: "nearest" });
         },
