@@ -242,6 +242,14 @@ KEPT static unsigned rotating_checksum(const char *text, int length)
     return check;
 }
 
+KEPT static void print_hash(int n, const int *a)
+{
+    unsigned hash = 0;
+    for (int i = 0; i < n; i++) /* expect: serial */
+        hash = hash * 31 + a[i];
+    printf("%u\n", hash);
+}
+
 KEPT static int count_words(const char *text, int length)
 {
     int words = 0;
@@ -295,7 +303,7 @@ void run_sequences(int n)
     run_histograms(n, a, x);
     fill_gaps(n, a);
     clamp(n, a, 700);
-    SHOW(a, n);
+    print_hash(n, a);
     char *text = random_text(n);
     shout(text, n);
     show_number(hash_text(text, n) + rotating_checksum(text, n) + count_words(text, n));
