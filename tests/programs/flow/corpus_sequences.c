@@ -5,6 +5,7 @@
 #include <math.h>
 
 long grand_total;
+int samples[100];
 
 KEPT static long sum(int n, const int *a)
 {
@@ -242,12 +243,13 @@ KEPT static unsigned rotating_checksum(const char *text, int length)
     return check;
 }
 
-KEPT static void print_hash(int n, const int *a)
+KEPT static void print_hash(void)
 {
     unsigned hash = 0;
-    for (int i = 0; i < n; i++) /* expect: serial */
-        hash = hash * 31 + a[i];
+    for (size_t i = 0; i < COUNT_OF(samples); i++) /* expect: serial */
+        hash = hash * 31 + samples[i];
     printf("%u\n", hash);
+    fflush(stdout);
 }
 
 KEPT static int count_words(const char *text, int length)
@@ -303,7 +305,9 @@ void run_sequences(int n)
     run_histograms(n, a, x);
     fill_gaps(n, a);
     clamp(n, a, 700);
-    print_hash(n, a);
+    SHOW(a, n);
+    memcpy(samples, a, sizeof samples);
+    print_hash();
     char *text = random_text(n);
     shout(text, n);
     show_number(hash_text(text, n) + rotating_checksum(text, n) + count_words(text, n));
