@@ -110,6 +110,8 @@ typedef struct {
     CodeSpot spot; /* of its head */
     uint32_t doubts;
     uint32_t dependence_count;
+    uint32_t obstacle_count;
+    bool has_frequent_link;
     uint64_t iterations;
     uint64_t entries;
     uint64_t most_iterations;

@@ -11,6 +11,7 @@ typedef struct LoadedModule {
 } LoadedModule;
 
 Site *sites;
+SiteFacts *site_facts;
 static SiteId site_count = 1;
 static ToolRoutine *routines;
 static HeapRef blocks;
@@ -87,9 +88,11 @@ static void add_site(AccessForm form, const ToolBlock *block, const BlockText *t
 {
     if (site_count == 1 << SITE_BITS)
         request_stop(STOP_CACHE_FULL, 0, NULL, 0);
-    Site *site = &sites[site_count++];
-    *site = (Site){form, .step = (uint8_t)step, .spot = block->routine->spot};
-    site->spot.offset =
+    sites[site_count] =
+        (Site){form.is_simple && form.bytes <= LINE_BYTES ? (uint8_t)form.bytes : 0, form.reads, .writes = form.writes};
+    SiteFacts *facts = &site_facts[site_count++];
+    *facts = (SiteFacts){form, (uint8_t)step, .spot = block->routine->spot};
+    facts->spot.offset =
         text->place.offset + (int32_t)(text->instructions[step].common.addr - text->instructions[0].common.addr);
 }
 
@@ -156,6 +159,7 @@ static StoreRef publish_block(Thread *thread, const BlockText *text)
 ToolBlock *tool_describe_block(Thread *thread, const BlockText *text)
 {
     sites = sites ?: heap_take_pages(sizeof(Site) << SITE_BITS);
+    site_facts = site_facts ?: heap_take_pages(sizeof(SiteFacts) << SITE_BITS);
     ToolRoutine *routine = text->place.routine->tool;
     ToolBlock *block = heap_take(sizeof *block);
     *block = (ToolBlock){
@@ -172,6 +176,7 @@ ToolBlock *tool_describe_block(Thread *thread, const BlockText *text)
     place_in_loop(block, text->place.offset);
     decode_accesses(thread, block, text);
     lay_out_record(block, text);
+    block->is_eventful = block->is_call || block->has_result || block->is_pause;
     return block;
 }
 
@@ -213,7 +218,4 @@ void code_disown_records(void)
     for (HeapRef ref = blocks; ref; ref = ((ToolBlock *)heap_pointer(ref))->next)
         for (size_t i = 0; i < REMEMBERED_EDGES; i++)
             ((ToolBlock *)heap_pointer(ref))->edges[i].to = 0;
-    for (Site *site = sites; site < sites + site_count; site++)
-        for (size_t kind = 0; kind <= LINK_FLOW; kind++)
-            site->links[kind] = 0;
 }

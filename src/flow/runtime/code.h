@@ -8,17 +8,22 @@
 
 typedef uint32_t SiteId; /* 0 stands for what the system does outside any call of the program's */
 
+/* What each access needs of its site, which is kept small for the cache's sake. */
+typedef struct {
+    uint8_t bytes; /* of a plain access without a segment; otherwise 0 */
+    bool reads, writes;
+    bool is_unpaired;
+    uint16_t hints[2];  /* where in the timeline its last write and read were found */
+    uint32_t last_read; /* the address's low half */
+    SiteId partner;
+} Site;
+
 typedef struct {
     AccessForm form;
-    uint64_t last_read_addr;
-    SiteId partner;
     uint8_t step;
-    bool is_unpaired;
-    uint16_t hints[2];             /* where in the timeline its last write and read were found */
-    StoreRef links[LINK_FLOW + 1]; /* the last of each kind that ended here */
     StoreRef record;
     CodeSpot spot;
-} Site;
+} SiteFacts;
 
 typedef struct ToolLoop {
     struct ToolLoop *parent; /* in its function */
@@ -27,6 +32,7 @@ typedef struct ToolLoop {
     Stamp last_start, last_iteration_start; /* of the entry that ended last */
     CodeSpot spot;
     uint32_t depth;
+    bool is_tangled;
 } ToolLoop;
 
 struct ToolRoutine {
@@ -39,30 +45,34 @@ struct ToolRoutine {
     ToolRoutine *next;
 };
 
+/* An edge that has been taken before. */
+typedef struct {
+    HeapRef to;
+    StoreRef record;
+} KnownEdge;
+
 enum {
     REMEMBERED_EDGES = 2
 };
 
 struct ToolBlock {
-    ToolRoutine *routine;
-    ToolLoop *loop;
+    KnownEdge edges[REMEMBERED_EDGES]; /* only those that stay in its call and its loop, or that it calls by */
     SiteId first_site;
     uint16_t site_count; /* its exit site follows those */
     uint16_t words;
     uint8_t count;
-    bool is_head : 1;
+    bool is_head;
+    bool is_call;
+    bool is_eventful; /* it calls, returns or pauses */
+    bool is_system;
     bool is_test : 1;
-    bool is_call : 1;
     bool has_exit_site : 1;
     bool is_pause : 1;
-    bool is_system : 1;
     bool has_arguments : 1; /* its record starts with those */
     bool has_result : 1;    /* and ends with that */
+    ToolRoutine *routine;
+    ToolLoop *loop;
     StoreRef record;
-    struct {
-        HeapRef to;
-        StoreRef record;
-    } edges[REMEMBERED_EDGES];
     HeapRef next;
 };
 
@@ -72,6 +82,7 @@ enum {
 };
 
 extern Site *sites __attribute__((visibility("hidden")));
+extern SiteFacts *site_facts __attribute__((visibility("hidden")));
 
 static inline SiteId block_exit_site(const ToolBlock *block)
 {

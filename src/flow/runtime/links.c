@@ -4,17 +4,31 @@
 #include "translate/runtime/table.h"
 
 enum {
-    /* A loop with more is past help, and they would take memory without bound. */
-    MOST_LINKS_FOR_LOOP = 1024,
+    MOST_LINKS_FOR_LOOP = 4096, /* or they would take memory without bound */
+    /* A loop is tangled by so many obstacles, once one of them has been met so often. */
+    TANGLING_OBSTACLES = 32,
+    TANGLING_COUNT = 10000,
+    RECENT_EDGE_BITS = 12,
     MOST_FLOWS = 1 << 19,
 };
 
+typedef struct {
+    StoreRef from; /* plus one for a call; a record is longer than that */
+    StoreRef to, record;
+} RecentEdge;
+
+RecentLink recent_links[1 << RECENT_LINK_BITS];
+static RecentEdge recent_edges[1 << RECENT_EDGE_BITS];
 static Table links, edges;
 static uint32_t flow_count;
 static LinkRecord *unread;
 
 void links_begin(ToolThread *me)
 {
+    if (unread) {
+        __builtin_memset(recent_links, 0, sizeof recent_links);
+        __builtin_memset(recent_edges, 0, sizeof recent_edges);
+    }
     table_clear(&links);
     table_clear(&edges);
     flow_count = 0;
@@ -23,12 +37,12 @@ void links_begin(ToolThread *me)
 
 StoreRef links_site_record(const ToolThread *me, SiteId id)
 {
-    Site *site = &sites[id];
+    SiteFacts *site = &site_facts[id];
     if (!site->record && id) {
         SiteRecord *record = store_take(me->thread, sizeof *record);
         record->spot = site->spot;
         site->record = store_ref(record);
-        record->partner = site->is_unpaired ? 0 : links_site_record(me, site->partner);
+        record->partner = sites[id].is_unpaired ? 0 : links_site_record(me, sites[id].partner);
     }
     return site->record;
 }
@@ -40,7 +54,16 @@ static bool is_link(uint32_t ref, const void *key)
     return known->scope == wanted->scope && known->from == wanted->from && known->to == wanted->to;
 }
 
-static bool has_room(uint32_t scope, LinkKind kind)
+static void give_up_on_loop(ToolThread *me, StoreRef record)
+{
+    ((LoopRecord *)store_pointer(record))->doubts |= DOUBT_TOO_MANY;
+    for (Span *span = me->spans; span < me->spans + me->span_count; span++)
+        if (span->loop && span->open.open.record == record)
+            span->loop->is_tangled = true;
+    timeline_review(me);
+}
+
+static bool has_room(ToolThread *me, uint32_t scope, LinkKind kind)
 {
     if (kind == LINK_FLOW) {
         process_record->has_lost_flows = flow_count == MOST_FLOWS;
@@ -52,7 +75,8 @@ static bool has_room(uint32_t scope, LinkKind kind)
     LoopRecord *loop = store_pointer(scope);
     bool is_full = loop->dependence_count == MOST_LINKS_FOR_LOOP;
     loop->dependence_count += !is_full;
-    loop->doubts |= is_full ? DOUBT_TOO_MANY : 0;
+    if (is_full)
+        give_up_on_loop(me, scope);
     return !is_full;
 }
 
@@ -63,7 +87,7 @@ LinkRecord *links_find(ToolThread *me, uint32_t scope, SiteId from, SiteId to, L
     const TableEntry *entry = table_find(&links, hash, is_link, &key);
     if (entry)
         return store_pointer(entry->ref);
-    if (!has_room(scope, kind)) {
+    if (!has_room(me, scope, kind)) {
         unread->distance = 1;
         unread->looks_left = UINT32_MAX;
         return unread;
@@ -109,14 +133,28 @@ static Home home_of(const ToolThread *me, uint64_t addr)
                                               : (Home){addr, HOME_UNKNOWN, 0, 0};
 }
 
-/* At ever longer gaps, since it takes far longer than an access. */
-void links_look_at_home(const ToolThread *me, LinkRecord *link, uint64_t addr)
+/* What is read after a store that is no update, and outside the stack, is neither a counter nor a sum. */
+static void weigh_obstacle(ToolThread *me, const LinkRecord *link, bool is_new)
 {
+    if (link_kind(link) != LINK_RAW || !link->key.scope)
+        return;
+    LoopRecord *loop = store_pointer(link->key.scope);
+    loop->obstacle_count += is_new && link->homes[0].kind != HOME_FRAME && sites[link->key.from].is_unpaired;
+    loop->has_frequent_link |= link->count >= TANGLING_COUNT;
+    if (loop->obstacle_count >= TANGLING_OBSTACLES && loop->has_frequent_link)
+        give_up_on_loop(me, link->key.scope);
+}
+
+/* At ever longer gaps, since it takes far longer than an access. */
+void links_look_at_home(ToolThread *me, LinkRecord *link, uint64_t addr)
+{
+    bool is_new = !link->homes[0].addr;
     link->looks_left = (uint32_t)MIN(link->count / 2, UINT32_MAX);
-    if (!link->homes[0].addr)
+    if (is_new)
         link->homes[0] = link->homes[1] = home_of(me, addr);
     else if (addr < link->homes[0].addr || addr > link->homes[1].addr)
         link->homes[addr > link->homes[1].addr] = home_of(me, addr);
+    weigh_obstacle(me, link, is_new);
 }
 
 static bool is_edge(uint32_t ref, const void *key)
@@ -126,9 +164,8 @@ static bool is_edge(uint32_t ref, const void *key)
     return known->from == wanted->from && known->to == wanted->to && known->is_call == wanted->is_call;
 }
 
-StoreRef edges_find(ToolThread *me, const ToolBlock *from, const ToolBlock *to, bool is_call)
+static StoreRef find_edge(ToolThread *me, EdgeRecord wanted)
 {
-    EdgeRecord wanted = {.from = from ? from->record : 0, .to = to->record, .is_call = is_call};
     uint32_t hash = hash_of(wanted.from, wanted.to);
     const TableEntry *entry = table_find(&edges, hash, is_edge, &wanted);
     if (entry)
@@ -138,4 +175,14 @@ StoreRef edges_find(ToolThread *me, const ToolBlock *from, const ToolBlock *to, 
     store_push(&process_record->edges, &edge->next, edge);
     table_add(&edges, hash, store_ref(edge));
     return store_ref(edge);
+}
+
+StoreRef edges_find(ToolThread *me, const ToolBlock *from, const ToolBlock *to, bool is_call)
+{
+    StoreRef from_record = from ? from->record : 0;
+    RecentEdge *recent = &recent_edges[(from_record * 0x9e3779b1 + to->record * 0x85ebca6b) >> (32 - RECENT_EDGE_BITS)];
+    if (recent->from != from_record + is_call || recent->to != to->record)
+        *recent = (RecentEdge){from_record + is_call, to->record,
+                               find_edge(me, (EdgeRecord){.from = from_record, .to = to->record, .is_call = is_call})};
+    return recent->record;
 }

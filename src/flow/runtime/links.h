@@ -7,20 +7,36 @@
 /* Finds it or adds it. Where there are too many, it gives one that nobody reads. */
 LinkRecord *links_find(ToolThread *me, uint32_t scope, SiteId from, SiteId to, LinkKind kind);
 
-static inline LinkRecord *links_find_again(ToolThread *me, uint32_t scope, SiteId from, SiteId to, LinkKind kind)
+enum {
+    RECENT_LINK_BITS = 14
+};
+
+typedef struct {
+    uint64_t sites;
+    uint32_t scope;
+    StoreRef record;
+} RecentLink;
+
+extern RecentLink recent_links[1 << RECENT_LINK_BITS] __attribute__((visibility("hidden")));
+
+static inline RecentLink *links_recent(uint32_t scope, uint64_t ends)
 {
-    StoreRef *last = &sites[to].links[kind];
-    LinkRecord *link = store_pointer(*last);
-    if (*last && link->key.from == from && link->key.scope == scope)
-        return link;
-    link = links_find(me, scope, from, to, kind);
-    *last = link->key.to ? store_ref(link) : *last;
-    return link;
+    return &recent_links[(ends + scope) * 0x9e3779b97f4a7c15 >> (64 - RECENT_LINK_BITS)];
 }
 
-void links_look_at_home(const ToolThread *me, LinkRecord *link, uint64_t addr);
+/* The same, for what is found often. */
+static inline LinkRecord *links_find_again(ToolThread *me, uint32_t scope, SiteId from, SiteId to, LinkKind kind)
+{
+    uint64_t ends = (uint64_t)from << 32 | to | (kind + 1) << SITE_BITS;
+    RecentLink *recent = links_recent(scope, ends);
+    if (recent->sites != ends || recent->scope != scope)
+        *recent = (RecentLink){ends, scope, store_ref(links_find(me, scope, from, to, kind))};
+    return store_pointer(recent->record);
+}
 
-static inline void links_count(const ToolThread *me, LinkRecord *link, uint64_t addr)
+void links_look_at_home(ToolThread *me, LinkRecord *link, uint64_t addr);
+
+static inline void links_count(ToolThread *me, LinkRecord *link, uint64_t addr)
 {
     link->count += link->last_access != me->access;
     link->last_access = me->access;
@@ -36,30 +52,24 @@ void links_begin(ToolThread *me);
 /* Returns its record. */
 StoreRef edges_find(ToolThread *me, const ToolBlock *from, const ToolBlock *to, bool is_call);
 
-static inline void edges_count_remembered(ToolThread *me, ToolBlock *from, const ToolBlock *to, bool is_call)
+static inline void edges_count_known(KnownEdge edge)
 {
-    HeapRef ref = heap_ref(to);
-    unsigned which = from->edges[0].to != ref;
-    if (from->edges[which].to != ref) {
-        from->edges[1] = from->edges[0];
-        from->edges[0].to = ref;
-        from->edges[0].record = edges_find(me, from, to, is_call);
-        which = 0;
+    ((EdgeRecord *)store_pointer(edge.record))->count++;
+}
+
+static inline KnownEdge *edges_known(ToolBlock *from, HeapRef to)
+{
+    return &from->edges[from->edges[0].to != to];
+}
+
+/* A call's block keeps its callee and its return. Any other keeps only edges that need no more than counting. */
+static inline void edges_count(ToolThread *me, ToolBlock *from, const ToolBlock *to, bool is_call)
+{
+    KnownEdge edge = *edges_known(from, heap_ref(to));
+    if (edge.to != heap_ref(to)) {
+        edge = (KnownEdge){heap_ref(to), edges_find(me, from, to, is_call)};
+        if (from->is_call || (!is_call && from->loop == to->loop))
+            from->edges[from->is_call ? !is_call : from->edges[0].to != 0] = edge;
     }
-    ((EdgeRecord *)store_pointer(from->edges[which].record))->count++;
-}
-
-static inline void edges_count(ToolThread *me, ToolBlock *from, const ToolBlock *to)
-{
-    edges_count_remembered(me, from, to, false);
-}
-
-static inline void edges_count_call(ToolThread *me, ToolBlock *from, const ToolBlock *to)
-{
-    edges_count_remembered(me, from, to, true);
-}
-
-static inline void edges_count_arrival(ToolThread *me, const ToolBlock *to)
-{
-    ((EdgeRecord *)store_pointer(edges_find(me, NULL, to, true)))->count++;
+    edges_count_known(edge);
 }

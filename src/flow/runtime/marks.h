@@ -19,8 +19,9 @@ extern Mark *marks __attribute__((visibility("hidden")));
 void marks_begin(void);
 MarkId marks_add(const Mark *mark);
 
-/* Whether the loop that made the mark is still running. `place` is that of the cell's write in the timeline. */
+/* Whether the loop that made the mark is still running, and looked at. `place` is that of the cell's write in the
+ * timeline. */
 static inline bool mark_is_running(const ToolThread *me, const Mark *mark, unsigned place)
 {
-    return place > 2 * mark->span && me->spans[mark->span].loop == mark->loop;
+    return place > 2 * mark->span && me->spans[mark->span].loop == mark->loop && !me->spans[mark->span].is_tangled;
 }

@@ -4,6 +4,7 @@
 #include "flow/runtime/touch.h"
 
 static uint64_t *trace;
+static ToolBlock no_block;
 
 void replay_begin_trace(ToolThread *me)
 {
@@ -15,15 +16,15 @@ void replay_begin_trace(ToolThread *me)
     me->thread->cpu.trace = trace;
 }
 
-static inline void enter(ToolThread *me, ToolBlock *block, const TraceRecord *record)
+/* `last` is the block before, unless that did something after which a glance at its edges won't do. */
+HOT void enter(ToolThread *me, ToolBlock *last, ToolBlock *block, const TraceRecord *record)
 {
-    const Frame *frame = me->frame;
+    KnownEdge edge = *edges_known(last, record->block);
     me->sp = record->sp;
-    if (me->is_calling || record->sp > frame->sp || block->loop != frame->loop || block->routine != frame->routine ||
-        !frame->last) {
+    if (edge.to != record->block) {
         scopes_enter_block(me, block, record);
     } else {
-        edges_count(me, frame->last, block);
+        edges_count_known(edge);
         if (block->is_head)
             scopes_next_iteration(me);
     }
@@ -38,21 +39,34 @@ static void note_result(ToolThread *me, const ToolBlock *block, uint64_t result)
         me->result = (uint32_t)result == 0 ? *(const uint64_t *)me->arguments[0] : 0;
 }
 
-static void replay_until(ToolThread *me, const uint64_t *end)
+HOT void replay_records(ToolThread *me, const uint64_t *end, bool has_threads)
 {
-    me->fs_base = guest_fs_base();
+    ToolBlock *last = &no_block;
     for (const uint64_t *at = trace; at < end;) {
         const TraceRecord *record = (const TraceRecord *)at;
         ToolBlock *block = heap_pointer(record->block);
         at = record->words + block->words;
-        enter(me, block, record);
-        if (block->site_count && me->is_tracking)
-            touch_block(me, block, record->words, block->site_count);
+        enter(me, last, block, record);
+        if (me->is_tracking)
+            touch_block(me, block, record->words, block->site_count, has_threads);
+        last = block;
+        if (!block->is_eventful)
+            continue;
+        last = &no_block;
         me->is_calling = block->is_call;
         me->has_paused |= block->is_pause;
         if (block->has_result)
             note_result(me, block, at[-1]);
     }
+}
+
+static void replay_until(ToolThread *me, const uint64_t *end)
+{
+    me->fs_base = guest_fs_base();
+    if (me->turn_start)
+        replay_records(me, end, true);
+    else
+        replay_records(me, end, false);
     me->record->work = me->work;
     me->thread->cpu.trace = trace;
 }
@@ -72,12 +86,12 @@ void replay_cut(ToolThread *me, const ToolBlock *block, unsigned step)
     if (!is_replayed && step == 0)
         return;
     if (!is_replayed) {
-        enter(me, heap_pointer(record->block), record);
+        enter(me, &no_block, heap_pointer(record->block), record);
         unsigned site_count = 0;
-        while (site_count < block->site_count && sites[block->first_site + site_count].step < step)
+        while (site_count < block->site_count && site_facts[block->first_site + site_count].step < step)
             site_count++;
         if (me->is_tracking)
-            touch_block(me, block, record->words, site_count);
+            touch_block(me, block, record->words, site_count, true);
     }
     me->work -= block->count - step;
     me->frame->last = NULL;

@@ -7,6 +7,8 @@ enum {
     FIRST_CAPACITY = 32,
     LOGGED_ITERATIONS = 1 << 16, /* a longer distance is estimated */
     LONG_CALL_WORK = 2000,       /* less would not pay for a task */
+    LONG_CALL_WORK_IN_TANGLE = 200000,
+    NO_SITE = 1 << SITE_BITS,
     MOST_SIBLINGS = 8,
     MOST_SPANS_FOR_CALLS = SPAN_BITS / 2, /* the other bits of a cell are left to loops */
     SEARCHED_SCOPES = 64,
@@ -37,22 +39,58 @@ static void grow_spans(ToolThread *me)
     me->bounds = stamps_grow(me->bounds, count, 2 * (size_t)me->record->loops.capacity + 2);
 }
 
-static void keep_spans(ToolThread *me, uint32_t count)
+/* A loop in its first iteration has an empty span, which hides nothing. */
+static inline void pass_span(ToolThread *me, unsigned index)
+{
+    const Span *span = &me->spans[index];
+    Quiet quiet = span->quiet_below;
+    if (span->is_tangled) {
+        quiet = (Quiet){quiet.horizon, NEVER, quiet.horizon};
+    } else {
+        quiet.end = MIN(quiet.end, span_start(me, index));
+        quiet.horizon = span_end(me, index) > span_start(me, index) ? span_end(me, index) : quiet.horizon;
+    }
+    me->quiet = quiet;
+}
+
+static inline void note_span_count(ToolThread *me, uint32_t count)
 {
     me->record->loops.count = me->span_count = count;
     me->bounds[2 * count + 1] = NEVER;
-    timeline_set_horizon(me);
+    me->horizon = MAX(me->quiet.horizon, me->turn_start);
 }
 
-static Span *push_span(ToolThread *me, Stamp start)
+static inline void keep_spans(ToolThread *me, uint32_t count)
 {
-    if (me->span_count == me->record->loops.capacity)
+    if (count < me->span_count)
+        me->quiet = me->spans[count].quiet_below;
+    note_span_count(me, count);
+}
+
+static Span *push_span(ToolThread *me, Stamp start, bool is_tangled)
+{
+    uint32_t index = me->span_count;
+    if (index == me->record->loops.capacity)
         grow_spans(me);
     me->now += TICK;
-    me->bounds[2 * me->span_count + 1] = start ?: me->now;
-    me->bounds[2 * me->span_count + 2] = me->now;
-    keep_spans(me, me->span_count + 1);
-    return &me->spans[me->span_count - 1];
+    me->bounds[2 * index + 1] = start ?: me->now;
+    me->bounds[2 * index + 2] = me->now;
+    me->spans[index].quiet_below = me->quiet;
+    me->spans[index].is_tangled = is_tangled;
+    pass_span(me, index);
+    note_span_count(me, index + 1);
+    return &me->spans[index];
+}
+
+void timeline_review(ToolThread *me)
+{
+    me->quiet = (Quiet){0};
+    for (unsigned i = 0; i < me->span_count; i++) {
+        me->spans[i].quiet_below = me->quiet;
+        me->spans[i].is_tangled = me->spans[i].loop && me->spans[i].loop->is_tangled;
+        pass_span(me, i);
+    }
+    note_span_count(me, me->span_count);
 }
 
 unsigned timeline_search(const ToolThread *me, Stamp stamp)
@@ -117,7 +155,7 @@ static void begin_loop(ToolThread *me, ToolLoop *loop)
         publish_loop(me, loop);
     bool is_outermost = !loop->runner || (loop->runner != me && !is_in_loop(me, loop));
     loop->runner = loop->runner ?: me;
-    Span *span = push_span(me, 0);
+    Span *span = push_span(me, 0, loop->is_tangled);
     const Span *outer = frame->loop_span < 0 ? NULL : &me->spans[frame->loop_span];
     span->open = (OpenLoop){{store_ref(loop->record), is_outermost, me->is_tracking, me->work},
                             outer ? outer->open.open.record : 0,
@@ -147,10 +185,14 @@ void scopes_next_iteration(ToolThread *me)
     unsigned index = (unsigned)me->frame->loop_span;
     Span *span = &me->spans[index];
     end_iteration(me, span);
-    span->previous_start = span_end(me, index);
-    me->horizon = me->bounds[2 * index + 2] = me->now += TICK;
     if (me->span_count != index + 1)
         keep_spans(me, index + 1);
+    if (span->is_tangled) {
+        span->open.iterations++;
+        return;
+    }
+    span->previous_start = span_end(me, index);
+    me->horizon = me->quiet.horizon = me->bounds[2 * index + 2] = me->now += TICK;
     log_iteration(me, span);
 }
 
@@ -218,7 +260,7 @@ static void begin_own_routine(ToolThread *me, ToolRoutine *routine)
     me->frame->inner_work = me->frame->inner_critical_work = 0;
 }
 
-static void begin_routine(ToolThread *me, const ToolBlock *block, const TraceRecord *record)
+static inline void begin_routine(ToolThread *me, const ToolBlock *block, const TraceRecord *record)
 {
     Frame *frame = me->frame;
     ToolRoutine *routine = frame->routine = block->routine;
@@ -235,7 +277,7 @@ static void begin_routine(ToolThread *me, const ToolBlock *block, const TraceRec
     note_tracking(me);
 }
 
-static void end_routine(ToolThread *me)
+static inline void end_routine(ToolThread *me)
 {
     Frame *frame = me->frame;
     while (frame->loop)
@@ -256,7 +298,7 @@ static void end_routine(ToolThread *me)
     frame->open.record = 0;
 }
 
-static void push_frame(ToolThread *me, uint64_t sp)
+static inline void push_frame(ToolThread *me, uint64_t sp)
 {
     OpenStack *stack = &me->record->calls;
     if (stack->count == stack->capacity)
@@ -290,12 +332,18 @@ static void remember_long_call(ToolThread *me, const Frame *callee)
         links_find(me, 0, me->spans[i].call, callee->call, LINK_FOLLOWER)->count += frame->open.is_outermost;
     if (me->span_count - first == MOST_SIBLINGS || me->span_count >= MOST_SPANS_FOR_CALLS)
         keep_spans(me, first);
-    if (me->span_count < MOST_SPANS_FOR_CALLS)
-        *push_span(me, callee->start) =
-            (Span){.sp = callee->sp, .frame = (uint32_t)(frame - me->frames), .call = callee->call};
+    if (me->span_count >= MOST_SPANS_FOR_CALLS)
+        return;
+    Span *span = push_span(me, callee->start, false);
+    span->open.open.record = 0;
+    span->loop = NULL;
+    span->sp = callee->sp;
+    span->frame = (uint32_t)(frame - me->frames);
+    span->call = callee->call;
+    span->noted = NO_SITE;
 }
 
-static void pop_frame(ToolThread *me)
+static inline void pop_frame(ToolThread *me)
 {
     end_routine(me);
     const Frame *callee = me->frame--;
@@ -305,32 +353,35 @@ static void pop_frame(ToolThread *me)
     note_tracking(me);
     if (callee->allocator > CODE_FREE && callee->last && callee->last->has_result)
         heap_blocks_note(me, callee->allocator, callee->charged);
-    if (me->work - callee->called_work >= LONG_CALL_WORK && me->frame->open.record && me->is_tracking &&
+    uint64_t least_work = me->quiet.end ? LONG_CALL_WORK_IN_TANGLE : LONG_CALL_WORK;
+    if (me->work - callee->called_work >= least_work && me->frame->open.record && me->is_tracking &&
         !callee->is_stand_in)
         remember_long_call(me, callee);
+}
+
+static inline void count_arrival(ToolThread *me, ToolBlock *from, const ToolBlock *block)
+{
+    if (from && !from->has_result)
+        edges_count(me, from, block, true);
+    else
+        edges_count_known((KnownEdge){0, edges_find(me, NULL, block, true)});
 }
 
 static void enter_by_jump(ToolThread *me, const ToolBlock *block, const TraceRecord *record)
 {
     Frame *frame = me->frame;
-    if (frame->routine && frame->last && !frame->last->has_result)
-        edges_count_call(me, frame->last, block);
-    else
-        edges_count_arrival(me, block);
+    count_arrival(me, frame->last, block);
     frame->charged = frame_site_of_call(frame);
     end_routine(me);
     keep_spans(me, frame->first_span);
     begin_routine(me, block, record);
 }
 
-void scopes_enter_block(ToolThread *me, const ToolBlock *block, const TraceRecord *record)
+void scopes_enter_block(ToolThread *me, ToolBlock *block, const TraceRecord *record)
 {
     if (me->is_calling) {
         me->is_calling = false;
-        if (me->frame->last)
-            edges_count_call(me, me->frame->last, block);
-        else
-            edges_count_arrival(me, block);
+        count_arrival(me, me->frame->last, block);
         push_frame(me, me->sp);
         begin_routine(me, block, record);
     } else {
@@ -339,7 +390,7 @@ void scopes_enter_block(ToolThread *me, const ToolBlock *block, const TraceRecor
         if (me->frame->routine != block->routine)
             enter_by_jump(me, block, record);
         else if (me->frame->last)
-            edges_count(me, me->frame->last, block);
+            edges_count(me, me->frame->last, block, false);
     }
     if (block->loop != me->frame->loop || block->is_head)
         move_to_loop(me, block->loop, block->is_head);

@@ -8,6 +8,9 @@
  *         prepare(); .............................. [ prepare )
  *         for i ................................................ [ i = 0 to 40 ) i = 41 ...
  *
+ * A loop is tangled once it has shown so many dependences that more would tell nobody anything. Its span is then no
+ * longer looked at, and with the gaps around it makes a quiet stretch. Most stamps in a large program lie there.
+ *
  * Only the thread that has the turn uses any of this. */
 #pragma once
 
@@ -17,7 +20,14 @@
 #define NEVER UINT64_MAX
 
 typedef struct {
+    Stamp start, end;
+    Stamp horizon; /* the end of the last span that is looked at */
+} Quiet;
+
+typedef struct {
     OpenLoop open;
+    Quiet quiet_below; /* as it was before this was added */
+    bool is_tangled;
     ToolLoop *loop; /* NULL for a call */
     uint64_t sp;    /* what lies below belongs to calls that have returned since */
     uint32_t frame;
@@ -54,7 +64,8 @@ typedef struct {
 struct ToolThread {
     /* What every access needs. */
     Stamp now;
-    Stamp horizon; /* from there on, every stamp is this thread's and after every span */
+    Quiet quiet;
+    Stamp horizon; /* from there on, every stamp is this thread's and after every span that is looked at */
     uint64_t sp;
     uint32_t access; /* counts them */
     uint32_t span_count;
@@ -87,7 +98,7 @@ void scopes_begin_thread(ToolThread *me);
 void scopes_end_thread(ToolThread *me);
 
 /* For all but a block that follows in the same iteration of the same loop. */
-void scopes_enter_block(ToolThread *me, const ToolBlock *block, const TraceRecord *record);
+void scopes_enter_block(ToolThread *me, ToolBlock *block, const TraceRecord *record);
 void scopes_next_iteration(ToolThread *me);
 
 void scopes_enter_handler(ToolThread *me);
@@ -116,10 +127,8 @@ static inline Stamp span_end(const ToolThread *me, unsigned span)
     return me->bounds[2 * span + 2];
 }
 
-static inline void timeline_set_horizon(ToolThread *me)
-{
-    me->horizon = MAX(me->bounds[2 * me->span_count], me->turn_start);
-}
+/* Call it when a running loop has become tangled. */
+void timeline_review(ToolThread *me);
 
 /* How many iterations ago a stamp in a loop's span was, or `least` if it was no fewer. It may have to estimate. */
 uint32_t span_distance(const ToolThread *me, const Span *span, Stamp stamp, uint32_t least, bool *is_exact);

@@ -139,8 +139,7 @@ CellRow shadow_divide(uint64_t addr, unsigned bytes)
         begin_line(line, at, bytes);
     split(line, at);
     split(line, at + bytes);
-    uint64_t last = UINT64_C(1) << (bytes - 1);
-    return (CellRow){shadow.base + line->cells + starts_below(line, at), (line->starts >> 1 >> at & (last - 1)) | last};
+    return shadow_find(shadow, addr, bytes);
 }
 
 void shadow_join(uint64_t addr, unsigned bytes)

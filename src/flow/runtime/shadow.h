@@ -18,10 +18,15 @@ enum {
 
 typedef struct {
     Stamp write;
-    Stamp read;                      /* the last since then */
-    Stamp earlier_read;              /* the last that was in a span; or SEVERAL_READERS, with a bit for each thread */
-    uint64_t read_spans : SPAN_BITS; /* the spans before that of `read` in which it was read too */
-    uint64_t mark : MARK_BITS;       /* the loops in which it has been rewritten */
+    Stamp read;         /* the last since then */
+    Stamp earlier_read; /* the last that was in a span; or SEVERAL_READERS, with a bit for each thread */
+    union {
+        struct {
+            uint64_t read_spans : SPAN_BITS; /* the spans before that of `read` in which it was read too */
+            uint64_t mark : MARK_BITS;       /* the loops in which it has been rewritten */
+        };
+        uint64_t notes;
+    };
 } Cell;
 
 #define SEVERAL_READERS (UINT64_C(1) << 63)
@@ -55,24 +60,27 @@ extern Shadow shadow __attribute__((visibility("hidden")));
 /* In a new process, forked or not, it starts empty. */
 void shadow_begin(ProcessRecord *process);
 
-/* The cell that is just these bytes, or NULL. */
-static inline Cell *shadow_find(uint64_t addr, unsigned bytes)
-{
-    /* Where a reference is none, it leads to zeros. */
-    const ShadowRef *pages = (const ShadowRef *)(shadow.base + shadow.regions[(addr >> REGION_BITS) % REGION_COUNT]);
-    const Line *lines = (const Line *)(shadow.base + pages[(addr >> PAGE_BITS) % (1 << (REGION_BITS - PAGE_BITS))]);
-    const Line *line = &lines[addr % KERNEL_PAGE_BYTES / LINE_BYTES];
-    unsigned at = addr % LINE_BYTES;
-    uint64_t ends = line->starts >> 1 | UINT64_C(1) << 63;
-    if (!(line->starts >> at & 1) || (unsigned)__builtin_ctzll(ends >> at) + 1 != bytes)
-        return NULL;
-    return shadow.base + line->cells + __builtin_popcountll(line->starts << (63 - at)) - 1;
-}
+#define ONE_CELL (UINT64_C(1) << 63)
 
 typedef struct {
     Cell *cells;
-    uint64_t ends; /* a bit for the last byte of each, counting from the first byte */
+    uint64_t ends; /* a bit for the last byte of each; the top one is that of the last */
 } CellRow;
+
+/* The cells that are just these bytes, which are no more than a line's; or none, if the cells have other borders. */
+static inline CellRow shadow_find(Shadow from, uint64_t addr, unsigned bytes)
+{
+    /* Where a reference is none, it leads to zeros. */
+    const ShadowRef *pages = (const ShadowRef *)(from.base + from.regions[(addr >> REGION_BITS) % REGION_COUNT]);
+    const Line *lines = (const Line *)(from.base + pages[(addr >> PAGE_BITS) % (1 << (REGION_BITS - PAGE_BITS))]);
+    const Line *line = &lines[addr % KERNEL_PAGE_BYTES / LINE_BYTES];
+    unsigned at = addr % LINE_BYTES;
+    /* With the bits of other bytes shifted out, each of these has its top one set if there is a border. */
+    uint64_t starts = line->starts << (63 - at);
+    uint64_t ends = (line->starts >> 1 | UINT64_C(1) << 63) >> at << (LINE_BYTES - bytes);
+    return (CellRow){from.base + line->cells + __builtin_popcountll(starts) - 1,
+                     (int64_t)(starts & ends) < 0 ? ends : 0};
+}
 
 /* For bytes within one line. If memory is short, this first drops all that is remembered. */
 CellRow shadow_divide(uint64_t addr, unsigned bytes);

@@ -2,14 +2,12 @@
 
 #include "flow/runtime/links.h"
 #include "flow/runtime/marks.h"
-#include "flow/runtime/turns.h"
-
-#define HOT static inline __attribute__((always_inline))
 
 enum {
     LAST_SPAN_BIT = SPAN_BITS - 1, /* which stands for all later spans too */
     LONGEST_STACK_BYTES = 64 << 20,
     READER_BITS = 63,
+    MOST_CELLS_KEPT_APART = 4, /* after one write; fewer would soon be split again */
     WRITE_HINT = 0,
     READ_HINT = 1,
 };
@@ -49,7 +47,7 @@ static void shorten_distance(const ToolThread *me, LinkRecord *link, const Span 
 /* The stamp lies in the span. Returns the link, if a loop carries one. */
 HOT LinkRecord *note_dependence(Visit visit, Span *span, Stamp stamp, LinkKind kind)
 {
-    if (is_in_later_frame(visit, span))
+    if (span->is_tangled || is_in_later_frame(visit, span))
         return NULL;
     if (!span->loop) {
         note_sibling(visit, span);
@@ -104,7 +102,7 @@ HOT void read_marked(Visit visit, Cell *cell, unsigned place)
         cell->mark = marks[cell->mark].outer;
     }
     for (MarkId id = cell->mark; id; id = marks[id].outer)
-        if (marks[id].is_accumulating && place != 2 * marks[id].span + 1)
+        if (marks[id].is_accumulating && place != 2 * marks[id].span + 1 && !me->spans[marks[id].span].is_tangled)
             links_find_again(me, me->spans[marks[id].span].open.open.record, stamp_site(cell->write), visit.site,
                              LINK_USE);
 }
@@ -120,7 +118,8 @@ HOT void read_after_write(Visit visit, Cell *cell, unsigned bytes)
         }
         place = timeline_find(me, cell->write, &sites[visit.site].hints[WRITE_HINT]);
     }
-    if (place % 2 == 0 || !note_dependence(visit, &me->spans[place / 2], cell->write, LINK_RAW))
+    if ((place % 2 == 0 || !note_dependence(visit, &me->spans[place / 2], cell->write, LINK_RAW)) &&
+        cell->write >= me->quiet.end)
         links_count(me, links_find_again(me, 0, stamp_site(cell->write), visit.site, LINK_FLOW), visit.addr);
     if (cell->mark)
         read_marked(visit, cell, place);
@@ -143,9 +142,9 @@ HOT void keep_last_read(Visit visit, Cell *cell)
         return;
     }
     unsigned place = timeline_find(me, cell->read, &sites[visit.site].hints[READ_HINT]);
-    cell->read_spans = (cell->read_spans & spans_before(place)) | (uint64_t)(place % 2)
-                                                                      << MIN(place / 2, LAST_SPAN_BIT);
-    if (place % 2 && !has_several)
+    bool is_in_span = place % 2 && !me->spans[place / 2].is_tangled;
+    cell->read_spans = (cell->read_spans & spans_before(place)) | (uint64_t)is_in_span << MIN(place / 2, LAST_SPAN_BIT);
+    if (is_in_span && !has_several)
         cell->earlier_read = cell->read;
 }
 
@@ -155,6 +154,8 @@ HOT void read_cell(Visit visit, Cell *cell, unsigned bytes)
         read_after_write(visit, cell, bytes);
     if (cell->read && cell->read < visit.me->horizon)
         keep_last_read(visit, cell);
+    else
+        cell->read_spans &= spans_before(2 * visit.me->span_count);
     cell->read = visit.me->now | visit.site;
 }
 
@@ -237,24 +238,25 @@ HOT MarkId write_after_write(Visit visit, const Cell *cell)
     return link && link->key.to ? mark_rewrite(me, cell, latest, place / 2, link) : latest;
 }
 
-static void change_partner(const ToolThread *me, Site *site, SiteId reader)
+static void change_partner(const ToolThread *me, SiteId id, SiteId reader)
 {
+    Site *site = &sites[id];
     site->is_unpaired = site->partner || !reader;
     site->partner = reader;
-    if (site->record)
-        ((SiteRecord *)store_pointer(site->record))->partner = site->is_unpaired ? 0 : links_site_record(me, reader);
+    if (site_facts[id].record)
+        ((SiteRecord *)store_pointer(site_facts[id].record))->partner =
+            site->is_unpaired ? 0 : links_site_record(me, reader);
 }
 
 /* A store is an update only if it always goes to where one load has just been. */
 HOT void check_partner(Visit visit, const Cell *cell)
 {
-    Site *site = &sites[visit.site];
-    if (site->is_unpaired)
+    if (!site_needs_pairing(visit.me, visit.site))
         return;
     SiteId reader = stamp_site(cell->read);
-    reader = sites[reader].last_read_addr == visit.addr ? reader : 0;
-    if (!reader || reader != site->partner)
-        change_partner(visit.me, site, reader);
+    reader = sites[reader].last_read == (uint32_t)visit.addr ? reader : 0;
+    if (!reader || reader != sites[visit.site].partner)
+        change_partner(visit.me, visit.site, reader);
 }
 
 HOT void write_cell(Visit visit, Cell *cell)
@@ -265,68 +267,101 @@ HOT void write_cell(Visit visit, Cell *cell)
     *cell = (Cell){.write = visit.me->now | visit.site, .mark = mark};
 }
 
-static bool cells_are_equal(const Cell *a, const Cell *b)
+void touch_read_cell(ToolThread *me, SiteId site, uint64_t addr, Cell *cell, unsigned bytes)
 {
-    return a->write == b->write && a->read == b->read && a->earlier_read == b->earlier_read &&
-           a->read_spans == b->read_spans && a->mark == b->mark;
+    me->access++;
+    read_cell((Visit){me, site, addr}, cell, bytes);
+}
+
+void touch_write_cell(ToolThread *me, SiteId site, uint64_t addr, Cell *cell)
+{
+    me->access++;
+    check_partner((Visit){me, site, addr}, cell);
+    write_cell((Visit){me, site, addr}, cell);
+}
+
+HOT bool cells_are_equal(const Cell *a, const Cell *b)
+{
+    return !((a->write ^ b->write) | (a->read ^ b->read) | (a->earlier_read ^ b->earlier_read) | (a->notes ^ b->notes));
 }
 
 /* Neighbours often have the same history, and then need no second look, unless their bytes may have to be counted. */
-static void read_row(Visit visit, CellRow row)
+static void read_row(Visit visit, CellRow row, unsigned bytes)
 {
-    Cell before = {0};
+    ToolThread *me = visit.me;
+    Cell before = {.notes = UINT64_MAX};
+    row.ends >>= LINE_BYTES - bytes;
     for (unsigned at = 0, end; row.ends; row.ends &= row.ends - 1, row.cells++, at = end) {
         end = (unsigned)__builtin_ctzll(row.ends) + 1;
-        if (at > 0 && cells_are_equal(row.cells, &before) && !stamp_is_foreign(visit.me, before.write)) {
+        if (cell_is_quiet(me, row.cells, true, me->turn_start)) {
+            row.cells->read = me->now | visit.site;
+            before.notes = UINT64_MAX;
+        } else if (cells_are_equal(row.cells, &before) && !stamp_is_foreign(me, before.write)) {
             row.cells[0] = row.cells[-1];
-            continue;
+        } else {
+            before = *row.cells;
+            read_cell((Visit){me, visit.site, visit.addr + at}, row.cells, end - at);
         }
-        before = *row.cells;
-        read_cell((Visit){visit.me, visit.site, visit.addr + at}, row.cells, end - at);
     }
 }
 
 static void write_row(Visit visit, CellRow row, unsigned bytes)
 {
-    Cell before = {0};
+    ToolThread *me = visit.me;
+    Cell before = {.notes = UINT64_MAX};
     const Cell *first = row.cells;
     bool is_uniform = true;
+    row.ends >>= LINE_BYTES - bytes;
     for (unsigned at = 0; row.ends;
          at = (unsigned)__builtin_ctzll(row.ends) + 1, row.ends &= row.ends - 1, row.cells++) {
-        if (at > 0 && cells_are_equal(row.cells, &before)) {
+        if (cell_is_quiet(me, row.cells, false, me->turn_start)) {
+            *row.cells = (Cell){.write = me->now | visit.site};
+            before.notes = UINT64_MAX;
+        } else if (cells_are_equal(row.cells, &before)) {
             row.cells[0] = row.cells[-1];
-            continue;
+        } else {
+            before = *row.cells;
+            write_cell((Visit){me, visit.site, visit.addr + at}, row.cells);
         }
-        before = *row.cells;
-        write_cell((Visit){visit.me, visit.site, visit.addr + at}, row.cells);
-        is_uniform &= row.cells->mark == first->mark;
+        is_uniform &= row.cells->notes == first->notes;
     }
-    if (is_uniform && row.cells - first > 2)
+    if (is_uniform && row.cells - first > MOST_CELLS_KEPT_APART)
         shadow_join(visit.addr, bytes);
+}
+
+HOT void touch_line(Visit visit, CellRow row, unsigned bytes, Touch touch, bool is_first)
+{
+    if (touch & TOUCH_READ && is_first)
+        sites[visit.site].last_read = (uint32_t)visit.addr;
+    if (touch & TOUCH_READ)
+        read_row(visit, row, bytes);
+    if (touch & TOUCH_WRITE && is_first)
+        check_partner(visit, row.cells);
+    if (touch & TOUCH_WRITE)
+        write_row(visit, row, bytes);
+}
+
+void touch_row(ToolThread *me, SiteId site, uint64_t addr, CellRow row, const Site *own)
+{
+    me->access++;
+    touch_line((Visit){me, site, addr}, row, own->bytes, own->reads * TOUCH_READ | own->writes * TOUCH_WRITE, true);
 }
 
 void touch_range(ToolThread *me, SiteId site, Range addrs, Touch touch)
 {
     me->access++;
-    if (touch & TOUCH_READ)
-        sites[site].last_read_addr = addrs.start;
     for (uint64_t addr = addrs.start, end; addr < addrs.end && me->is_tracking; addr = end) {
         end = MIN((addr | (LINE_BYTES - 1)) + 1, addrs.end);
-        Visit visit = {me, site, addr};
-        CellRow row = shadow_divide(addr, (unsigned)(end - addr));
-        if (touch & TOUCH_READ)
-            read_row(visit, row);
-        if (touch & TOUCH_WRITE && addr == addrs.start)
-            check_partner(visit, row.cells);
-        if (touch & TOUCH_WRITE)
-            write_row(visit, row, (unsigned)(end - addr));
+        unsigned bytes = (unsigned)(end - addr);
+        touch_line((Visit){me, site, addr}, shadow_divide(addr, bytes), bytes, touch, addr == addrs.start);
     }
 }
 
-static void touch_in_parts(ToolThread *me, SiteId site, const AccessForm *form, const uint64_t *words)
+unsigned touch_in_parts(ToolThread *me, SiteId site, const uint64_t *words, SiteId own)
 {
+    const AccessForm *form = &site_facts[own].form;
     uint64_t base = access_segment_base(form, &me->thread->cpu, me->fs_base);
-    Touch touch = (form->reads ? TOUCH_READ : 0) | (form->writes ? TOUCH_WRITE : 0);
+    Touch touch = form->reads * TOUCH_READ | form->writes * TOUCH_WRITE;
     if (form->shape == SHAPE_PLAIN)
         touch_range(me, site, (Range){base + words[0], base + words[0] + form->bytes}, touch);
     for (unsigned lane = 0; lane < form->lanes; lane++) {
@@ -334,26 +369,5 @@ static void touch_in_parts(ToolThread *me, SiteId site, const AccessForm *form, 
         if (addrs.start != addrs.end)
             touch_range(me, site, (Range){base + addrs.start, base + addrs.end}, touch);
     }
-}
-
-void touch_block(ToolThread *me, const ToolBlock *block, const uint64_t *words, unsigned site_count)
-{
-    for (SiteId id = block->first_site, end = id + site_count; id < end; words += sites[id++].form.words) {
-        const AccessForm *form = &sites[id].form;
-        Visit visit = {me, block->is_system ? me->frame->charged : id, words[0]};
-        Cell *cell = form->is_simple ? shadow_find(visit.addr, form->bytes) : NULL;
-        if (!cell) {
-            touch_in_parts(me, visit.site, form, words);
-            continue;
-        }
-        me->access++;
-        if (form->reads) {
-            sites[visit.site].last_read_addr = visit.addr;
-            read_cell(visit, cell, form->bytes);
-        }
-        if (form->writes) {
-            check_partner(visit, cell);
-            write_cell(visit, cell);
-        }
-    }
+    return form->words;
 }
