@@ -65,6 +65,8 @@ foreach(tool count flow)
     add_dependencies(sonde_${tool} ${tool}_runtime)
 endforeach()
 
+target_compile_options(flow_runtime PRIVATE -mbmi -mbmi2)
+
 file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(sonde ${sources})
 target_link_libraries(sonde PRIVATE ${below})

@@ -1,5 +1,6 @@
 #include "flow/flow_run.h"
 
+#include "arch/x86_64/linking.h"
 #include "base/embedded.h"
 #include "base/text.h"
 #include "flow/graph_rows.h"
@@ -75,6 +76,9 @@ static void harvest(Session *session, const Atlas *atlas, const Planner *planner
 
 bool flow_run(Session *session, const FlowOptions *options, GError **error)
 {
+    if (tracing_lacks())
+        return fail(error, SONDE_ERROR_DECLINED, "this machine lacks %s, so data can't be followed; try: sonde count",
+                    tracing_lacks());
     g_autoptr(GBytes) runtime = g_bytes_new_static(flow_runtime, (size_t)(flow_runtime_end - flow_runtime));
     g_autoptr(Translator) translator = translator_new(session, runtime, error);
     if (!translator)

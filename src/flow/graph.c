@@ -23,7 +23,8 @@ static Node *node_of_record(Observed *observed, GHashTable *nodes, StoreRef ref)
                    record->count,
                    record->last_length,
                    .loop = planned ? planned->loop : -1,
-                   .ends_indirectly = record->ends_indirectly};
+                   .ends_indirectly = record->ends_indirectly,
+                   .ends_in_call = record->ends_in_call};
     g_ptr_array_add(routine->nodes, node);
     g_hash_table_insert(nodes, key, node);
     return node;
@@ -98,7 +99,7 @@ static void add_edge(Node *from, Node *to, const EdgeRecord *edge)
     while (runs_into_next(from))
         from = node_after(from);
     EdgeKind kind = edge->is_call ? EDGE_CALL : EDGE_DIRECT;
-    bool is_return = !edge->is_call && to->offset == from->offset + (int64_t)from->size;
+    bool is_return = !edge->is_call && from->ends_in_call;
     add_arc(from, to, kind + (from->ends_indirectly && !is_return), edge->count);
 }
 

@@ -148,7 +148,7 @@ static void add_dependence(Trial *trial, const Link *link, bool is_blocking)
                          link->count,
                          link->homes[0].kind == HOME_KERNEL ? THROUGH_KERNEL : THROUGH_MEMORY,
                          is_blocking,
-                         !is_guessed && !(link->traits & TRAIT_FAR)};
+                         !is_guessed && !(link->traits & TRAIT_FAR) && !(trial->loop->totals.doubts & DOUBT_TOO_MANY)};
     g_array_append_val(trial->found.dependences, row);
 }
 

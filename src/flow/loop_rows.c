@@ -93,7 +93,10 @@ static void add_all_rows(const Names *names, const GPtrArray *loops, const GArra
     if (cut_count)
         draft_add_skipped(draft,
                           names_format(names, "some dependences of %u loop%s", cut_count, cut_count == 1 ? "" : "s"),
-                          names_format(names, "a loop's first %d are listed", MOST_DEPENDENCE_ROWS));
+                          names_format(names,
+                                       "each has many already, so later ones were not all looked for, counts are at "
+                                       "least what they say, and %d at most are listed",
+                                       MOST_DEPENDENCE_ROWS));
     EACH_ITEM (TaskGroup, group, tasks) {
         group->row.loop = group->loop && group->loop->source ? group->loop->source->id : 0;
         draft_add_task(draft, &group->row);

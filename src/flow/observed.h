@@ -28,7 +28,7 @@ struct Node {
     Arc *out, *in; /* within its routine */
     Arc *calls;
     int loop; /* in the routine's plan, or -1 */
-    bool ends_indirectly;
+    bool ends_indirectly, ends_in_call;
     uint32_t index; /* among the routine's */
 
     /* See liveness.h. */

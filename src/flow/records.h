@@ -69,6 +69,7 @@ typedef struct {
     uint8_t count;
     uint8_t last_length;
     bool ends_indirectly;
+    bool ends_in_call;
 } BlockRecord;
 
 typedef struct {

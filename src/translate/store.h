@@ -21,6 +21,7 @@
 #define IMAGE_BYTES (UINT64_C(4) << 20)
 #define CACHE_ADDR (IMAGE_ADDR + IMAGE_BYTES)
 #define CACHE_END (IMAGE_ADDR + 2 * GIGABYTES)
+#define TOOL_CODE_ADDR (CACHE_END - GIGABYTES / 4) /* from there on, what a tool generates for its own use */
 #define HEAP_ADDR CACHE_END
 #define HEAP_BYTES (32 * GIGABYTES)
 #define STORE_ADDR (HEAP_ADDR + HEAP_BYTES)

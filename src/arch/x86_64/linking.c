@@ -17,3 +17,8 @@ const char *translator_lacks(void)
 {
     return getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE ? NULL : "the FSGSBASE instructions, which need Linux 5.9";
 }
+
+const char *tracing_lacks(void)
+{
+    return __builtin_cpu_supports("bmi2") ? NULL : "the BMI2 instructions, which CPUs have had since 2013";
+}

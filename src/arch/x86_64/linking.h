@@ -21,3 +21,5 @@ static inline bool relocation_binds_import(unsigned type)
 
 /* NULL, or what the machine lacks. */
 const char *translator_lacks(void);
+/* The same for a tool that keeps a trace. */
+const char *tracing_lacks(void);

@@ -1,5 +1,6 @@
 #include "flow/runtime/code.h"
 
+#include "flow/runtime/replay.h"
 #include "translate/runtime/cache.h"
 #include "translate/runtime/request.h"
 #include "translate/runtime/tool.h"
@@ -88,22 +89,21 @@ static void add_site(AccessForm form, const ToolBlock *block, const BlockText *t
 {
     if (site_count == 1 << SITE_BITS)
         request_stop(STOP_CACHE_FULL, 0, NULL, 0);
-    sites[site_count] =
-        (Site){form.is_simple && form.bytes <= LINE_BYTES ? (uint8_t)form.bytes : 0, form.reads, .writes = form.writes};
     SiteFacts *facts = &site_facts[site_count++];
     *facts = (SiteFacts){form, (uint8_t)step, .spot = block->routine->spot};
     facts->spot.offset =
         text->place.offset + (int32_t)(text->instructions[step].common.addr - text->instructions[0].common.addr);
 }
 
-/* A library's thread-local state, errno for one, is private already. */
+/* A library's frames and its thread-local state, errno for one, are private already. */
 static void decode_accesses(Thread *thread, ToolBlock *block, const BlockText *text)
 {
     uint64_t fs_base = guest_decoding_begin(&thread->cpu);
     for (size_t i = 0; i < text->count; i++) {
         accesses_decode(&text->instructions[i], &accesses[i]);
         block->is_pause |= accesses[i].is_pause;
-        if (block->routine->kind > CODE_SYSTEM || (block->is_system && accesses[i].of[0].form.prefix))
+        bool is_private = accesses[i].of[0].form.prefix || accesses[i].of[0].is_on_stack;
+        if (block->routine->kind > CODE_SYSTEM || (block->is_system && is_private))
             accesses[i].count = 0;
     }
     guest_decoding_end(&thread->cpu, fs_base);
@@ -144,6 +144,11 @@ static void place_in_loop(ToolBlock *block, int32_t offset)
     block->is_test = planned->is_test;
 }
 
+static bool is_call(Way way)
+{
+    return way == WAY_CALL || way == WAY_INDIRECT_CALL;
+}
+
 static StoreRef publish_block(Thread *thread, const BlockText *text)
 {
     const Routine *routine = text->place.routine;
@@ -152,7 +157,8 @@ static StoreRef publish_block(Thread *thread, const BlockText *text)
                             (uint16_t)text->size,
                             (uint8_t)text->count,
                             text->instructions[text->count - 1].common.length,
-                            text->way == WAY_INDIRECT_JUMP || text->way == WAY_INDIRECT_CALL};
+                            text->way == WAY_INDIRECT_JUMP || text->way == WAY_INDIRECT_CALL,
+                            is_call(text->way)};
     return store_ref(record);
 }
 
@@ -165,7 +171,7 @@ ToolBlock *tool_describe_block(Thread *thread, const BlockText *text)
     *block = (ToolBlock){
         .routine = routine,
         .count = (uint8_t)text->count,
-        .is_call = text->way == WAY_CALL || text->way == WAY_INDIRECT_CALL,
+        .is_call = is_call(text->way),
         .is_system = routine->kind != CODE_OWN,
         .has_arguments = routine->kind > CODE_FREE && text->place.offset == 0,
         .has_result = text->way == WAY_UNPAIRED_RETURN,
@@ -176,13 +182,13 @@ ToolBlock *tool_describe_block(Thread *thread, const BlockText *text)
     place_in_loop(block, text->place.offset);
     decode_accesses(thread, block, text);
     lay_out_record(block, text);
-    block->is_eventful = block->is_call || block->has_result || block->is_pause;
+    block->player = replay_make_player(block);
     return block;
 }
 
 void tool_emit_entry(RawCode *code, const Block *block, UNUSED const BlockText *text)
 {
-    emit_trace_record(code, heap_ref(block->tool), block->tool->words, heap_ref(cache_add_exit(block, WAY_TOOL)));
+    emit_trace_record(code, block->tool->player, block->tool->words, heap_ref(cache_add_exit(block, WAY_TOOL)));
 }
 
 void tool_emit_before(Copier *copier, const Block *block, const BlockText *text, unsigned step)
@@ -215,7 +221,10 @@ void code_disown_records(void)
         for (ToolLoop *loop = routine->loops; loop < routine->loops + routine->plan->loop_count; loop++)
             *loop = (ToolLoop){loop->parent, .spot = loop->spot, .depth = loop->depth};
     }
-    for (HeapRef ref = blocks; ref; ref = ((ToolBlock *)heap_pointer(ref))->next)
+    for (HeapRef ref = blocks; ref;) {
+        ToolBlock *block = heap_pointer(ref);
         for (size_t i = 0; i < REMEMBERED_EDGES; i++)
-            ((ToolBlock *)heap_pointer(ref))->edges[i].to = 0;
+            block->edges[i].to = block->far_edges[i].to = 0;
+        ref = block->next;
+    }
 }

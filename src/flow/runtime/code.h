@@ -10,8 +10,6 @@ typedef uint32_t SiteId; /* 0 stands for what the system does outside any call o
 
 /* What each access needs of its site, which is kept small for the cache's sake. */
 typedef struct {
-    uint8_t bytes; /* of a plain access without a segment; otherwise 0 */
-    bool reads, writes;
     bool is_unpaired;
     uint16_t hints[2];  /* where in the timeline its last write and read were found */
     uint32_t last_read; /* the address's low half */
@@ -56,14 +54,14 @@ enum {
 };
 
 struct ToolBlock {
-    KnownEdge edges[REMEMBERED_EDGES]; /* only those that stay in its call and its loop, or that it calls by */
+    KnownEdge edges[REMEMBERED_EDGES];     /* that need no more than counting */
+    KnownEdge far_edges[REMEMBERED_EDGES]; /* that call, return from a call, or change loops */
     SiteId first_site;
     uint16_t site_count; /* its exit site follows those */
     uint16_t words;
     uint8_t count;
     bool is_head;
     bool is_call;
-    bool is_eventful; /* it calls, returns or pauses */
     bool is_system;
     bool is_test : 1;
     bool has_exit_site : 1;
@@ -73,6 +71,7 @@ struct ToolBlock {
     ToolRoutine *routine;
     ToolLoop *loop;
     StoreRef record;
+    uint32_t player;
     HeapRef next;
 };
 

@@ -6,8 +6,8 @@
 enum {
     MOST_LINKS_FOR_LOOP = 4096, /* or they would take memory without bound */
     /* A loop is tangled by so many obstacles, once one of them has been met so often. */
-    TANGLING_OBSTACLES = 32,
-    TANGLING_COUNT = 10000,
+    TANGLING_OBSTACLES = 16,
+    TANGLING_COUNT = 20000,
     RECENT_EDGE_BITS = 12,
     MOST_FLOWS = 1 << 19,
 };
@@ -112,7 +112,7 @@ static const Frame *frame_holding(const ToolThread *me, uint64_t addr)
         frame -= is_inside ? half + 1 : 0;
         count = is_inside ? count - half - 1 : half;
     }
-    return frame->sp - addr <= INT32_MAX && frame->last ? frame : NULL;
+    return frame->sp - addr <= INT32_MAX ? frame : NULL;
 }
 
 static Home home_of(const ToolThread *me, uint64_t addr)
@@ -120,8 +120,9 @@ static Home home_of(const ToolThread *me, uint64_t addr)
     if (addr >= KERNEL_STATE_ADDR)
         return (Home){addr, HOME_KERNEL, 0, (int32_t)(addr - KERNEL_STATE_ADDR) - 1};
     const Frame *frame = frame_holding(me, addr);
+    const ToolBlock *block = frame == me->frame && me->last->routine ? me->last : frame ? frame->last : NULL;
     if (frame)
-        return (Home){addr, HOME_FRAME, frame->last->record, (int32_t)(addr - frame->sp)};
+        return (Home){addr, HOME_FRAME, block ? block->record : 0, (int32_t)(addr - frame->sp)};
     SiteId site;
     if (heap_blocks_find(addr, &site))
         return (Home){addr, HOME_HEAP, links_site_record(me, site), 0};

@@ -57,19 +57,17 @@ static inline void edges_count_known(KnownEdge edge)
     ((EdgeRecord *)store_pointer(edge.record))->count++;
 }
 
-static inline KnownEdge *edges_known(ToolBlock *from, HeapRef to)
+static inline KnownEdge edges_known(const KnownEdge *edges, HeapRef to)
 {
-    return &from->edges[from->edges[0].to != to];
+    return edges[edges[0].to != to];
 }
 
-/* A call's block keeps its callee and its return. Any other keeps only edges that need no more than counting. */
 static inline void edges_count(ToolThread *me, ToolBlock *from, const ToolBlock *to, bool is_call)
 {
-    KnownEdge edge = *edges_known(from, heap_ref(to));
+    KnownEdge edge = edges_known(from->far_edges, heap_ref(to));
     if (edge.to != heap_ref(to)) {
-        edge = (KnownEdge){heap_ref(to), edges_find(me, from, to, is_call)};
-        if (from->is_call || (!is_call && from->loop == to->loop))
-            from->edges[from->is_call ? !is_call : from->edges[0].to != 0] = edge;
+        KnownEdge *edges = !from->is_call && !is_call && from->loop == to->loop ? from->edges : from->far_edges;
+        edge = edges[edges[0].to != 0] = (KnownEdge){heap_ref(to), edges_find(me, from, to, is_call)};
     }
     edges_count_known(edge);
 }

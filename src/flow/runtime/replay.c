@@ -1,10 +1,16 @@
 #include "flow/runtime/replay.h"
 
+#include "arch/x86_64/runtime/player_code.h"
 #include "flow/runtime/links.h"
 #include "flow/runtime/touch.h"
+#include "translate/runtime/request.h"
+
+#define UNTYPED(function) ((void (*)(void))(function))
 
 static uint64_t *trace;
 static ToolBlock no_block;
+static RawCode players;
+static uint32_t stopper;
 
 void replay_begin_trace(ToolThread *me)
 {
@@ -14,85 +20,166 @@ void replay_begin_trace(ToolThread *me)
             (uint64_t *)(((room + TRACE_ALIGNMENT - 1) & -(uintptr_t)TRACE_ALIGNMENT) + TRACE_END_BYTES - TRACE_BYTES);
     }
     me->thread->cpu.trace = trace;
+    me->last = &no_block;
 }
 
-/* `last` is the block before, unless that did something after which a glance at its edges won't do. */
-HOT void enter(ToolThread *me, ToolBlock *last, ToolBlock *block, const TraceRecord *record)
+/* While a trace is played, only the thread has the last block. Its frame is told when something else is to happen. */
+static inline void settle_last(ToolThread *me)
 {
-    KnownEdge edge = *edges_known(last, record->block);
-    me->sp = record->sp;
-    if (edge.to != record->block) {
-        scopes_enter_block(me, block, record);
-    } else {
-        edges_count_known(edge);
-        if (block->is_head)
-            scopes_next_iteration(me);
-    }
-    me->frame->last = block;
-    me->work += block->count;
+    if (me->last == &no_block)
+        return;
+    me->frame->last = me->last;
+    me->is_calling = me->last->is_call;
 }
 
-static void note_result(ToolThread *me, const ToolBlock *block, uint64_t result)
+static __attribute__((noinline)) bool enter_at_length(ToolThread *me, const TraceRecord *record, ToolBlock *block)
+{
+    settle_last(me);
+    scopes_enter_block(me, block, record);
+    me->last = block;
+    me->work += block->count;
+    return me->is_tracking;
+}
+
+/* Returns whether the block's accesses are wanted. */
+static inline bool enter(ToolThread *me, const TraceRecord *record, HeapRef ref, bool is_head)
+{
+    ToolBlock *block = heap_pointer(ref);
+    KnownEdge edge = edges_known(me->last->edges, ref);
+    me->sp = record->sp;
+    if (edge.to != ref)
+        return enter_at_length(me, record, block);
+    edges_count_known(edge);
+    if (is_head)
+        scopes_next_iteration(me);
+    me->last = block;
+    me->work += block->count;
+    return me->is_tracking;
+}
+
+static bool enter_block(ToolThread *me, const TraceRecord *record, HeapRef ref)
+{
+    return enter(me, record, ref, false);
+}
+
+static bool enter_head(ToolThread *me, const TraceRecord *record, HeapRef ref)
+{
+    return enter(me, record, ref, true);
+}
+
+static void note_pause(ToolThread *me)
+{
+    me->has_paused = true;
+}
+
+static void note_result(ToolThread *me, uint64_t result)
 {
     me->result = result;
-    if (block->routine->kind == CODE_POSIX_MEMALIGN && me->frame->allocator == CODE_POSIX_MEMALIGN)
+}
+
+static void note_aligned_block(ToolThread *me, uint64_t result)
+{
+    if (me->frame->allocator == CODE_POSIX_MEMALIGN)
         me->result = (uint32_t)result == 0 ? *(const uint64_t *)me->arguments[0] : 0;
 }
 
-HOT void replay_records(ToolThread *me, const uint64_t *end, bool has_threads)
+static void emit_access(RawCode *code, const ToolBlock *block, SiteId site, unsigned word)
 {
-    ToolBlock *last = &no_block;
-    for (const uint64_t *at = trace; at < end;) {
-        const TraceRecord *record = (const TraceRecord *)at;
-        ToolBlock *block = heap_pointer(record->block);
-        at = record->words + block->words;
-        enter(me, last, block, record);
-        if (me->is_tracking)
-            touch_block(me, block, record->words, block->site_count, has_threads);
-        last = block;
-        if (!block->is_eventful)
-            continue;
-        last = &no_block;
-        me->is_calling = block->is_call;
-        me->has_paused |= block->is_pause;
-        if (block->has_result)
-            note_result(me, block, at[-1]);
-    }
+    const AccessForm *form = &site_facts[site].form;
+    bool is_quick = form->is_simple && form->bytes <= LINE_BYTES;
+    PlayerStep step = {NULL,
+                       word,
+                       !is_quick,
+                       block->is_system,
+                       {block->is_system ? offsetof(ToolThread, charged) : site, is_quick ? form->bytes : site}};
+    void (*const functions[])(void) = {is_quick ? NULL : UNTYPED(touch_in_parts),
+                                       is_quick && form->reads ? UNTYPED(touch_read) : NULL,
+                                       is_quick && form->writes ? UNTYPED(touch_write) : NULL};
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+        if ((step.function = functions[i]))
+            emit_player_step(code, &step);
 }
 
-static void replay_until(ToolThread *me, const uint64_t *end)
+static void emit_accesses(RawCode *code, const ToolBlock *block)
+{
+    RawCode skip = emit_player_skip(code);
+    for (unsigned i = 0, word = 0; i < block->site_count; word += site_facts[block->first_site + i++].form.words)
+        emit_access(code, block, block->first_site + i, word);
+    put_distance(&skip, raw_addr(code));
+}
+
+static void emit_events(RawCode *code, const ToolBlock *block)
+{
+    bool is_aligning = block->routine->kind == CODE_POSIX_MEMALIGN;
+    if (block->is_pause)
+        emit_player_step(code, &(PlayerStep){.function = UNTYPED(note_pause)});
+    if (block->has_result)
+        emit_player_step(code, &(PlayerStep){is_aligning ? UNTYPED(note_aligned_block) : UNTYPED(note_result),
+                                             .word = block->words - 1U});
+}
+
+static void begin_players(void)
+{
+    players.at = (uint8_t *)TOOL_CODE_ADDR;
+    KERNEL(madvise, TOOL_CODE_ADDR + HUGE_PAGE_BYTES, CACHE_END - TOOL_CODE_ADDR - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    emit_play_function(&players);
+    stopper = (uint32_t)(raw_addr(&players) - TOOL_CODE_ADDR);
+    emit_stopper(&players);
+}
+
+uint32_t replay_make_player(const ToolBlock *block)
+{
+    if (!players.at)
+        begin_players();
+    uint64_t addr = raw_addr(&players);
+    if (addr + (2 * (size_t)block->site_count + 8) * MOST_PLAYER_STEP_BYTES > CACHE_END)
+        request_stop(STOP_CACHE_FULL, 0, NULL, 0);
+    emit_player_entry(&players, block->is_head ? UNTYPED(enter_head) : UNTYPED(enter_block), heap_ref(block));
+    if (block->site_count > 0)
+        emit_accesses(&players, block);
+    emit_events(&players, block);
+    emit_player_end(&players, block->words);
+    return (uint32_t)(addr - TOOL_CODE_ADDR);
+}
+
+static void replay_until(ToolThread *me, TraceRecord *end)
 {
     me->fs_base = guest_fs_base();
-    if (me->turn_start)
-        replay_records(me, end, true);
-    else
-        replay_records(me, end, false);
+    end->player = stopper;
+    ((PlayFunction *)TOOL_CODE_ADDR)(me, (const TraceRecord *)trace, TOOL_CODE_ADDR);
+    settle_last(me);
+    me->last = &no_block;
     me->record->work = me->work;
     me->thread->cpu.trace = trace;
 }
 
 void replay(ToolThread *me)
 {
-    replay_until(me, me->thread->cpu.trace);
+    replay_until(me, (TraceRecord *)me->thread->cpu.trace);
+}
+
+static void replay_in_part(ToolThread *me, ToolBlock *block, const TraceRecord *record, unsigned step)
+{
+    me->sp = record->sp;
+    enter_at_length(me, record, block);
+    const uint64_t *words = record->words;
+    for (SiteId site = block->first_site; site < block_exit_site(block) && site_facts[site].step < step;
+         words += site_facts[site++].form.words)
+        touch_in_parts(me, words, block->is_system ? me->charged : site, site);
 }
 
 /* What is left of the block will run as another, which no edge leads to. */
-void replay_cut(ToolThread *me, const ToolBlock *block, unsigned step)
+void replay_cut(ToolThread *me, ToolBlock *block, unsigned step)
 {
-    const uint64_t *end = me->thread->cpu.trace;
-    const TraceRecord *record = (const TraceRecord *)(end - block->words) - 1;
-    bool is_replayed = end == trace;
-    replay_until(me, is_replayed ? end : (const uint64_t *)record);
-    if (!is_replayed && step == 0)
-        return;
-    if (!is_replayed) {
-        enter(me, &no_block, heap_pointer(record->block), record);
-        unsigned site_count = 0;
-        while (site_count < block->site_count && site_facts[block->first_site + site_count].step < step)
-            site_count++;
-        if (me->is_tracking)
-            touch_block(me, block, record->words, site_count, true);
+    uint64_t *end = me->thread->cpu.trace;
+    if (end != trace) {
+        TraceRecord *record = (TraceRecord *)(end - block->words) - 1;
+        replay_until(me, record);
+        if (step == 0)
+            return;
+        replay_in_part(me, block, record, step);
     }
     me->work -= block->count - step;
     me->frame->last = NULL;
+    me->last = &no_block;
 }

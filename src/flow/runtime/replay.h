@@ -3,10 +3,13 @@
 
 #include "flow/runtime/scopes.h"
 
+/* Needs the runtime's lock. */
+uint32_t replay_make_player(const ToolBlock *block);
+
 /* There is one trace, which the thread that has the turn writes. */
 void replay_begin_trace(ToolThread *me);
 
 void replay(ToolThread *me);
 
 /* The last block was left before this instruction. */
-void replay_cut(ToolThread *me, const ToolBlock *block, unsigned step);
+void replay_cut(ToolThread *me, ToolBlock *block, unsigned step);

@@ -3,6 +3,8 @@
 #include "flow/runtime/heap_blocks.h"
 #include "flow/runtime/links.h"
 
+#define NO_QUIET ((Quiet){.end = 1}) /* only the lack of a stamp lies in it */
+
 enum {
     FIRST_CAPACITY = 32,
     LOGGED_ITERATIONS = 1 << 16, /* a longer distance is estimated */
@@ -39,16 +41,17 @@ static void grow_spans(ToolThread *me)
     me->bounds = stamps_grow(me->bounds, count, 2 * (size_t)me->record->loops.capacity + 2);
 }
 
-/* A loop in its first iteration has an empty span, which hides nothing. */
 static inline void pass_span(ToolThread *me, unsigned index)
 {
     const Span *span = &me->spans[index];
     Quiet quiet = span->quiet_below;
     if (span->is_tangled) {
-        quiet = (Quiet){quiet.horizon, NEVER, quiet.horizon};
-    } else {
+        quiet.start = quiet.filled_end;
+        quiet.end = NEVER;
+    } else if (!span->is_muted) {
         quiet.end = MIN(quiet.end, span_start(me, index));
-        quiet.horizon = span_end(me, index) > span_start(me, index) ? span_end(me, index) : quiet.horizon;
+        quiet.horizon = span_end(me, index);
+        quiet.filled_end = quiet.horizon > span_start(me, index) ? quiet.horizon : quiet.filled_end;
     }
     me->quiet = quiet;
 }
@@ -77,6 +80,7 @@ static Span *push_span(ToolThread *me, Stamp start, bool is_tangled)
     me->bounds[2 * index + 2] = me->now;
     me->spans[index].quiet_below = me->quiet;
     me->spans[index].is_tangled = is_tangled;
+    me->spans[index].is_muted = false;
     pass_span(me, index);
     note_span_count(me, index + 1);
     return &me->spans[index];
@@ -84,7 +88,7 @@ static Span *push_span(ToolThread *me, Stamp start, bool is_tangled)
 
 void timeline_review(ToolThread *me)
 {
-    me->quiet = (Quiet){0};
+    me->quiet = NO_QUIET;
     for (unsigned i = 0; i < me->span_count; i++) {
         me->spans[i].quiet_below = me->quiet;
         me->spans[i].is_tangled = me->spans[i].loop && me->spans[i].loop->is_tangled;
@@ -192,7 +196,7 @@ void scopes_next_iteration(ToolThread *me)
         return;
     }
     span->previous_start = span_end(me, index);
-    me->horizon = me->quiet.horizon = me->bounds[2 * index + 2] = me->now += TICK;
+    me->horizon = me->quiet.horizon = me->quiet.filled_end = me->bounds[2 * index + 2] = me->now += TICK;
     log_iteration(me, span);
 }
 
@@ -242,8 +246,9 @@ static bool is_in_routine(const ToolThread *me, const ToolRoutine *routine)
     return false;
 }
 
-static void note_tracking(ToolThread *me)
+static inline void note_tracking(ToolThread *me)
 {
+    me->charged = me->frame->charged;
     me->is_tracking = me->frame->is_chosen && !me->frame->is_silent;
 }
 
@@ -318,7 +323,7 @@ static inline void push_frame(ToolThread *me, uint64_t sp)
     frame->allocator = CODE_OWN;
     frame->is_silent = caller->is_silent;
     frame->is_chosen = caller->is_chosen;
-    frame->is_stand_in = false;
+    frame->is_stand_in = frame->has_muted = false;
 }
 
 /* Later code in the caller is checked against it, to see whether it could be a task. */
@@ -343,6 +348,19 @@ static void remember_long_call(ToolThread *me, const Frame *callee)
     span->noted = NO_SITE;
 }
 
+void timeline_mute(ToolThread *me, Span *span)
+{
+    span->is_muted = me->frames[span->frame + 1].has_muted = true;
+    timeline_review(me);
+}
+
+static void unmute_siblings(ToolThread *me)
+{
+    for (uint32_t i = me->frame->first_span; i < me->span_count; i++)
+        me->spans[i].is_muted = false;
+    timeline_review(me);
+}
+
 static inline void pop_frame(ToolThread *me)
 {
     end_routine(me);
@@ -350,10 +368,12 @@ static inline void pop_frame(ToolThread *me)
     me->record->calls.count--;
     if (me->span_count != callee->first_span)
         keep_spans(me, callee->first_span);
+    if (callee->has_muted)
+        unmute_siblings(me);
     note_tracking(me);
     if (callee->allocator > CODE_FREE && callee->last && callee->last->has_result)
         heap_blocks_note(me, callee->allocator, callee->charged);
-    uint64_t least_work = me->quiet.end ? LONG_CALL_WORK_IN_TANGLE : LONG_CALL_WORK;
+    uint64_t least_work = me->quiet.end != NO_QUIET.end ? LONG_CALL_WORK_IN_TANGLE : LONG_CALL_WORK;
     if (me->work - callee->called_work >= least_work && me->frame->open.record && me->is_tracking &&
         !callee->is_stand_in)
         remember_long_call(me, callee);
@@ -418,6 +438,7 @@ void scopes_leave_handler(ToolThread *me)
 /* The first frame has no code, and the second is never returned from. */
 void scopes_begin_thread(ToolThread *me)
 {
+    me->quiet = NO_QUIET;
     grow_spans(me);
     keep_spans(me, 0);
     me->frames = stack_grow(me, &me->record->calls, sizeof(Frame));

@@ -21,13 +21,15 @@
 
 typedef struct {
     Stamp start, end;
-    Stamp horizon; /* the end of the last span that is looked at */
+    Stamp horizon;    /* the end of the last span that is looked at */
+    Stamp filled_end; /* and of the last of those that is not empty, as a loop's is in its first iteration */
 } Quiet;
 
 typedef struct {
     OpenLoop open;
     Quiet quiet_below; /* as it was before this was added */
     bool is_tangled;
+    bool is_muted;
     ToolLoop *loop; /* NULL for a call */
     uint64_t sp;    /* what lies below belongs to calls that have returned since */
     uint32_t frame;
@@ -59,6 +61,7 @@ typedef struct {
     bool is_chosen;
     bool was_calling; /* a signal's stand-in keeps these of what it interrupted */
     bool is_stand_in;
+    bool has_muted;
 } Frame;
 
 struct ToolThread {
@@ -72,6 +75,8 @@ struct ToolThread {
     Stamp *bounds; /* each span's start and end, after a 0 and before NEVER */
     Span *spans;
     Frame *frame;
+    ToolBlock *last; /* newer than the frame's; between replays, one that is no block */
+    SiteId charged;  /* the frame's */
     bool is_calling; /* the next block is a callee's first */
     bool is_tracking;
     bool has_paused;
@@ -129,6 +134,9 @@ static inline Stamp span_end(const ToolThread *me, unsigned span)
 
 /* Call it when a running loop has become tangled. */
 void timeline_review(ToolThread *me);
+
+/* A call that is running is known to depend on this earlier one, which needs no more looking at until it returns. */
+void timeline_mute(ToolThread *me, Span *span);
 
 /* How many iterations ago a stamp in a loop's span was, or `least` if it was no fewer. It may have to estimate. */
 uint32_t span_distance(const ToolThread *me, const Span *span, Stamp stamp, uint32_t least, bool *is_exact);

@@ -2,12 +2,17 @@
 
 #include "flow/runtime/links.h"
 #include "flow/runtime/marks.h"
+#include "flow/runtime/turns.h"
+
+#define HOT static inline __attribute__((always_inline))
+#define APART static __attribute__((noinline)) /* so that the usual case saves no registers */
 
 enum {
     LAST_SPAN_BIT = SPAN_BITS - 1, /* which stands for all later spans too */
     LONGEST_STACK_BYTES = 64 << 20,
     READER_BITS = 63,
-    MOST_CELLS_KEPT_APART = 4, /* after one write; fewer would soon be split again */
+    LEAST_WORK_TO_MUTE = 10000, /* a shorter call would not make up for the trouble */
+    MOST_CELLS_KEPT_APART = 4,  /* after one write; fewer would soon be split again */
     WRITE_HINT = 0,
     READ_HINT = 1,
 };
@@ -18,6 +23,25 @@ typedef struct {
     SiteId site;
     uint64_t addr;
 } Visit;
+
+/* Whether it is none, or this thread's and in the quiet stretch. Less one, none is later than any other. */
+HOT bool stamp_is_quiet(const ToolThread *me, Stamp stamp)
+{
+    return stamp - 1 >= me->quiet.start && stamp < me->quiet.end &&
+           (__builtin_expect(stamp - 1 >= me->turn_start, true) || stamp_thread(stamp) == me->number);
+}
+
+HOT bool cell_is_quiet(const ToolThread *me, const Cell *cell, bool is_read)
+{
+    return (stamp_is_quiet(me, cell->write) || (!is_read && cell->write >= me->horizon)) &&
+           (stamp_is_quiet(me, cell->read) || cell->read >= me->horizon) && cell->notes == 0;
+}
+
+/* Only a loop that is looked at cares whether a store is an update. */
+HOT bool site_needs_pairing(const ToolThread *me, SiteId site)
+{
+    return me->quiet.end != NEVER && !sites[site].is_unpaired;
+}
 
 /* In the frame of a call that began after the span did, and so new since then. */
 HOT bool is_in_later_frame(Visit visit, const Span *span)
@@ -33,6 +57,9 @@ static void note_sibling(Visit visit, Span *span)
     SiteId dependent = caller == me->frame ? visit.site : caller[1].call;
     if (span->noted != dependent)
         links_find(me, 0, span->call, span->noted = dependent, LINK_SIBLING)->count++;
+    if (me->quiet.end == NEVER && caller != me->frame && !span->is_muted &&
+        me->work - caller[1].called_work > LEAST_WORK_TO_MUTE)
+        timeline_mute(me, span);
 }
 
 static void shorten_distance(const ToolThread *me, LinkRecord *link, const Span *span, Stamp stamp)
@@ -267,19 +294,6 @@ HOT void write_cell(Visit visit, Cell *cell)
     *cell = (Cell){.write = visit.me->now | visit.site, .mark = mark};
 }
 
-void touch_read_cell(ToolThread *me, SiteId site, uint64_t addr, Cell *cell, unsigned bytes)
-{
-    me->access++;
-    read_cell((Visit){me, site, addr}, cell, bytes);
-}
-
-void touch_write_cell(ToolThread *me, SiteId site, uint64_t addr, Cell *cell)
-{
-    me->access++;
-    check_partner((Visit){me, site, addr}, cell);
-    write_cell((Visit){me, site, addr}, cell);
-}
-
 HOT bool cells_are_equal(const Cell *a, const Cell *b)
 {
     return !((a->write ^ b->write) | (a->read ^ b->read) | (a->earlier_read ^ b->earlier_read) | (a->notes ^ b->notes));
@@ -293,7 +307,7 @@ static void read_row(Visit visit, CellRow row, unsigned bytes)
     row.ends >>= LINE_BYTES - bytes;
     for (unsigned at = 0, end; row.ends; row.ends &= row.ends - 1, row.cells++, at = end) {
         end = (unsigned)__builtin_ctzll(row.ends) + 1;
-        if (cell_is_quiet(me, row.cells, true, me->turn_start)) {
+        if (cell_is_quiet(me, row.cells, true)) {
             row.cells->read = me->now | visit.site;
             before.notes = UINT64_MAX;
         } else if (cells_are_equal(row.cells, &before) && !stamp_is_foreign(me, before.write)) {
@@ -314,7 +328,7 @@ static void write_row(Visit visit, CellRow row, unsigned bytes)
     row.ends >>= LINE_BYTES - bytes;
     for (unsigned at = 0; row.ends;
          at = (unsigned)__builtin_ctzll(row.ends) + 1, row.ends &= row.ends - 1, row.cells++) {
-        if (cell_is_quiet(me, row.cells, false, me->turn_start)) {
+        if (cell_is_quiet(me, row.cells, false)) {
             *row.cells = (Cell){.write = me->now | visit.site};
             before.notes = UINT64_MAX;
         } else if (cells_are_equal(row.cells, &before)) {
@@ -341,23 +355,78 @@ HOT void touch_line(Visit visit, CellRow row, unsigned bytes, Touch touch, bool 
         write_row(visit, row, bytes);
 }
 
-void touch_row(ToolThread *me, SiteId site, uint64_t addr, CellRow row, const Site *own)
-{
-    me->access++;
-    touch_line((Visit){me, site, addr}, row, own->bytes, own->reads * TOUCH_READ | own->writes * TOUCH_WRITE, true);
-}
-
 void touch_range(ToolThread *me, SiteId site, Range addrs, Touch touch)
 {
     me->access++;
     for (uint64_t addr = addrs.start, end; addr < addrs.end && me->is_tracking; addr = end) {
         end = MIN((addr | (LINE_BYTES - 1)) + 1, addrs.end);
         unsigned bytes = (unsigned)(end - addr);
-        touch_line((Visit){me, site, addr}, shadow_divide(addr, bytes), bytes, touch, addr == addrs.start);
+        CellRow row = shadow_find(shadow, addr, bytes);
+        touch_line((Visit){me, site, addr}, row.ends ? row : shadow_divide(addr, bytes), bytes, touch,
+                   addr == addrs.start);
     }
 }
 
-unsigned touch_in_parts(ToolThread *me, SiteId site, const uint64_t *words, SiteId own)
+APART void read_loud_cell(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes, Cell *cell)
+{
+    me->access++;
+    read_cell((Visit){me, site, addr}, cell, bytes);
+}
+
+APART void write_loud_cell(ToolThread *me, uint64_t addr, SiteId site, Cell *cell)
+{
+    me->access++;
+    check_partner((Visit){me, site, addr}, cell);
+    write_cell((Visit){me, site, addr}, cell);
+}
+
+APART void read_cells(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes, CellRow row)
+{
+    Cell *cell = row.cells;
+    Cell *end = cell + __builtin_popcountll(row.ends);
+    for (Stamp now = me->now | site; cell < end && cell_is_quiet(me, cell, true); cell++)
+        cell->read = now;
+    if (!row.ends || cell < end)
+        touch_range(me, site, (Range){addr, addr + bytes}, TOUCH_READ);
+}
+
+APART void write_cells(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes, CellRow row)
+{
+    Cell *end = row.cells + __builtin_popcountll(row.ends);
+    bool is_quiet = row.ends && end - row.cells <= MOST_CELLS_KEPT_APART && !site_needs_pairing(me, site);
+    for (const Cell *cell = row.cells; cell < end && is_quiet; cell++)
+        is_quiet = cell_is_quiet(me, cell, false);
+    for (Cell *cell = row.cells; cell < end && is_quiet; cell++)
+        *cell = (Cell){.write = me->now | site};
+    if (!is_quiet)
+        touch_range(me, site, (Range){addr, addr + bytes}, TOUCH_WRITE);
+}
+
+void touch_read(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
+{
+    CellRow row = shadow_find(shadow, addr, bytes);
+    if (me->quiet.end != NEVER)
+        sites[site].last_read = (uint32_t)addr;
+    if (row.ends != ONE_CELL)
+        read_cells(me, addr, site, bytes, row);
+    else if (!cell_is_quiet(me, row.cells, true))
+        read_loud_cell(me, addr, site, bytes, row.cells);
+    else
+        row.cells->read = me->now | site;
+}
+
+void touch_write(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
+{
+    CellRow row = shadow_find(shadow, addr, bytes);
+    if (row.ends != ONE_CELL)
+        write_cells(me, addr, site, bytes, row);
+    else if (!cell_is_quiet(me, row.cells, false) || site_needs_pairing(me, site))
+        write_loud_cell(me, addr, site, row.cells);
+    else
+        *row.cells = (Cell){.write = me->now | site};
+}
+
+void touch_in_parts(ToolThread *me, const uint64_t *words, SiteId site, SiteId own)
 {
     const AccessForm *form = &site_facts[own].form;
     uint64_t base = access_segment_base(form, &me->thread->cpu, me->fs_base);
@@ -369,5 +438,4 @@ unsigned touch_in_parts(ToolThread *me, SiteId site, const uint64_t *words, Site
         if (addrs.start != addrs.end)
             touch_range(me, site, (Range){base + addrs.start, base + addrs.end}, touch);
     }
-    return form->words;
 }

@@ -13,7 +13,7 @@
 #define CODE_ADDR (HUGE_CODE_ADDR - (512 << 10))
 
 /* Stubs run once or twice, so they lie apart from the code that matters. */
-#define STUBS_ADDR (CACHE_END - GIGABYTES / 2)
+#define STUBS_ADDR (TOOL_CODE_ADDR - GIGABYTES / 2)
 
 enum {
     STAGE_BYTES = 64 << 10,
@@ -98,7 +98,7 @@ Exit *cache_add_exit(const Block *from, Way way)
 
 uint64_t cache_add_stub(Exit *exit)
 {
-    if (stubs_end + EXIT_MAX_BYTES > CACHE_END)
+    if (stubs_end + EXIT_MAX_BYTES > TOOL_CODE_ADDR)
         request_stop(STOP_CACHE_FULL, 0, NULL, 0);
     RawCode code = {(uint8_t *)stubs_end, 0};
     exit->stub = cache_offset(stubs_end);

@@ -24,7 +24,7 @@ const Block *cache_block_holding(uint64_t code_addr);
 
 static inline bool cache_holds(uint64_t addr)
 {
-    return addr >= CACHE_ADDR && addr < CACHE_END;
+    return addr >= CACHE_ADDR && addr < TOOL_CODE_ADDR;
 }
 
 /* For block.c, which has the lock. */

@@ -132,6 +132,7 @@ static Access describe(const Decoded *decoded, const ZydisDecodedOperand *operan
         .memory = {0, gpr_of(memory->base), gpr_of(memory->index), decoded->info.raw.sib.scale,
                    (int32_t)memory->disp.value},
     };
+    access.is_on_stack = access.memory.base == GPR_RSP;
     describe_shape(&access, decoded, operand);
     access.form.is_simple = access.form.shape == SHAPE_PLAIN && !access.form.prefix;
     return access;

@@ -31,7 +31,8 @@ typedef struct {
 typedef struct {
     AccessForm form;
     Memory memory;
-    uint8_t mask; /* a mask register; or, with `mask_bytes`, a vector */
+    bool is_on_stack; /* by the stack pointer */
+    uint8_t mask;     /* a mask register; or, with `mask_bytes`, a vector */
     uint8_t mask_bytes;
     uint8_t index; /* a vector */
     uint8_t index_register_bytes;
