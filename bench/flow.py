@@ -21,7 +21,7 @@ STREAM_CAP = "200M"
 def slowdown_rows(bench: Bench, with_memcheck: bool) -> Iterator[list[str]]:
     """Only the native run is repeated: the others are long enough to be steady."""
     all_ratios = []
-    for workload in reference_set(bench.scratch):
+    for workload in reference_set(bench.scratch, bench.size):
         [native_ns] = median_times_ns(bench, [workload.command])
         ratios = [run_quietly(bench.sonde("flow", workload.command)) / native_ns]
         if with_memcheck:
@@ -47,10 +47,11 @@ def memory_row(bench: Bench, name: str, command: Command) -> list[str]:
 
 
 def memory_rows(bench: Bench) -> Iterator[list[str]]:
-    for workload in reference_set(bench.scratch):
+    for workload in reference_set(bench.scratch, bench.size):
         yield memory_row(bench, workload.name, workload.command)
-    longer = ["lua5.4", "-e", f"for _ = 1, {LONGER} do dofile([[{INPUTS / 'calls.lua'}]]) end"]
-    yield memory_row(bench, f"lua5.4, {LONGER} times as long", longer)
+    lua = ["lua5.4", str(INPUTS / "calls.lua")]
+    for rounds in (max(1, round(3 * bench.size)), LONGER * max(1, round(3 * bench.size))):
+        yield memory_row(bench, f"lua5.4, {rounds} rounds", [*lua, str(rounds)])
 
 
 def run_memory(bench: Bench) -> None:

@@ -21,6 +21,7 @@ class Bench:
     build: Path
     scratch: Path
     rounds: int
+    size: float
 
     @property
     def profile(self) -> Path:

@@ -59,11 +59,12 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)} (all)")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder (build)")
     parser.add_argument("--rounds", type=int, default=5, help="how often to run each case (5)")
+    parser.add_argument("--size", type=float, default=1, help="scale the reference set's inputs, for flow alone (1)")
     arguments = parser.parse_args()
     for name in set(arguments.names) - BENCHMARKS.keys():
         parser.error(f"no benchmark is called {name}; there are {', '.join(BENCHMARKS)}")
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as scratch:
-        bench = Bench(arguments.build.resolve(), Path(scratch), arguments.rounds)
+        bench = Bench(arguments.build.resolve(), Path(scratch), arguments.rounds, arguments.size)
         for name in arguments.names or BENCHMARKS:
             stolen_before, all_before = cpu_ticks()
             BENCHMARKS[name](bench)

@@ -1,6 +1,7 @@
 """The reference set and the Java set: five stock programs each, on seeded inputs that take them a few seconds."""
 
 import random
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,15 +56,24 @@ def compilation(scratch: Path, functions: int, *options: str) -> Command:
     return [cc1, "-quiet", *options, write_c_source(scratch / "source.c", functions), "-o", "/dev/null"]
 
 
-def reference_set(scratch: Path) -> list[Workload]:
-    text = write_text(scratch / "text", 600_000)
-    more_text = write_text(scratch / "more-text", 1_200_000)
+def scaled_orders(scratch: Path, size: float) -> Path:
+    path = scratch / "orders.sql"
+    text = (INPUTS / "orders.sql").read_text()
+    path.write_text(re.sub(r"\b(50000|600000)\b", lambda rows: str(round(int(rows[0]) * size)), text))
+    return path
+
+
+def reference_set(scratch: Path, size: float = 1) -> list[Workload]:
+    text = write_text(scratch / "text", round(600_000 * size))
+    more_text = write_text(scratch / "more-text", round(1_200_000 * size))
+    orders = scaled_orders(scratch, size)
+    block_size = f"--block-size={round(1024 * size)}KiB"
     return [
-        Workload("sqlite3", ["sqlite3", ":memory:", f".read '{INPUTS / 'orders.sql'}'"], "libsqlite3:sqlite3Btree*"),
+        Workload("sqlite3", ["sqlite3", ":memory:", f".read '{orders}'"], "libsqlite3:sqlite3Btree*"),
         Workload("xz -6", ["xz", "-6", "-T1", "-c", text], "liblzma:*"),
-        Workload("lua5.4", ["lua5.4", str(INPUTS / "calls.lua")], "lua5.4:*"),
-        Workload("cc1 -O2", compilation(scratch, 250, "-O2"), "cc1:bitmap_*"),
-        Workload("xz -T2", ["xz", "-6", "-T2", "--block-size=1MiB", "-c", more_text], "liblzma:*"),
+        Workload("lua5.4", ["lua5.4", str(INPUTS / "calls.lua"), str(round(30 * size))], "lua5.4:*"),
+        Workload("cc1 -O2", compilation(scratch, round(250 * size), "-O2"), "cc1:bitmap_*"),
+        Workload("xz -T2", ["xz", "-6", "-T2", block_size, "-c", more_text], "liblzma:*"),
     ]
 
 

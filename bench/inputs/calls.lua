@@ -10,7 +10,7 @@ function Account.new(balance) return setmetatable({ balance = balance }, Account
 function Account:plus(amount) return Account.new(self.balance + amount) end
 
 local total = 0
-for round = 1, 30 do
+for round = 1, tonumber(arg and arg[1]) or 30 do
   total = total + fib(26)
   local account = Account.new(round)
   for i = 1, 100000 do account = account:plus(i % 7) end

@@ -112,7 +112,7 @@ typedef struct {
     uint32_t doubts;
     uint32_t dependence_count;
     uint32_t obstacle_count;
-    bool has_frequent_link;
+    uint64_t highest_count; /* of a LINK_RAW, when that was last looked at */
     uint64_t iterations;
     uint64_t entries;
     uint64_t most_iterations;
