@@ -137,6 +137,27 @@ uint32_t span_distance(const ToolThread *me, const Span *span, Stamp stamp, uint
     return current - low;
 }
 
+static size_t frames_begun_by(const ToolThread *me, Stamp stamp)
+{
+    const Frame *first = me->frames;
+    for (size_t count = me->record->calls.count; count > 1; count -= count / 2)
+        first = first[count / 2].start <= stamp ? first + count / 2 : first;
+    return (size_t)(first - me->frames);
+}
+
+bool timeline_confuses(const ToolThread *me, Stamp a, Stamp b)
+{
+    if (a == b || !a || !b || stamp_site(a) != stamp_site(b))
+        return a == b;
+    unsigned place = timeline_search(me, a);
+    if (me->bounds[place] > b || b >= me->bounds[place + 1] || frames_begun_by(me, a) != frames_begun_by(me, b))
+        return false;
+    const Span *span = &me->spans[place / 2];
+    bool is_exact;
+    return place % 2 == 0 || !span->loop || span->is_tangled || MAX(a, b) < me->log[span->log_start] ||
+           span_distance(me, span, a, UINT32_MAX, &is_exact) == span_distance(me, span, b, UINT32_MAX, &is_exact);
+}
+
 static bool is_in_loop(const ToolThread *me, const ToolLoop *loop)
 {
     int32_t span = me->frame->loop_span;

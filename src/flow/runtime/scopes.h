@@ -138,6 +138,10 @@ void timeline_review(ToolThread *me);
 /* A call that is running is known to depend on this earlier one, which needs no more looking at until it returns. */
 void timeline_mute(ToolThread *me, Span *span);
 
+/* Whether no loop or call, running or to come, could tell two stamps apart; but for a distance that is estimated
+ * anyway. */
+bool timeline_confuses(const ToolThread *me, Stamp a, Stamp b);
+
 /* How many iterations ago a stamp in a loop's span was, or `least` if it was no fewer. It may have to estimate. */
 uint32_t span_distance(const ToolThread *me, const Span *span, Stamp stamp, uint32_t least, bool *is_exact);
 

@@ -8,28 +8,31 @@ enum {
     MOST_CELLS_FOR_ACCESS = PAGE_TABLE_CELLS + PAGE_CELLS + 3 * LINE_BYTES,
     SIZE_CLASSES = 7,
     SMALLEST_EVEN_CELL_BYTES = 4,
+    FIRST_COMPACTION_CELLS = (96 << 20) / sizeof(Cell),
+    PAGES_IN_REGION = 1 << (REGION_BITS - PAGE_BITS),
 };
 
 Shadow shadow;
 static ProcessRecord *owner;
-static uint64_t used_cells, most_cells;
+static uint64_t used_cells, most_cells, compaction_cells;
 static ShadowRef free_rows[SIZE_CLASSES];
 
 static void start_empty(void)
 {
     used_cells = PAGE_TABLE_CELLS;
+    compaction_cells = MIN(FIRST_COMPACTION_CELLS, most_cells / 2);
     for (size_t i = 0; i < SIZE_CLASSES; i++)
         free_rows[i] = 0;
 }
 
 void shadow_begin(ProcessRecord *process)
 {
+    uint64_t bytes = FLOW_HEADER->max_shadow_bytes & -HUGE_PAGE_BYTES;
+    most_cells = bytes / sizeof(Cell);
     owner = process;
     start_empty();
     if (shadow.base)
         return;
-    uint64_t bytes = FLOW_HEADER->max_shadow_bytes & -HUGE_PAGE_BYTES;
-    most_cells = bytes / sizeof(Cell);
     shadow = (Shadow){heap_take_pages(bytes), heap_take_pages(REGION_COUNT * sizeof(ShadowRef))};
     KERNEL(madvise, (uintptr_t)shadow.base + HUGE_PAGE_BYTES, bytes - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     KERNEL(madvise, (uintptr_t)shadow.base, bytes, MADV_WIPEONFORK);
@@ -76,7 +79,7 @@ static ShadowRef *region_at(uint64_t addr)
 
 static ShadowRef *page_at(uint64_t addr)
 {
-    return (ShadowRef *)(shadow.base + *region_at(addr)) + (addr >> PAGE_BITS) % (1 << (REGION_BITS - PAGE_BITS));
+    return (ShadowRef *)(shadow.base + *region_at(addr)) + (addr >> PAGE_BITS) % PAGES_IN_REGION;
 }
 
 static Line *line_at(uint64_t addr)
@@ -89,27 +92,39 @@ static unsigned starts_below(const Line *line, unsigned at)
     return (unsigned)__builtin_popcountll(at < LINE_BYTES ? line->starts & ((UINT64_C(1) << at) - 1) : line->starts);
 }
 
-/* The first access is taken for one of many alike. */
-static void begin_line(Line *line, unsigned at, unsigned bytes)
+/* The first access to part of a line is taken for one of many alike; a small one only if the line before is so. */
+static bool is_one_of_many(uint64_t addr, unsigned bytes)
 {
-    bool is_even = bytes >= SMALLEST_EVEN_CELL_BYTES && bytes < LINE_BYTES && !(bytes & (bytes - 1)) && at % bytes == 0;
-    line->capacity = is_even ? LINE_BYTES >> __builtin_ctz(bytes) : 1;
-    line->starts = 1;
-    for (unsigned stride = bytes; is_even && stride < LINE_BYTES; stride *= 2)
-        line->starts |= line->starts << stride;
-    line->cells = take_row(line->capacity);
-    for (size_t i = 0; i < line->capacity; i++)
-        shadow.base[line->cells + i] = (Cell){0};
+    if (bytes & (bytes - 1) || bytes == LINE_BYTES || addr & (bytes - 1))
+        return false;
+    return bytes >= SMALLEST_EVEN_CELL_BYTES ||
+           (addr % LINE_BYTES == 0 &&
+            __builtin_popcountll(shadow_find(shadow, addr - LINE_BYTES, LINE_BYTES).ends) * bytes == LINE_BYTES);
 }
 
-static void widen(Line *line)
+/* For a line of one cell, or none. */
+static void divide_evenly(Line *line, unsigned bytes)
 {
-    ShadowRef row = take_row(2 * line->capacity);
-    for (size_t i = 0; i < line->capacity; i++)
+    Cell whole = line->starts ? shadow.base[line->cells] : (Cell){0};
+    if (line->starts)
+        free_row(line);
+    line->capacity = LINE_BYTES >> __builtin_ctz(bytes);
+    line->starts = 1;
+    for (unsigned stride = bytes; stride < LINE_BYTES; stride *= 2)
+        line->starts |= line->starts << stride;
+    line->cells = take_row(line->capacity);
+    for (Cell *cell = shadow.base + line->cells, *end = cell + line->capacity; cell < end; cell++)
+        *cell = whole;
+}
+
+static void resize(Line *line, unsigned capacity)
+{
+    ShadowRef row = take_row(capacity);
+    for (size_t i = 0; i < MIN(line->capacity, capacity); i++)
         shadow.base[row + i] = shadow.base[line->cells + i];
     free_row(line);
     line->cells = row;
-    line->capacity *= 2;
+    line->capacity = capacity;
 }
 
 static void split(Line *line, unsigned at)
@@ -118,7 +133,7 @@ static void split(Line *line, unsigned at)
         return;
     unsigned count = starts_below(line, LINE_BYTES);
     if (count == line->capacity)
-        widen(line);
+        resize(line, 2 * line->capacity);
     Cell *cells = shadow.base + line->cells;
     for (unsigned i = count, first = starts_below(line, at); i >= first; i--)
         cells[i] = cells[i - 1];
@@ -135,8 +150,10 @@ CellRow shadow_divide(uint64_t addr, unsigned bytes)
         *page_at(addr) = take_zeros(PAGE_CELLS);
     Line *line = line_at(addr);
     unsigned at = addr % LINE_BYTES;
-    if (!line->starts)
-        begin_line(line, at, bytes);
+    if (line->starts <= 1 && is_one_of_many(addr, bytes))
+        divide_evenly(line, bytes);
+    else if (!line->starts)
+        divide_evenly(line, LINE_BYTES);
     split(line, at);
     split(line, at + bytes);
     return shadow_find(shadow, addr, bytes);
@@ -151,6 +168,48 @@ void shadow_join(uint64_t addr, unsigned bytes)
     for (unsigned from = starts_below(line, at + bytes), count = starts_below(line, LINE_BYTES); from < count; from++)
         cells[to++] = cells[from];
     line->starts &= ~((((UINT64_C(1) << (bytes - 1)) - 1) << 1) << at);
+}
+
+static void compact_line(Line *line, CellLikeness *are_alike, const void *data)
+{
+    Cell *cells = shadow.base + line->cells;
+    unsigned count = 1;
+    const Cell *cell = cells + 1;
+    for (uint64_t left = line->starts & (line->starts - 1); left; left &= left - 1, cell++) {
+        if (are_alike(&cells[count - 1], cell, data))
+            line->starts &= ~(left & -left);
+        else
+            cells[count++] = *cell;
+    }
+    unsigned capacity = 1U << (31 - __builtin_clz(2 * count - 1));
+    if (capacity < line->capacity && used_cells + capacity <= most_cells)
+        resize(line, capacity);
+}
+
+/* Returns how many cells it then takes. */
+static uint64_t compact_region(const ShadowRef *pages, CellLikeness *are_alike, const void *data)
+{
+    uint64_t cells = PAGE_TABLE_CELLS;
+    for (const ShadowRef *page = pages; page < pages + PAGES_IN_REGION; page++) {
+        Line *lines = (Line *)(shadow.base + *page);
+        for (Line *line = lines; *page && line < lines + KERNEL_PAGE_BYTES / LINE_BYTES; line++) {
+            if (line->capacity > LINE_BYTES / SMALLEST_EVEN_CELL_BYTES)
+                compact_line(line, are_alike, data);
+            cells += line->capacity;
+        }
+        cells += *page ? PAGE_CELLS : 0;
+    }
+    return cells;
+}
+
+void shadow_compact_if_due(CellLikeness *are_alike, const void *data)
+{
+    if (used_cells < compaction_cells)
+        return;
+    uint64_t kept_cells = 0;
+    for (const ShadowRef *region = shadow.regions; region < shadow.regions + REGION_COUNT; region++)
+        kept_cells += *region ? compact_region((const ShadowRef *)(shadow.base + *region), are_alike, data) : 0;
+    compaction_cells = MAX(used_cells + used_cells / 32, kept_cells + kept_cells / 2);
 }
 
 static void forget_in_line(uint64_t addr, unsigned bytes)

@@ -88,5 +88,10 @@ CellRow shadow_divide(uint64_t addr, unsigned bytes);
 /* Makes one cell of those that were just divided. It has the first one's history. */
 void shadow_join(uint64_t addr, unsigned bytes);
 
+/* Single bytes take 32 times their size. Once memory has grown enough since the last time, this joins neighbours that
+ * are alike, in lines of many cells. No cell may be in use. */
+typedef bool CellLikeness(const Cell *a, const Cell *b, const void *data);
+void shadow_compact_if_due(CellLikeness *are_alike, const void *data);
+
 /* The bytes are new, or gone. */
 void shadow_forget(Range addrs);

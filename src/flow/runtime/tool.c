@@ -32,10 +32,19 @@ Arrival tool_pass(Thread *thread, UNUSED const Block *from, UNUSED Way way, UNUS
     return (Arrival){thread->cpu.cursor = ANY_CURSOR, false};
 }
 
+static bool cells_are_alike(const Cell *a, const Cell *b, const void *me)
+{
+    return a->notes == b->notes && !a->mark && timeline_confuses(me, a->write, b->write) &&
+           timeline_confuses(me, a->read, b->read) && timeline_confuses(me, a->earlier_read, b->earlier_read);
+}
+
+/* Another thread's timeline might tell apart what this one's can't. */
 void tool_attend(Thread *thread)
 {
     ToolThread *me = thread->tool;
     replay(me);
+    if (!me->turn_start)
+        shadow_compact_if_due(cells_are_alike, me);
     if ((++me->replays >= REPLAYS_PER_TURN || me->has_paused) && turn_is_wanted()) {
         turn_give_up(me);
         turn_take(me);
