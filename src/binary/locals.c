@@ -31,6 +31,7 @@ typedef struct {
     GArray *locations;
     bool has_frame_base;
     int64_t frame_base; /* from the CFA */
+    int base_register;  /* as frame_base_of() gives it */
 } Locals;
 
 void locals_free(void *data)
@@ -114,7 +115,7 @@ static Locals *locals_new(Module *module, Unit *unit, Dwarf_Die *die, uint64_t c
     *locals = (Locals){.variables = g_array_new(FALSE, FALSE, sizeof(Local)),
                        .locations = g_array_new(FALSE, FALSE, sizeof(Location))};
     add_locals(variable_index_of(module), unit, locals, die, scope_within((Scope){0}, die));
-    int base = frame_base_of(die);
+    int base = locals->base_register = frame_base_of(die);
     const Function *function = base >= 0 ? module_function_at(module, code_addr) : NULL;
     locals->frame_base = function ? -(int64_t)usual_depth_of_register(function, (unsigned)base) : 0;
     locals->has_frame_base = base == FRAME_BASE_CFA || locals->frame_base != 0;
@@ -138,6 +139,7 @@ typedef struct {
     const Locals *locals;
     uint64_t code_addr;
     bool is_for_frame;
+    bool is_from_register; /* the offset is, and the unwind rules don't say where that points */
     int64_t offset;
     unsigned number;
     bool may_be_derived;
@@ -167,12 +169,17 @@ static bool is_listed_at(const Location *location, uint64_t code_addr)
 
 static bool covers_offset(const Query *query, const Local *local, const Location *location)
 {
+    uint64_t bytes = location->holds_address ? WORD_BYTES : location->piece_bytes ?: local->own_bytes ?: WORD_BYTES;
+    if (query->is_from_register)
+        return (location->kind == LOCATION_FRAME
+                    ? query->locals->base_register == (int)query->number
+                    : location->kind == LOCATION_RELATIVE && location->number == query->number) &&
+               (uint64_t)query->offset - (uint64_t)location->offset < bytes;
     int64_t base = query->locals->frame_base;
     if (location->kind == LOCATION_RELATIVE)
         base = -(int64_t)depth_of_register(query->module, query->code_addr, location->number);
     bool has_base = location->kind == LOCATION_FRAME ? query->locals->has_frame_base
                                                      : location->kind == LOCATION_RELATIVE && base != 0;
-    uint64_t bytes = location->holds_address ? WORD_BYTES : location->piece_bytes ?: local->own_bytes ?: WORD_BYTES;
     return has_base && (uint64_t)query->offset - WORD_BYTES - (uint64_t)base - (uint64_t)location->offset < bytes;
 }
 
@@ -263,6 +270,16 @@ static bool find_local(Query query, Variable *variable)
 bool variable_in_frame(Module *module, uint64_t code_addr, int64_t offset, Variable *variable)
 {
     return find_local((Query){module, .code_addr = code_addr, .is_for_frame = true, .offset = offset}, variable);
+}
+
+bool variable_beside_register(Module *module, uint64_t code_addr, unsigned number, int64_t offset, Variable *variable)
+{
+    int32_t depth = depth_of_register(module, code_addr, number);
+    if (depth)
+        return variable_in_frame(module, code_addr, offset - depth + WORD_BYTES, variable);
+    return find_local((Query){module, .code_addr = code_addr, .is_for_frame = true, .is_from_register = true,
+                              .offset = offset, .number = number},
+                      variable);
 }
 
 bool variable_in_register(Module *module, uint64_t code_addr, unsigned number, bool may_be_derived, Variable *variable)

@@ -1,7 +1,7 @@
 /* The symbols of a module that may name code, from its own tables and its debug file's. Private to this folder. */
 #pragma once
 
-#include "binary/module.h"
+#include "binary/imports.h"
 
 typedef struct {
     uint64_t addr;
@@ -17,15 +17,6 @@ GArray *symbols_load(Module *module);
 
 /* The symbol of the variable that holds an address, or NULL. */
 const Symbol *variable_symbol_at(Module *module, uint64_t addr);
-
-typedef struct {
-    uint64_t slot_addr; /* where the loader puts its address */
-    const char *name;
-    uint64_t own_addr; /* of the module's own function of that name, or 0 */
-} Import;
-
-/* Of Import, by address. The caller owns the array, and the module the names. */
-GArray *imports_load(const Module *module);
 
 /* Adds the functions of a Go program from its runtime's own table, which stripping leaves. */
 void go_symbols_append(const Module *module, GArray *symbols);

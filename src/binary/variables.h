@@ -23,6 +23,9 @@ typedef struct {
 /* `offset` counts from the stack pointer at the function's entry, where the return address lies. */
 bool variable_in_frame(Module *module, uint64_t code_addr, int64_t offset, Variable *variable);
 
+/* The same from a register, by its DWARF number. That works in a frame that was realigned too. */
+bool variable_beside_register(Module *module, uint64_t code_addr, unsigned number, int64_t offset, Variable *variable);
+
 /* By its DWARF number. The register holds the variable itself, or a piece of it; or with `may_be_derived`, something
  * from which the debug information computes it. */
 bool variable_in_register(Module *module, uint64_t code_addr, unsigned number, bool may_be_derived, Variable *variable);

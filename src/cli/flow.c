@@ -34,6 +34,7 @@ static const MeasuringCommand flow_command = {
     .is_exhaustive = true,
     .check = prepare,
     .measure = measure,
+    .next_view = "--loops",
 };
 
 int command_flow(G_GNUC_UNUSED int argc, char **argv)

@@ -105,7 +105,7 @@ static bool host(const char *text, pid_t pid, GError **error)
     if (jvm_harvest(catalog, note_thread, &threads) == 0)
         draft_add_skipped(draft, "the JVM", "it ended as it started, or its agent could not start");
     draft_set_integer(draft, "threads", MAX(threads, 1));
-    return measuring_save(output, options.output, draft, error);
+    return measuring_save(output, options.output, draft, "--flat", error);
 }
 
 int command_host_agent(int argc, char **argv)

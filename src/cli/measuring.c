@@ -159,7 +159,7 @@ static void let_go_of_inherited_descriptors(void)
     }
 }
 
-bool measuring_save(ProfileOutput *output, const char *path, const Draft *draft, GError **error)
+bool measuring_save(ProfileOutput *output, const char *path, const Draft *draft, const char *view, GError **error)
 {
     if (!profile_output_commit(output, draft, error))
         return false;
@@ -167,7 +167,7 @@ bool measuring_save(ProfileOutput *output, const char *path, const Draft *draft,
     g_autofree char *summary = profile ? report_summary(profile, error) : NULL;
     g_autofree char *name = text_printable(path);
     if (summary)
-        fprintf(stderr, "\n%sSaved %s; see more with: sonde report %s --flat\n", summary, name, name);
+        fprintf(stderr, "\n%sSaved %s; see more with: sonde report %s %s\n", summary, name, name, view);
     return summary != NULL;
 }
 
@@ -197,7 +197,7 @@ static bool measure(const MeasuringCommand *command, void *own_options, Argument
         return false;
     session_finish(session);
     *status = session->has_failed ? EXIT_SONDE_FAILED : session->exit_status;
-    return measuring_save(output, arguments->output, session->draft, error);
+    return measuring_save(output, arguments->output, session->draft, command->next_view ?: "--flat", error);
 }
 
 int measuring_run(const MeasuringCommand *command, const GOptionEntry *entries, void *own_options, char **argv)

@@ -16,10 +16,11 @@ typedef struct {
     bool (*check)(void *own_options, GError **error);
     /* Measures until the run is over, and then ends the visit. */
     bool (*measure)(Session *session, const RecordOptions *sampling, void *own_options, GError **error);
+    const char *next_view; /* the option of sonde report to suggest; NULL for --flat */
 } MeasuringCommand;
 
 /* `entries` describe the command's own options, and may be NULL. Returns sonde's exit status. */
 int measuring_run(const MeasuringCommand *command, const GOptionEntry *entries, void *own_options, char **argv);
 
-/* Also prints the summary. */
-bool measuring_save(ProfileOutput *output, const char *path, const Draft *draft, GError **error);
+/* Also prints the summary, and suggests that option of sonde report. */
+bool measuring_save(ProfileOutput *output, const char *path, const Draft *draft, const char *view, GError **error);

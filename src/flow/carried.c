@@ -1,5 +1,6 @@
 #include "base/scoped.h"
 #include "flow/trial.h"
+#include "flow/value_names.h"
 
 enum {
     MOST_HOPS = 16
@@ -46,10 +47,10 @@ static const Step *writer_of(const Trial *trial, const Datum *merge)
             continue;
         EACH_STEP (step, trial->values, node) {
             bool is_result = node->calls && step == values_last_step(trial->values, node) &&
-                             LOCATIONS_OF_RESULTS >> merge->variable % LOCATION_COUNT & 1;
+                             LOCATIONS_OF_RESULTS & location_set((Location)merge->variable);
             if (merge->variable >= LOCATION_COUNT
                     ? step->stored && step->slot == merge->variable
-                    : operation_writes(&step->operation) >> merge->variable & 1 || is_result)
+                    : operation_writes(&step->operation) & location_set((Location)merge->variable) || is_result)
                 writer = step;
         }
     }
@@ -90,21 +91,22 @@ static void add_dependence(Trial *trial, const Datum *merge, const char *variabl
     const Step *reader = reader_of(trial, merge);
     Place from = writer ? step_place(writer) : head_of(merge);
     const LoopRecord *totals = &trial->loop->totals;
-    DependenceRow row = {0,
-                         reader ? DEPENDENCE_RAW : DEPENDENCE_WAW,
-                         names_spot(names, from),
-                         names_spot(names, reader ? step_place(reader) : from),
-                         variable,
-                         1,
-                         totals->iterations - MIN(totals->iterations, totals->entries),
-                         THROUGH_REGISTER,
-                         is_blocking,
-                         update && reader};
+    DependenceRow row = {
+        0,
+        reader ? DEPENDENCE_RAW : DEPENDENCE_WAW,
+        names_spot(names, from),
+        names_spot(names, reader ? step_place(reader) : from),
+        variable,
+        1,
+        MAX(totals->iterations - MIN(totals->iterations, totals->entries), totals->most_iterations - 1),
+        THROUGH_REGISTER,
+        is_blocking,
+        update && reader};
     g_array_append_val(trial->found.dependences, row);
 }
 
 /* A slot is named, and has its dependences listed, from its links. */
-static void settle(Trial *trial, const Datum *merge, Alibi alibi)
+static void settle(Trial *trial, Datum *merge, Alibi alibi)
 {
     if (merge->variable >= LOCATION_COUNT) {
         excuse_slot(trial, merge->variable, alibi);
@@ -114,6 +116,10 @@ static void settle(Trial *trial, const Datum *merge, Alibi alibi)
     if (!name.is_in_source && alibi.role == ROLE_INDUCTION) {
         name = name_of(trial, merge, true);
         alibi.step = 0;
+    }
+    if (!name.is_in_source && alibi.role == ROLE_REDUCTION) {
+        Name destination = value_names_of_destination(trial->judge->names, trial->values, trial->loop, merge);
+        name = destination.is_in_source ? destination : name;
     }
     trial_add_variable(trial,
                        &(LoopVariable){name, alibi.role, alibi.operation, alibi.step, false, alibi.is_float, true});
@@ -153,6 +159,19 @@ static bool is_used_afterwards(const Trial *trial, const Datum *datum)
     return false;
 }
 
+static bool is_own_index(const Trial *trial, const Datum *merge, int64_t step)
+{
+    const Names *names = trial->judge->names;
+    const Datum *update = carried_update(trial->loop, merge);
+    const Step *branch = values_step_at(trial->values, trial->found.test);
+    const Datum *test = branch && branch->operation.flow == FLOW_BRANCH ? branch->result->inputs[0] : NULL;
+    for (size_t i = 0; test && ABS(step) == 1 && i < test->input_count; i++)
+        if (test->inputs[i] == merge || test->inputs[i] == update)
+            return true;
+    return !update->step ||
+           names_spot(names, step_place(update->step)).line == names_spot(names, trial->found.test).line;
+}
+
 static bool try_induction(Trial *trial, Datum *merge, GHashTable *settled)
 {
     int64_t step;
@@ -162,10 +181,11 @@ static bool try_induction(Trial *trial, Datum *merge, GHashTable *settled)
     bool is_result = is_used_afterwards(trial, merge) || is_used_afterwards(trial, update);
     if (is_result && is_only_added_to(trial, merge, merge, MOST_INPUTS) && try_reduction(trial, merge, settled))
         return true;
-    const Names *names = trial->judge->names;
-    bool is_in_heading =
-        !update->step || names_spot(names, step_place(update->step)).line == names_spot(names, trial->found.test).line;
-    settle(trial, merge, (Alibi){ROLE_INDUCTION, .step = is_in_heading ? 0 : step});
+    if (merge->variable < LOCATION_COUNT && trial_may_be_recurrence(trial, merge) &&
+        !name_of(trial, merge, true).is_in_source)
+        trial->found.doubt =
+            "it stored a count that started from memory, which may be the compiler's form of a recurrence";
+    settle(trial, merge, (Alibi){ROLE_INDUCTION, .step = is_own_index(trial, merge, step) ? 0 : step});
     return true;
 }
 
@@ -198,7 +218,8 @@ static bool is_from_rotated_start(const Trial *trial, const Datum *merge, const 
 {
     return is_in_loop(trial, update) && update->node->offset < merge->node->offset &&
            merge->node->loop == update->node->loop &&
-           !plan_block_at(trial->loop->routine->plan, merge->node->offset)->is_test &&
+           (merge->variable >= LOCATION_COUNT ||
+            !plan_block_at(trial->loop->routine->plan, merge->node->offset)->is_test) &&
            needs_no_earlier_iteration(trial, update, MOST_HOPS);
 }
 
@@ -210,6 +231,19 @@ static bool is_stored_as_it_is(const Trial *trial, const Datum *datum)
     return false;
 }
 
+static bool is_left_in_global(const Trial *trial, const Datum *datum)
+{
+    EACH_ITEM (Step, step, trial->values->steps) {
+        const Datum *stored = step->slot && step->operation.address.base == LOCATION_NONE ? step->stored : NULL;
+        for (size_t i = 0; stored && stored->origin == VALUE_OF_MERGE && i < stored->input_count; i++)
+            if (stored->inputs[i] == datum)
+                return true;
+        if (stored == datum)
+            return true;
+    }
+    return false;
+}
+
 static Name name_of_slot(const Trial *trial, const Datum *merge)
 {
     const Step *writer = writer_of(trial, merge);
@@ -217,6 +251,15 @@ static Name name_of_slot(const Trial *trial, const Datum *merge)
         if (writer && place_equals(link_writer(link), step_place(writer)) && link->kind != LINK_USE)
             return names_of_home(trial->judge->names, link->homes[0], step_place(writer));
     return (Name){0};
+}
+
+/* Clang may name it only once it has been set again. */
+static Name name_of_kept(const Trial *trial, const Datum *merge)
+{
+    const Names *names = trial->judge->names;
+    Name name = names_of_register(names, head_of(merge), (Location)merge->variable, false);
+    const Step *writer = name.is_in_source ? NULL : writer_of(trial, merge);
+    return writer && !writer->operation.loads ? name_of(trial, merge, false) : name;
 }
 
 static bool has_named_induction(const Trial *trial, const char *other_than)
@@ -235,16 +278,17 @@ static bool try_recomputed(Trial *trial, const Datum *merge)
     const Datum *update = carried_update(trial->loop, merge);
     bool is_counted = variance_of(&trial->variances, merge) == VARIANCE_COUNTED;
     bool is_kept = is_kept_load(trial, update, MOST_HOPS) || is_from_rotated_start(trial, merge, update);
-    if (!is_counted && (!is_kept || is_stored_as_it_is(trial, update)))
+    if (!is_counted && (!is_kept || is_stored_as_it_is(trial, update) || is_left_in_global(trial, update)))
         return false;
     bool is_slot = merge->variable >= LOCATION_COUNT;
-    Name name = is_slot ? name_of_slot(trial, merge)
-                        : names_of_register(trial->judge->names, head_of(merge), (Location)merge->variable, false);
+    Name name = is_slot      ? name_of_slot(trial, merge)
+                : is_counted ? names_of_register(trial->judge->names, head_of(merge), (Location)merge->variable, false)
+                             : name_of_kept(trial, merge);
     const Routine *routine = trial->loop->routine;
     bool is_described = variables_are_described(routine->function->module, routine_addr(routine, merge->node->offset));
     bool is_counter = is_counted && !is_slot && variance_of(&trial->variances, update) == VARIANCE_COUNTED;
     bool is_outer = name.is_in_source &&
-                    name.variable.line <= names_spot(trial->judge->names, trial->found.test).line &&
+                    name.variable.line <= names_spot(trial->judge->names, trial->found.heading).line &&
                     !name.variable.is_in_inlined;
     if (is_outer ? !is_counter || has_named_induction(trial, name.text)
                  : !is_described && (is_slot || update->origin == VALUE_OF_CONSTANT))
@@ -272,14 +316,22 @@ static bool may_survive(const Trial *trial, const Datum *datum, const Datum *mer
     return false;
 }
 
-static bool is_waste(const Trial *trial, const Datum *merge)
+/* What a call destroys on any way round the loop can't be meant for the next iteration. */
+static bool is_waste(const Trial *trial, Datum *datum)
 {
-    const Datum *update = carried_update(trial->loop, merge);
-    return update && update->origin == VALUE_OF_WASTE;
+    if (datum->origin != VALUE_OF_MERGE || !is_in_loop(trial, datum) || datum->visit == trial->values->visit)
+        return datum->origin == VALUE_OF_WASTE;
+    datum->visit = trial->values->visit;
+    Datum **input = datum->inputs;
+    for (const Arc *arc = datum->node->in; arc; arc = arc->next_in, input++)
+        if (loop_holds(trial->loop, arc->from) && is_waste(trial, *input))
+            return true;
+    return false;
 }
 
-static void judge_leftover(Trial *trial, const Datum *merge)
+static void judge_leftover(Trial *trial, Datum *merge)
 {
+    trial->values->visit++;
     if (merge->variable >= LOCATION_COUNT || is_waste(trial, merge))
         return;
     bool is_read = reader_of(trial, merge);
@@ -288,13 +340,23 @@ static void judge_leftover(Trial *trial, const Datum *merge)
         add_dependence(trial, merge, name_of(trial, merge, false).text, true);
 }
 
+static bool is_index(const Trial *trial, const Datum *datum)
+{
+    if (variance_of(&trial->variances, datum) != VARIANCE_COUNTED)
+        return false;
+    EACH_USER (user, datum)
+        if (datum_is_carried(trial->loop, user))
+            return true;
+    return datum_is_carried(trial->loop, datum);
+}
+
 /* A variable from outside the loop needs a clause, even if it never leaves its register. */
 static void find_private_registers(Trial *trial)
 {
     EACH_ITEM (Step, step, trial->values->steps) {
         const Operation *operation = &step->operation;
         if (operation->output >= LOCATION_FLAGS || !loop_holds(trial->loop, step->node) ||
-            variance_of(&trial->variances, step->result) == VARIANCE_NONE)
+            variance_of(&trial->variances, step->result) == VARIANCE_NONE || is_index(trial, step->result))
             continue;
         Place after = routine_place(trial->loop->routine, operation->addr + operation->length);
         Name name = names_of_register(trial->judge->names, after, operation->output, false);
@@ -303,14 +365,6 @@ static void find_private_registers(Trial *trial)
                                &(LoopVariable){name, .role = is_used_afterwards(trial, step->result) ? ROLE_LAST_PRIVATE
                                                                                                      : ROLE_PRIVATE});
     }
-}
-
-static bool is_blocked(const Trial *trial)
-{
-    EACH_ITEM (DependenceRow, row, trial->found.dependences)
-        if (row->is_blocking)
-            return true;
-    return false;
 }
 
 void trial_judge_carried(Trial *trial)
@@ -333,6 +387,6 @@ void trial_judge_carried(Trial *trial)
     EACH_POINTER (Datum, merge, carried)
         if (!g_hash_table_contains(settled, merge))
             judge_leftover(trial, merge);
-    if (!is_blocked(trial))
+    if (!trial_is_blocked(trial))
         find_private_registers(trial);
 }

@@ -1,11 +1,8 @@
 #include "flow/graph.h"
 
 #include "base/scoped.h"
+#include "flow/linkage.h"
 #include "translate/shared_store.h"
-
-enum {
-    MOST_LINKAGE_HOPS = 3
-};
 
 static Node *node_of_record(Observed *observed, GHashTable *nodes, StoreRef ref)
 {
@@ -122,6 +119,7 @@ void graph_build(Observed *observed, const GArray *edges)
                      &g_array_index(edges, EdgeRecord, i));
     EACH_ROUTINE (routine, observed)
         separate_nodes(routine);
+    linkage_bind(observed);
 }
 
 static int compare_offset_with_node(const void *offset, const void *item)
@@ -142,15 +140,8 @@ Node *graph_node_at(const Routine *routine, int32_t offset)
 
 const Routine *graph_callee(const Node *node)
 {
-    const Routine *callee = NULL;
-    for (int hops = 0; hops < MOST_LINKAGE_HOPS && (!callee || callee->plan->kind == CODE_SILENT); hops++) {
-        const Arc *busiest = node->calls;
-        for (const Arc *arc = busiest; arc; arc = arc->next_out)
-            busiest = arc->count > busiest->count ? arc : busiest;
-        if (!busiest)
-            break;
-        node = busiest->to;
-        callee = node->routine;
-    }
-    return callee;
+    const Arc *busiest = node->calls;
+    for (const Arc *arc = busiest; arc; arc = arc->next_out)
+        busiest = arc->count > busiest->count ? arc : busiest;
+    return busiest ? (busiest->to->bound ?: busiest->to)->routine : NULL;
 }

@@ -35,6 +35,14 @@ void trial_add_variable(Trial *trial, const LoopVariable *variable)
     g_array_append_vals(trial->found.variables, variable, 1);
 }
 
+bool trial_is_blocked(const Trial *trial)
+{
+    EACH_ITEM (DependenceRow, row, trial->found.dependences)
+        if (row->is_blocking)
+            return true;
+    return false;
+}
+
 void trial_set_alibi(const Trial *trial, Place store, const Alibi *alibi)
 {
     g_hash_table_insert(trial->alibis, place_to_key(store), g_memdup2(alibi, sizeof *alibi));
@@ -117,13 +125,20 @@ static bool has_gone_to(const Node *node, uint64_t addr)
     return node->calls && !function_holds(node->routine->function, addr);
 }
 
-/* Of the ways out, a counted one is most likely the heading's; and then the one that comes first in the source. */
+static bool comes_first(const Trial *trial, Place place, Place other)
+{
+    SourcePoint a = names_point(trial->judge->names, place);
+    SourcePoint b = names_point(trial->judge->names, other);
+    return (COMPARE(a.depth, b.depth) ?: COMPARE(a.spot.line, b.spot.line) ?: COMPARE(a.column, b.column)) < 0;
+}
+
+/* Of the ways out, a counted one that was taken is most likely the heading's; and then the first in the source. */
 static void consider_as_test(Trial *trial, Place place, int merit)
 {
     int line = names_spot(trial->judge->names, place).line;
-    int best_line = names_spot(trial->judge->names, trial->found.test).line;
     merit += line ? MERIT_HAS_LINE : 0;
-    if (merit > trial->test_merit || (merit == trial->test_merit && line < best_line)) {
+    if (merit > trial->test_merit ||
+        (merit == trial->test_merit && line && comes_first(trial, place, trial->found.test))) {
         trial->found.test = place;
         trial->test_merit = merit;
     }
@@ -143,7 +158,7 @@ static void judge_branch(Trial *trial, const Step *branch)
         bool is_counted = is_own && variance_of(&trial->variances, branch->result) != VARIANCE_DATA;
         if (!is_counted)
             *(is_used ? &trial->found.early_exit : &trial->found.unused_exit) = step_place(branch);
-        consider_as_test(trial, step_place(branch), !is_own ? 0 : MERIT_LEAVES + is_used + (is_counted && is_used));
+        consider_as_test(trial, step_place(branch), !is_own ? 0 : MERIT_LEAVES + (is_counted && is_used));
     }
 }
 
@@ -186,13 +201,14 @@ Judgement judge_loop(const Judge *judge, const MachineLoop *loop)
     Place head = {loop->routine->id, plan_loops(loop->routine->plan)[loop->index].head_offset};
     Trial trial = {judge, loop, judge_values(judge, loop->routine), .alibis = alibis,
                    .found = {g_array_new(FALSE, FALSE, sizeof(LoopVariable)),
-                             g_array_new(FALSE, FALSE, sizeof(DependenceRow)), head, .doubt = doubt_of(loop),
+                             g_array_new(FALSE, FALSE, sizeof(DependenceRow)), head, head, .doubt = doubt_of(loop),
                              .lanes = 1}};
     if (trial.values) {
         trial.variances = variances_begin(judge->observed, loop, trial.values);
         EACH_POINTER (Node, node, loop->routine->nodes)
             if (loop_holds(loop, node))
                 judge_control(&trial, node);
+        trial.found.heading = trial_find_heading(&trial);
         if (loop->totals.most_iterations > 1)
             trial_judge_carried(&trial);
     } else {
@@ -200,7 +216,11 @@ Judgement judge_loop(const Judge *judge, const MachineLoop *loop)
     }
     if (loop->totals.doubts & DOUBT_ABANDONED && !trial.found.early_exit.function)
         trial.found.early_exit = trial.found.test;
-    trial_judge_links(&trial);
+    /* A test at the top runs once more, and what it reads of a lone iteration is no dependence. */
+    if (loop->totals.most_iterations > 1)
+        trial_judge_links(&trial);
+    if (trial.values && !trial_is_blocked(&trial))
+        trial_judge_peeled(&trial);
     variances_clear(&trial.variances);
     return trial.found;
 }

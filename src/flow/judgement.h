@@ -27,7 +27,8 @@ typedef struct {
 typedef struct {
     GArray *variables;             /* LoopVariable */
     GArray *dependences;           /* DependenceRow */
-    Place test;                    /* the branch that stands for it in the source */
+    Place test;                    /* the branch that ends it */
+    Place heading;                 /* that, or another that stands for it in the source */
     Place early_exit, unused_exit; /* none, if it has no such */
     const char *doubt;             /* why it can't be called parallel, though nothing was seen against it */
     bool has_unused_code;

@@ -1,6 +1,7 @@
 #include "base/scoped.h"
 #include "flow/graph.h"
 #include "flow/trial.h"
+#include "flow/value_names.h"
 
 #include <string.h>
 
@@ -135,6 +136,26 @@ static bool blocks(const Trial *trial, const Link *link)
     return alibi->role == ROLE_NONE && !can_be_private(trial, link);
 }
 
+/* A block has no name of its own, but the pointer that an access goes through may. */
+static Name name_by_address(const Trial *trial, Place access)
+{
+    const Step *step = trial->values ? values_step_at(trial->values, access) : NULL;
+    bool is_direct = step && (step->loaded || step->stored) && step->operation.flow == FLOW_NEXT;
+    return is_direct ? value_names_of_address(trial->judge->names, trial->values, step) : (Name){0};
+}
+
+static Name name_of_place(const Trial *trial, Home home, Place store)
+{
+    const Names *names = trial->judge->names;
+    Name name = names_of_home(names, home, store);
+    Name reached = name.is_in_source || (home.kind != HOME_HEAP && home.kind != HOME_FRAME)
+                       ? (Name){0}
+                       : name_by_address(trial, store);
+    if (reached.is_in_source && home.kind == HOME_HEAP)
+        return (Name){.text = names_format(names, "%s, a %s", reached.text, name.text)};
+    return reached.is_in_source && !reached.variable.is_pointer ? reached : name;
+}
+
 static void add_dependence(Trial *trial, const Link *link, bool is_blocking)
 {
     const Names *names = trial->judge->names;
@@ -143,7 +164,7 @@ static void add_dependence(Trial *trial, const Link *link, bool is_blocking)
                          (DependenceKind)link->kind,
                          names_spot(names, link->from),
                          names_spot(names, link->to),
-                         names_of_home(names, link->homes[0], link_writer(link)).text,
+                         name_of_place(trial, link->homes[0], link_writer(link)).text,
                          link->distance,
                          link->count,
                          link->homes[0].kind == HOME_KERNEL ? THROUGH_KERNEL : THROUGH_MEMORY,
@@ -152,26 +173,16 @@ static void add_dependence(Trial *trial, const Link *link, bool is_blocking)
     g_array_append_val(trial->found.dependences, row);
 }
 
-/* A block has no name of its own, but the pointer that the store goes through may. */
-static Name name_of_pointer(const Trial *trial, Place store, Name otherwise)
-{
-    const Step *step = trial->values ? values_step_at(trial->values, store) : NULL;
-    if (!step || step->operation.address.base >= LOCATION_COUNT)
-        return otherwise;
-    Name name = names_of_register(trial->judge->names, store, step->operation.address.base, false);
-    return name.is_in_source && (name.variable.is_pointer || name.variable.is_indirect) ? name : otherwise;
-}
-
 static void add_variables(Trial *trial, const Link *link)
 {
     const Alibi *alibi = alibi_of(trial, link->from);
     Role role = alibi->role != ROLE_NONE ? alibi->role : link->traits & TRAIT_LIVE ? ROLE_LAST_PRIVATE : ROLE_PRIVATE;
     for (size_t i = 0; i <= moves_about(link) && role != ROLE_RECOMPUTED; i++) {
-        Name name = names_of_home(trial->judge->names, link->homes[i], link->from);
-        if (role == ROLE_REDUCTION && !name.is_in_source)
-            name = name_of_pointer(trial, link->from, name);
-        bool is_spill =
-            !name.is_in_source && link->homes[i].kind == HOME_FRAME && (role != ROLE_REDUCTION || alibi->is_echo);
+        Name name = name_of_place(trial, link->homes[i], link->from);
+        Name pointer = role == ROLE_REDUCTION && !name.is_in_source ? name_by_address(trial, link->from) : (Name){0};
+        name = pointer.is_in_source ? pointer : name;
+        bool is_spill = !name.is_in_source && link->homes[i].kind == HOME_FRAME && !moves_about(link) &&
+                        (role != ROLE_REDUCTION || alibi->is_echo);
         if (!is_spill)
             trial_add_variable(trial, &(LoopVariable){name, role, alibi->operation, alibi->step, moves_about(link),
                                                       alibi->is_float, false});

@@ -2,7 +2,7 @@
 
 #include "base/scoped.h"
 
-#define CALLS_MAY_CLOBBER ((LOCATION_BIT(LOCATION_COUNT) - 1) & ~LOCATIONS_KEPT_BY_CALLS)
+#define CALLS_MAY_CLOBBER ((LOCATION_BIT(LOCATION_FLOAT_STACK + 1) - 1) & ~LOCATIONS_KEPT_BY_CALLS)
 
 bool node_decode(const Node *node, GArray *operations)
 {
@@ -26,6 +26,18 @@ static bool is_linker(const Routine *routine)
     return routine->plan->kind == CODE_SILENT && routine->function && !routine->function->is_plt;
 }
 
+static unsigned count_format_arguments(uint64_t addr, const void *module)
+{
+    size_t available = 0;
+    const uint8_t *text = module_bytes((Module *)module, addr, &available);
+    unsigned conversions = 0, widths = 0;
+    for (size_t i = 0; text && i < available && text[i]; i++) {
+        conversions += text[i] == '%';
+        widths += text[i] == '*';
+    }
+    return conversions ? conversions + widths : 0;
+}
+
 static void summarise(Node *node, GArray *operations)
 {
     g_array_set_size(operations, 0);
@@ -37,9 +49,12 @@ static void summarise(Node *node, GArray *operations)
         node->uses |= operation_reads(operation) & ~node->sets;
         node->sets |= operation_writes(operation);
         node->flow = operation->flow;
+        node->calls_kernel |= operation->calls_kernel;
     }
-    node->variadic_arguments =
-        operations_variadic_arguments((const Operation *)(void *)operations->data, operations->len);
+    if (node->calls && operations->len > 0)
+        node->variadic_arguments =
+            operations_variadic_arguments((const Operation *)(void *)operations->data, operations->len,
+                                          count_format_arguments, node->routine->function->module);
     node->routine->clobbered |= node->sets & CALLS_MAY_CLOBBER;
 }
 
@@ -64,17 +79,17 @@ static bool spread_clobbered(Node *node)
     return widen(&node->routine->clobbered, liveness_clobbered(node));
 }
 
-/* Linkage is one routine for many callees, so calls are followed through it. Returns whether any results grew. */
-static bool visit_callees(const Arc *calls, LocationSet used_after, LocationSet *arguments, bool is_first)
+/* Calls are followed through linkage, since the dynamic linker leads to many callees. Returns whether any results grew.
+ */
+static bool visit_callees(const Node *node, LocationSet used_after, LocationSet *arguments)
 {
     bool has_grown = false;
-    for (const Arc *call = calls; call; call = call->next_out) {
-        Routine *callee = call->to->routine;
-        if (is_first && callee->function && callee->function->is_plt) {
-            has_grown |= visit_callees(call->to->calls, used_after, arguments, false);
-            continue;
-        }
-        *arguments |= call->to->needed | (call->to->live & used_after & LOCATIONS_PASSED_THROUGH);
+    for (const Arc *call = node->calls; call; call = call->next_out) {
+        const Node *entry = call->to->bound ?: call->to;
+        Routine *callee = entry->routine;
+        bool is_unknown = callee->function && callee->function->is_plt;
+        *arguments |= is_unknown ? node->sets & LOCATIONS_OF_ARGUMENTS
+                                 : entry->needed | (entry->live & used_after & LOCATIONS_PASSED_THROUGH);
         has_grown |= widen(&callee->results, used_after & callee->clobbered & LOCATIONS_OF_RESULTS);
     }
     return has_grown;
@@ -90,7 +105,7 @@ static bool spread_live(Node *node)
         needed |= arc->to->needed;
     }
     LocationSet arguments = 0;
-    bool has_grown = visit_callees(node->calls, live, &arguments, true);
+    bool has_grown = visit_callees(node, live, &arguments);
     bool is_variadic = arguments & LOCATIONS_OF_VARIADIC_COUNT && node->variadic_arguments;
     node->arguments = arguments & (is_variadic ? node->variadic_arguments : LOCATIONS_OF_ARGUMENTS);
     LocationSet kept = ~(is_call || !node->out ? liveness_clobbered(node) : 0);

@@ -1,16 +1,41 @@
 #include "flow/loop_rows.h"
 
 #include "base/scoped.h"
+#include "flow/remainder.h"
 #include "flow/tasks.h"
 
 enum {
     MOST_DEPENDENCE_ROWS = 200 /* for one loop */
 };
 
-static bool is_same_point(SourcePoint a, SourcePoint b)
+static bool is_remainder(const Judge *judge, const SourceLoop *loop, const MachineLoop *copy, int line)
 {
-    return a.spot.line && a.spot.line == b.spot.line && a.column == b.column && a.calls == b.calls &&
-           g_strcmp0(a.spot.file, b.spot.file) == 0;
+    const Values *values = judge_values(judge, copy->routine);
+    if (!values || (line && loop->point.spot.line && line != loop->point.spot.line))
+        return false;
+    EACH_POINTER (MachineLoop, other, loop->copies)
+        if (remainder_joins(values, other, copy))
+            return true;
+    return false;
+}
+
+/* Among the loops from `first` on, or a new one. */
+static SourceLoop *source_of(const Judge *judge, const MachineLoop *copy, SourcePoint point, GPtrArray *loops,
+                             guint first)
+{
+    for (guint i = first; i < loops->len; i++)
+        if (source_points_equal(((const SourceLoop *)g_ptr_array_index(loops, i))->point, point))
+            return g_ptr_array_index(loops, i);
+    for (guint i = first; i < loops->len; i++) {
+        SourceLoop *loop = g_ptr_array_index(loops, i);
+        if (!is_remainder(judge, loop, copy, point.spot.line))
+            continue;
+        if (!loop->point.spot.line)
+            source_loop_place(loop, point);
+        return loop;
+    }
+    g_ptr_array_add(loops, source_loop_new(point));
+    return g_ptr_array_index(loops, loops->len - 1);
 }
 
 static void judge_routine(const Judge *judge, const Routine *routine, GPtrArray *loops)
@@ -18,17 +43,12 @@ static void judge_routine(const Judge *judge, const Routine *routine, GPtrArray 
     guint first = loops->len;
     for (size_t i = 0; i < routine->plan->loop_count; i++) {
         MachineLoop *copy = routine->loops[i];
-        if (!copy || copy->totals.entries == 0)
+        if (!copy || copy->totals.iterations == 0)
             continue;
         judge_forget(judge);
         Judgement judgement = judge_loop(judge, copy);
-        SourcePoint point = names_point(judge->names, judgement.test);
-        guint at = first;
-        while (at < loops->len && !is_same_point(((const SourceLoop *)g_ptr_array_index(loops, at))->point, point))
-            at++;
-        if (at == loops->len)
-            g_ptr_array_add(loops, source_loop_new(point));
-        source_loop_add(copy->source = g_ptr_array_index(loops, at), copy, judgement);
+        SourcePoint point = names_point(judge->names, judgement.heading);
+        source_loop_add(copy->source = source_of(judge, copy, point, loops, first), copy, judgement);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "translate/shared_store.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 Names names_begin(const Observed *observed)
@@ -38,8 +39,11 @@ SourcePoint names_point(const Names *names, Place place)
         own++;
     if (count == 0)
         return (SourcePoint){.spot.function = place.function};
-    SourcePoint point = {
-        {place.function, frames[own].file, frames[own].line}, frames[own].column, frames[own].function, 0};
+    SourcePoint point = {{place.function, frames[own].file, frames[own].line},
+                         frames[own].column,
+                         frames[own].function,
+                         0,
+                         (int)(count - own - 1)};
     for (size_t i = own + 1; i < count; i++)
         point.calls = (point.calls * 1009 + (uint64_t)frames[i].line) * 1009 + (uint64_t)frames[i].column;
     return point;
@@ -77,6 +81,10 @@ const char *names_describe(const Names *names, Place place)
     }
     if (!place.function)
         return "the system";
+    const Function *function = catalog_function(names->observed->catalog, place.function);
+    g_autofree char *nameless = function ? g_strconcat(module_name(function->module), "+0x", NULL) : NULL;
+    if (nameless && g_str_has_prefix(function_name(function), nameless))
+        return names_format(names, "%s%" PRIx64, nameless, function_entry(function) + place.offset);
     return names_format(names, "%s%c0x%x", catalog_name(names->observed->catalog, place.function),
                         place.offset < 0 ? '-' : '+', ABS(place.offset));
 }
@@ -117,12 +125,12 @@ static Name name_of_block(const Names *names, Home home)
 {
     const SiteRecord *site = store_checked_ref(home.owner, sizeof *site);
     if (!site)
-        return plain("block from the system");
+        return plain(NAMELESS_BLOCK "the system");
     Place place = place_of_spot(names, site->spot);
     if (!names_spot(names, place).line)
-        return plain(names_format(names, "block from %s", names_describe(names, place)));
+        return plain(names_format(names, NAMELESS_BLOCK "%s", names_describe(names, place)));
     const char *function = names_point(names, place).inlined ?: catalog_name(names->observed->catalog, place.function);
-    return plain(names_format(names, "block from %.*s (%s)", (int)strcspn(function, "("), function,
+    return plain(names_format(names, NAMELESS_BLOCK "%.*s (%s)", (int)strcspn(function, "("), function,
                               names_describe(names, place)));
 }
 
@@ -163,6 +171,20 @@ Name names_of_home(const Names *names, Home home, Place place)
     }
 }
 
+Name names_of_address(const Names *names, Place place, Address address)
+{
+    const Function *function = catalog_function(names->observed->catalog, place.function);
+    uint64_t code_addr = function_entry(function) + place.offset;
+    Variable variable;
+    bool is_local = address.base == LOCATION_STACK_POINTER || address.base == LOCATION_FRAME_POINTER;
+    bool is_global = address.base == LOCATION_NONE && address.index == LOCATION_NONE && !address.is_thread_local;
+    bool is_found = is_local
+                        ? variable_beside_register(function->module, code_addr, location_dwarf_number(address.base),
+                                                   address.offset, &variable)
+                        : is_global && variable_at(function->module, code_addr, (uint64_t)address.offset, &variable);
+    return is_found ? in_source(variable) : plain(NULL);
+}
+
 Name names_of_register(const Names *names, Place place, Location location, bool may_be_derived)
 {
     const Function *function = catalog_function(names->observed->catalog, place.function);
@@ -170,5 +192,5 @@ Name names_of_register(const Names *names, Place place, Location location, bool 
     if (variable_in_register(function->module, function_entry(function) + place.offset, location_dwarf_number(location),
                              may_be_derived, &variable))
         return in_source(variable);
-    return plain(names_format(names, "register %s", location_name(location)));
+    return plain(names_format(names, NAMELESS_REGISTER "%s", location_name(location)));
 }

@@ -23,12 +23,16 @@ typedef struct {
     int column;
     const char *inlined;
     uint64_t calls; /* a hash of where it was inlined */
+    int depth;      /* of that */
 } SourcePoint;
 
 SourcePoint names_point(const Names *names, Place place);
 
 /* "grid.c:12", or "f+0x2c". */
 const char *names_describe(const Names *names, Place place);
+
+#define NAMELESS_REGISTER "register "
+#define NAMELESS_BLOCK "block from "
 
 typedef struct {
     const char *text;
@@ -40,7 +44,17 @@ typedef struct {
 Name names_of_home(const Names *names, Home home, Place place);
 Name names_of_register(const Names *names, Place place, Location location, bool may_be_derived);
 
+/* A global, or a local that is reached from the stack pointer or the frame pointer. For any other it has no text. */
+Name names_of_address(const Names *names, Place place, Address address);
+
 G_GNUC_PRINTF(2, 3) const char *names_format(const Names *names, const char *format, ...);
+
+/* Points without a line are equal to none. */
+static inline bool source_points_equal(SourcePoint a, SourcePoint b)
+{
+    return a.spot.line && a.spot.line == b.spot.line && a.column == b.column && a.calls == b.calls &&
+           g_strcmp0(a.spot.file, b.spot.file) == 0;
+}
 
 static inline int spot_compare(SourceSpot a, SourceSpot b)
 {

@@ -28,7 +28,8 @@ Routine *observed_routine_at(Observed *observed, CodeSpot spot)
                          g_ptr_array_new_with_free_func(graph_free_node),
                          g_new0(MachineLoop *, plan->loop_count),
                          ROWS_OF(Contact),
-                         .writes = ROWS_OF(Contact)};
+                         ROWS_OF(Contact),
+                         .plain_flows = ROWS_OF(Contact)};
     g_ptr_array_set_size(observed->routines, (int)MAX(observed->routines->len, id + 1));
     return g_ptr_array_index(observed->routines, id) = routine;
 }
@@ -41,6 +42,7 @@ static void routine_free(void *data)
     g_ptr_array_unref(routine->nodes);
     g_array_unref(routine->reads);
     g_array_unref(routine->writes);
+    g_array_unref(routine->plain_flows);
     g_free(routine->loops);
     g_free(routine);
 }
@@ -158,6 +160,9 @@ static void add_contacts(const Observed *observed, const Link *link)
     if (link->from.function)
         g_array_append_vals(observed_routine(observed, link->from.function)->writes,
                             &(Contact){link->from.offset, link->to}, 1);
+    if (link->kind == LINK_FLOW && link->to.function && link->to.function == link->from.function)
+        g_array_append_vals(observed_routine(observed, link->to.function)->plain_flows,
+                            &(Contact){link->to.offset, link->from}, 1);
 }
 
 static void read_link(const Reading *reading, const LinkRecord *record)

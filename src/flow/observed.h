@@ -31,8 +31,13 @@ struct Node {
     bool ends_indirectly, ends_in_call;
     uint32_t index; /* among the routine's */
 
+    /* Of an entry of a PLT, where they are known. */
+    const char *import;
+    const Node *bound;
+
     /* See liveness.h. */
     Flow flow : 8;
+    bool calls_kernel;
     LocationSet uses, sets, variadic_arguments, arguments;
     LocationSet needed; /* at its start, by the function's own instructions and its callees */
     LocationSet live;   /* those, and what it may leave as its result */
@@ -52,6 +57,7 @@ struct Routine {
     MachineLoop **loops; /* by the plan's index; NULL for one that never ran */
     GArray *reads;       /* Contact, with the writer */
     GArray *writes;      /* Contact, with the reader */
+    GArray *plain_flows; /* the reads of its own writes that no loop carries */
     uint64_t calls, work, critical_work;
 
     /* See liveness.h. */

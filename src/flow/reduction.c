@@ -23,7 +23,7 @@ typedef struct {
     GPtrArray *chain;
     GHashTable *arc_guards; /* each guarded Arc's Guard */
     OperationKind kind;
-    guint merge_count;
+    guint choice_count;
 } Search;
 
 static bool is_inside(const Search *search, const Node *node)
@@ -97,12 +97,21 @@ static Guard guard_of_select(const Datum *select, bool holds)
     return (Guard){decision, holds ? relation : relation_negated(relation)};
 }
 
+/* A flag is set, or cleared, and never goes back. */
+static bool check_flag(Search *search, const Datum *value)
+{
+    if (value->origin != VALUE_OF_CONSTANT || (value->number != 0 && value->number != 1))
+        return false;
+    return search->chain->len == search->choice_count && agree(search, value->number ? OPERATION_OR : OPERATION_AND);
+}
+
 static bool check_select(Search *search, const Datum *select)
 {
     if (select->input_count != 3 || is_link(search, select->inputs[2]))
         return false;
     if (note_of(search, select->inputs[2]) != NOTE_DECISION)
-        return is_link(search, select->inputs[0]) && is_link(search, select->inputs[1]);
+        return (is_link(search, select->inputs[0]) || check_flag(search, select->inputs[0])) &&
+               (is_link(search, select->inputs[1]) || check_flag(search, select->inputs[1]));
     return check_outcome(search, guard_of_select(select, false), select->inputs[0]) &&
            check_outcome(search, guard_of_select(select, true), select->inputs[1]);
 }
@@ -138,14 +147,6 @@ static bool check_store(const Search *search, const Datum *store)
     if (!is_sink(search, store->step))
         g_ptr_array_add(search->found->echoes, (void *)store->step);
     return true;
-}
-
-/* A flag is set, or cleared, and never goes back. */
-static bool check_flag(Search *search, const Datum *value)
-{
-    if (value->origin != VALUE_OF_CONSTANT || (value->number != 0 && value->number != 1))
-        return false;
-    return search->chain->len == search->merge_count && agree(search, value->number ? OPERATION_OR : OPERATION_AND);
 }
 
 static bool check_merge(Search *search, const Datum *merge)
@@ -300,11 +301,20 @@ static void note_slot_stores(const Search *search)
             g_ptr_array_add(search->found->echoes, step);
 }
 
+/* A narrow sum is cut after each step. One that is cut before it is wider, and loses bits on the way. */
+static bool is_cut_first(const Search *search)
+{
+    EACH_ITEM (Step, step, search->of->values->steps)
+        if (step->operation.narrows && step->result == search->of->source && is_inside(search, step->node))
+            return search->of->source->origin == VALUE_OF_MERGE && search->kind == OPERATION_ADD;
+    return false;
+}
+
 static bool check_chain(Search *search)
 {
     guint count = search->chain->len;
     EACH_POINTER (Datum, link, search->chain)
-        search->merge_count += link->origin == VALUE_OF_MERGE;
+        search->choice_count += link->origin == VALUE_OF_MERGE || link->kind == OPERATION_SELECT;
     for (Note note = NOTE_DECISION; note >= NOTE_CHAIN; note--)
         for (guint i = 0; i < count; i++) {
             const Datum *datum = g_ptr_array_index(search->chain, i);
@@ -312,7 +322,7 @@ static bool check_chain(Search *search)
                 return false;
         }
     note_slot_stores(search);
-    return (!search->of->sinks || check_sinks(search)) && search->kind;
+    return (!search->of->sinks || check_sinks(search)) && search->kind && !is_cut_first(search);
 }
 
 bool reduction_find(const Accumulation *accumulation, Reduction *reduction)

@@ -3,11 +3,17 @@
 #include "base/scoped.h"
 #include "flow/wording.h"
 
+void source_loop_place(SourceLoop *loop, SourcePoint point)
+{
+    loop->point = point;
+    loop->row.spot = point.spot;
+    loop->row.inlined = point.inlined;
+}
+
 SourceLoop *source_loop_new(SourcePoint point)
 {
     SourceLoop *loop = g_new0(SourceLoop, 1);
-    loop->point = point;
-    loop->row = (LoopRow){.spot = point.spot, .inlined = point.inlined};
+    source_loop_place(loop, point);
     loop->copies = g_ptr_array_new();
     loop->judgement = (Judgement){g_array_new(FALSE, FALSE, sizeof(LoopVariable)),
                                   .dependences = g_array_new(FALSE, FALSE, sizeof(DependenceRow))};
@@ -71,12 +77,17 @@ static int compare_ends(const void *a, const void *b)
                ?: COMPARE(left->is_blocking, right->is_blocking) ?: COMPARE(left->medium, right->medium) ?: g_strcmp0(left->variable, right->variable);
 }
 
+static bool is_nameless(const DependenceRow *row)
+{
+    return g_str_has_prefix(row->variable, NAMELESS_REGISTER);
+}
+
 /* What most needs explaining comes first. */
 static int compare_weights(const void *a, const void *b)
 {
     const DependenceRow *left = a;
     const DependenceRow *right = b;
-    return COMPARE(right->is_blocking, left->is_blocking) ?: COMPARE(left->kind, right->kind) ?: COMPARE(left->distance, right->distance) ?: COMPARE(right->count, left->count);
+    return COMPARE(right->is_blocking, left->is_blocking) ?: COMPARE(left->kind, right->kind) ?: COMPARE(is_nameless(left), is_nameless(right)) ?: COMPARE(left->distance, right->distance) ?: COMPARE(right->count, left->count);
 }
 
 /* The machine has several instructions for what the source says once. */
@@ -145,8 +156,7 @@ static LoopVerdict verdict_of(const SourceLoop *loop)
     const Judgement *judgement = &loop->judgement;
     bool is_blocked =
         judgement->dependences->len > 0 && g_array_index(judgement->dependences, DependenceRow, 0).is_blocking;
-    if (loop->totals.most_tracked_iterations < 2 &&
-        !(is_blocked && loop->totals.most_iterations == loop->totals.most_tracked_iterations))
+    if (loop->totals.most_tracked_iterations < 2)
         return VERDICT_UNKNOWN;
     if (is_blocked || judgement->early_exit.function)
         return VERDICT_SERIAL;

@@ -19,6 +19,7 @@ typedef struct SourceLoop {
 } SourceLoop;
 
 SourceLoop *source_loop_new(SourcePoint point);
+void source_loop_place(SourceLoop *loop, SourcePoint point);
 void source_loop_free(void *loop);
 
 /* Takes over the judgement. */

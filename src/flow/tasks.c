@@ -142,6 +142,25 @@ static void group_calls(const Finder *finder, const Call *calls, size_t count)
     }
 }
 
+/* The allocators' dealings with the kernel don't count. */
+static bool reaches_kernel(const Routine *routine, GHashTable *seen)
+{
+    if (!routine || routine->plan->kind != CODE_SYSTEM || !g_hash_table_add(seen, (void *)routine))
+        return false;
+    EACH_POINTER (Node, node, routine->nodes)
+        if (node->calls_kernel || reaches_kernel(graph_callee(node), seen))
+            return true;
+    return false;
+}
+
+/* Input and output gain nothing as tasks, and nor does the dynamic linker's work. */
+static bool is_computation(const Node *call)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    const Routine *callee = graph_callee(call);
+    return callee && callee->plan->kind < CODE_SILENT && !reaches_kernel(callee, seen);
+}
+
 static void find_in_routine(Finder *finder)
 {
     g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(Call));
@@ -151,7 +170,7 @@ static void find_in_routine(Finder *finder)
             call.work += node->calls && link->kind == LINK_CALL && place_equals(link->from, node_last_place(node))
                              ? link->count
                              : 0;
-        if (call.work > 0)
+        if (call.work > 0 && is_computation(node))
             g_array_append_val(calls, call);
     }
     group_calls(finder, (const Call *)(void *)calls->data, calls->len);

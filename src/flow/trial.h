@@ -1,4 +1,4 @@
-/* A loop while it is being judged. Private to judgement.c and its two parts. */
+/* A loop while it is being judged. Private to judgement.c and its parts. */
 #pragma once
 
 #include "flow/judgement.h"
@@ -31,7 +31,15 @@ void trial_judge_carried(Trial *trial);
 /* In linked.c: what the links show. It comes second. */
 void trial_judge_links(Trial *trial);
 
+/* In heading.c: the test, or a branch that has a better line. */
+Place trial_find_heading(const Trial *trial);
+
+/* In hidden.c: what an optimiser may have hidden. */
+void trial_judge_peeled(Trial *trial);
+bool trial_may_be_recurrence(const Trial *trial, const Datum *induction);
+
 void trial_add_variable(Trial *trial, const LoopVariable *variable);
+bool trial_is_blocked(const Trial *trial);
 void trial_set_alibi(const Trial *trial, Place store, const Alibi *alibi);
 
 /* Gives its other stores their alibis. False if something looks at them. */

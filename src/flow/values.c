@@ -2,8 +2,11 @@
 
 #include "base/scoped.h"
 #include "flow/graph.h"
+#include "flow/linkage.h"
 #include "flow/liveness.h"
 #include "flow/steps.h"
+
+#include <string.h>
 
 enum {
     MOST_NODES = 20000
@@ -87,19 +90,28 @@ static Datum *compute(const Builder *builder, Datum **state, const Step *step)
     Datum *datum =
         add_datum(builder, VALUE_OF_OPERATION, step, inputs, add_inputs(inputs, count, state, operation->other_inputs));
     datum->kind = operation->kind;
-    datum->is_live = operation->flow != FLOW_NEXT;
+    datum->is_live = !operation->swaps; /* what uses it may just not have run */
     return datum;
 }
 
 /* Compilers leave these as calls where they mind about NaN. */
 static OperationKind kind_of_call(const Node *node)
 {
-    const Routine *callee = graph_callee(node);
-    const char *name =
-        callee && callee->function && callee->plan->kind == CODE_SYSTEM ? function_name(callee->function) : "";
+    const char *name = linkage_system_name(node);
     return g_str_has_prefix(name, "fmax")   ? OPERATION_MAX
            : g_str_has_prefix(name, "fmin") ? OPERATION_MIN
                                             : OPERATION_OTHER;
+}
+
+/* Compilers know this of them, and use the result for the pointer. */
+static bool returns_first_argument(const Node *node)
+{
+    static const char *const names[] = {"memcpy", "memmove", "memset", "strcpy", "strncpy", "strcat", "strncat"};
+    const char *name = linkage_system_name(node);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_str_has_prefix(name, names[i]))
+            return true;
+    return false;
 }
 
 static void make_call(const Builder *builder, Datum **state, Step *step)
@@ -112,9 +124,37 @@ static void make_call(const Builder *builder, Datum **state, Step *step)
     call->is_live = true;
     if (step->operation.flow == FLOW_BRANCH)
         return;
+    Datum *first_argument = state[LOCATION_FIRST_ARGUMENT];
     LocationSet clobbered = liveness_clobbered(step->node);
     set_all(state, clobbered, builder->waste);
     set_all(state, clobbered & LOCATIONS_OF_RESULTS, call);
+    if (returns_first_argument(step->node))
+        state[LOCATION_RESULT] = first_argument;
+}
+
+static void set_outputs(const Builder *builder, Datum **state, const Step *step)
+{
+    const Operation *operation = &step->operation;
+    Datum **stack = state + LOCATION_FLOAT_STACK;
+    const size_t last = LOCATION_COUNT - LOCATION_FLOAT_STACK - 1;
+    if (operation->swaps) {
+        Datum *first = state[operation->inputs[0]];
+        state[operation->inputs[0]] = state[operation->inputs[1]];
+        state[operation->inputs[1]] = first;
+        return;
+    }
+    if (operation->float_pushes > 0) {
+        memmove(stack + 1, stack, last * sizeof(Datum *));
+        stack[0] = step->result;
+    }
+    set_all(state, operation->other_outputs | (location_set(operation->output) & ~location_set(LOCATION_FLOAT_STACK)),
+            step->result);
+    if (operation->output >= LOCATION_FLOAT_STACK && operation->output < LOCATION_COUNT)
+        state[operation->output] = step->result;
+    for (int pushes = operation->float_pushes; pushes < 0; pushes++) {
+        memmove(stack, stack + 1, last * sizeof(Datum *));
+        stack[last] = builder->waste;
+    }
 }
 
 static void take_step(const Builder *builder, Datum **state, Step *step)
@@ -122,6 +162,8 @@ static void take_step(const Builder *builder, Datum **state, Step *step)
     const Operation *operation = &step->operation;
     Datum *parts[LOCATION_COUNT] = {NULL, value_in(builder, state, step, operation->address.base),
                                     value_in(builder, state, step, operation->address.index)};
+    step->base = parts[1];
+    step->index = parts[2];
     if (operation->loads)
         step->loaded = step->slot ? state[step->slot] : add_datum(builder, VALUE_OF_LOAD, step, parts + 1, 2);
     parts[0] = step->result = compute(builder, state, step);
@@ -131,7 +173,7 @@ static void take_step(const Builder *builder, Datum **state, Step *step)
         state[step->slot] = step->result;
     else if (operation->stores)
         add_datum(builder, VALUE_OF_STORE, step, parts, 3)->is_live = true;
-    set_all(state, operation_writes(operation), step->result);
+    set_outputs(builder, state, step);
     if (operation->flow == FLOW_RETURN)
         add_datum(builder, VALUE_OF_STORE, step, parts, add_inputs(parts, 0, state, step->node->routine->results))
             ->is_live = true;
@@ -217,11 +259,12 @@ static const Datum *other_than(const Datum *datum, const Datum *input)
 static void recognise_select(Datum *datum)
 {
     for (size_t i = 0; datum->kind == OPERATION_OR && datum->input_count == 2 && i < 2; i++) {
-        const Datum *kept = datum->inputs[i];
-        const Datum *rest = datum->inputs[!i];
+        Datum *kept = datum->inputs[i];
+        Datum *rest = datum->inputs[!i];
         if (kept->kind != OPERATION_AND || rest->kind != OPERATION_AND_NOT || kept->input_count != 2 ||
             (kept->inputs[0] != rest->inputs[0] && kept->inputs[1] != rest->inputs[0]))
             continue;
+        kept->is_live = rest->is_live = false;
         datum->kind = OPERATION_SELECT;
         datum->input_count = 3;
         datum->inputs[0] = rest->inputs[1];
@@ -274,6 +317,8 @@ static void settle(const Values *values)
         step->loaded = resolved(step->loaded);
         step->stored = resolved(step->stored);
         step->result = resolved(step->result);
+        step->base = resolved(step->base);
+        step->index = resolved(step->index);
     }
 }
 
@@ -312,8 +357,11 @@ static void follow_nodes(Values *values)
     Builder builder = {values, variable_count, states, is_done, .constants = constants};
     builder.waste = add_datum(&builder, VALUE_OF_WASTE, NULL, NULL, 0);
     builder.stack_pointer = add_datum(&builder, VALUE_OF_ENTRY, NULL, NULL, 0);
-    for (size_t i = 0; i < variable_count; i++)
+    for (size_t i = 0; i < variable_count; i++) {
         entry_state[i] = add_datum(&builder, VALUE_OF_ENTRY, NULL, NULL, 0);
+        entry_state[i]->variable = (uint16_t)i;
+    }
+    builder.stack_pointer->variable = LOCATION_STACK_POINTER;
     EACH_POINTER (Node, node, values->order) {
         begin_node(&builder, node, entry_state);
         EACH_STEP (step, values, node)

@@ -24,7 +24,7 @@ typedef struct Datum {
     Origin origin : 8;
     OperationKind kind : 8;
     bool is_live;
-    uint16_t variable; /* of a merge */
+    uint16_t variable; /* of a merge, or at the entry */
     uint32_t input_count;
     struct Datum **inputs; /* any may be NULL */
     struct Datum *same;    /* what a needless merge turned out to be */
@@ -44,7 +44,8 @@ struct Step {
     Operation operation;
     const Node *node;
     Datum *loaded, *stored, *result;
-    uint16_t slot; /* the variable that its memory operand is, or 0 */
+    Datum *base, *index; /* of its address */
+    uint16_t slot;       /* the variable that its memory operand is, or 0 */
 };
 
 typedef struct {

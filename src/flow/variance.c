@@ -71,6 +71,11 @@ static const Datum *common_input(const MachineLoop *loop, const Datum *merge, bo
     return common;
 }
 
+const Datum *carried_start(const MachineLoop *loop, const Datum *merge)
+{
+    return common_input(loop, merge, false);
+}
+
 const Datum *carried_update(const MachineLoop *loop, const Datum *merge)
 {
     return common_input(loop, merge, true);
@@ -157,7 +162,7 @@ static bool only_becomes(const Variances *variances, const Datum *datum, const D
 
 static bool is_steady(const Variances *variances, const Datum *merge)
 {
-    const Datum *first = common_input(variances->loop, merge, false);
+    const Datum *first = carried_start(variances->loop, merge);
     for (size_t i = 0; first && i < merge->input_count; i++)
         if (!only_becomes(variances, merge->inputs[i], merge, first->number, 0))
             return false;

@@ -28,6 +28,9 @@ Variance variance_of(const Variances *variances, const Datum *datum);
 /* Whether it merges what comes into the loop with what an iteration leaves. */
 bool datum_is_carried(const MachineLoop *loop, const Datum *datum);
 
+/* What it is as the loop begins; NULL if that depends on the way in. */
+const Datum *carried_start(const MachineLoop *loop, const Datum *merge);
+
 /* What each iteration leaves in a carried value; NULL if that depends on its path. */
 const Datum *carried_update(const MachineLoop *loop, const Datum *merge);
 

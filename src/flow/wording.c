@@ -25,13 +25,20 @@ static void append_spot(GString *text, const SourceLoop *loop, SourceSpot spot, 
                                spot.function ? catalog_name(names->observed->catalog, spot.function) : "the system");
 }
 
+static const char *article_of(const char *name)
+{
+    return g_str_has_prefix(name, NAMELESS_BLOCK) ? "the " : "";
+}
+
 static void append_obstacle(GString *text, const SourceLoop *loop, const Names *names)
 {
     static const char *const verbs[][2] = {{"written", "read"}, {"read", "overwritten"}, {"written", "overwritten"}};
     const GArray *rows = loop->judgement.dependences;
     const DependenceRow *first = &g_array_index(rows, DependenceRow, 0);
     bool is_kernel = first->medium == THROUGH_KERNEL;
-    g_string_append_printf(text, "in this run %s was %s ", first->variable, is_kernel ? "used" : verbs[first->kind][0]);
+    g_string_append_printf(text, "in this run %s%s%s was %s ", article_of(first->variable), first->variable,
+                           strstr(first->variable, ", a " NAMELESS_BLOCK) ? "," : "",
+                           is_kernel ? "used" : verbs[first->kind][0]);
     append_spot(text, loop, first->from, names);
     g_string_append_printf(text, " and %s ", is_kernel ? "again" : verbs[first->kind][1]);
     append_spot(text, loop, first->to, names);
@@ -61,7 +68,11 @@ static void append_list(GString *text, const SourceLoop *loop, Role role, const 
             (role != ROLE_REDUCTION && role != ROLE_INDUCTION && is_declared_inside(loop, variable)) ||
             ++count > MOST_LISTED)
             continue;
-        g_string_append_printf(text, "%s%s", count == 1 ? heading : ", ", variable->name.text);
+        const char *name = variable->name.text;
+        if (role == ROLE_PRIVATE) /* after "its own" */
+            name += g_str_has_prefix(name, "the ") ? strlen("the ") : 0;
+        g_string_append_printf(text, "%s%s%s", count == 1 ? heading : ", ",
+                               role == ROLE_PRIVATE ? "" : article_of(name), name);
         if (variable->operation)
             g_string_append_printf(text, " (%s)", variable->operation);
     }
@@ -77,11 +88,23 @@ static bool changes_rounding(const SourceLoop *loop)
     return false;
 }
 
+static bool keeps_place_of_extreme(const SourceLoop *loop)
+{
+    EACH_ITEM (LoopVariable, variable, loop->judgement.variables)
+        if (variable->role == ROLE_REDUCTION && g_str_has_prefix(variable->operation, "arg"))
+            return true;
+    return false;
+}
+
 static void append_conditions(GString *text, const SourceLoop *loop, const Names *names)
 {
     const Judgement *judgement = &loop->judgement;
     if (changes_rounding(loop))
         g_string_append(text, "; another order changes floating-point rounding");
+    if (keeps_place_of_extreme(loop))
+        g_string_append(
+            text,
+            "; OpenMP has no argmin or argmax, so that needs a user-defined reduction of the value with its place");
     append_list(text, loop, ROLE_PRIVATE, "; each thread needs its own ");
     append_list(text, loop, ROLE_LAST_PRIVATE, "; what follows the loop uses the last value of ");
     if (judgement->unused_exit.function) {
@@ -151,12 +174,18 @@ static void append_reduction(GString *text, const SourceLoop *loop, const LoopVa
                                                 : "[:1]");
 }
 
+/* Memory that has no name, such as a block, is left to the reader too. */
 static void append_sharing(GString *text, const SourceLoop *loop, Role role, const char *clause)
 {
     unsigned count = 0;
-    EACH_ITEM (LoopVariable, variable, loop->judgement.variables)
+    bool has_nameless = false;
+    EACH_ITEM (LoopVariable, variable, loop->judgement.variables) {
+        has_nameless |= variable->role == role && !variable->name.is_in_source;
         if (variable->role == role && variable->name.is_in_source && !is_declared_inside(loop, variable))
             g_string_append_printf(text, "%s%s", count++ ? ", " : clause, variable->name.text);
+    }
+    if (has_nameless)
+        g_string_append_printf(text, "%s...", count++ ? ", " : clause);
     g_string_append(text, count ? ")" : "");
 }
 

@@ -66,9 +66,8 @@ e2e_test(servers)
 e2e_test(transparency perf ptrace counting)
 e2e_test(waiting perf ptrace)
 
-# `sonde flow` doesn't pass all of these yet.
-set_tests_properties(e2e.flow_corpus e2e.flow_dependences.O0 e2e.flow_dependences.O2 e2e.flow_dependences.avx2
-    e2e.flow_graphs.O0 e2e.flow_oracle e2e.flow_runs PROPERTIES DISABLED ON)
+# `sonde flow` doesn't find tasks at -O0 yet.
+set_tests_properties(e2e.flow_graphs.O0 PROPERTIES DISABLED ON)
 
 # These judge shares of samples, which a virtual machine's host can distort for seconds. `make test` gives them a second
 # try. Those that look for harm to a target, or for an exact count, get none.

@@ -185,6 +185,18 @@ static void note_last_writer(Oracle *oracle, const char *kind, const Byte *byte)
             note(oracle, kind, &byte->write, level, true);
 }
 
+/* Whether some loop went from one later read to the next. The tool then remembers those instead. */
+static bool is_reread_in_loop(const Byte *byte, unsigned first)
+{
+    for (unsigned i = first + 1; i + 1 < byte->reads->len; i++) {
+        const Moment *read = &g_array_index(byte->reads, Moment, i);
+        for (int level = 0; level < DEPTH; level++)
+            if (read[0].runs[level] == read[1].runs[level] && read[0].iterations[level] < read[1].iterations[level])
+                return true;
+    }
+    return false;
+}
+
 /* Only the innermost loop that carries a write after a read is promised exact figures. */
 static void note_readers(Oracle *oracle, const Byte *byte)
 {
@@ -193,9 +205,10 @@ static void note_readers(Oracle *oracle, const Byte *byte)
         for (int i = (int)byte->reads->len - 1; i >= 0; i--) {
             const Moment *read = &g_array_index(byte->reads, Moment, i);
             if (is_carried(oracle, read, level)) {
-                note(oracle, "WAR", read, level, is_innermost);
+                bool is_exact = is_innermost && !is_reread_in_loop(byte, i);
+                note(oracle, "WAR", read, level, is_exact);
                 if (byte->write.runs[level] != oracle->now.runs[level])
-                    note(oracle, "WAR of an older value", read, level, is_innermost);
+                    note(oracle, "WAR of an older value", read, level, is_exact);
                 is_innermost = false;
                 break;
             }
@@ -368,7 +381,7 @@ static void writes_after_reads_are_the_oracles(void **state)
     assert_within(run, FIGURES "found WHERE " CLAIMED_EXACT, FIGURES "truth");
 }
 
-static void a_write_after_read_is_exact_unless_two_loops_carry_it(void **state)
+static void a_write_after_read_is_exact_unless_a_second_loop_reads_it(void **state)
 {
     assert_no_row(followed(state), "found WHERE kind = 'WAR' AND NOT exact"
                                    " AND (line, to_line) NOT IN (" STORES "truth WHERE NOT exact)");
@@ -398,7 +411,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_after_writes_are_the_oracles),
         cmocka_unit_test(writes_after_reads_are_the_oracles),
-        cmocka_unit_test(a_write_after_read_is_exact_unless_two_loops_carry_it),
+        cmocka_unit_test(a_write_after_read_is_exact_unless_a_second_loop_reads_it),
         cmocka_unit_test(writes_after_writes_are_the_oracles_where_they_block),
         cmocka_unit_test(verdicts_follow_from_the_oracles_dependences),
     };

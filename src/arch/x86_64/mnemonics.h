@@ -10,6 +10,7 @@ typedef struct {
     bool ignores_old_output; /* whatever Zydis says of the part that it leaves as it was */
     bool cancels_itself;     /* it gives a constant where both inputs are one register */
     uint8_t addend;          /* which input of a fused multiplication */
+    int8_t float_pushes;
 } Meaning;
 
 Meaning mnemonic_meaning(ZydisMnemonic mnemonic);

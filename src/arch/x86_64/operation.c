@@ -21,12 +21,18 @@ static Location location_of(ZydisRegister name)
         return (Location)(LOCATION_FIRST_VECTOR + vector_of(name));
     if (name >= ZYDIS_REGISTER_K0 && name <= ZYDIS_REGISTER_K7)
         return (Location)(LOCATION_FIRST_MASK + name - ZYDIS_REGISTER_K0);
-    return name >= ZYDIS_REGISTER_ST0 && name <= ZYDIS_REGISTER_MM7 ? LOCATION_FLOAT_STACK : LOCATION_NONE;
+    if (name >= ZYDIS_REGISTER_ST0 && name <= ZYDIS_REGISTER_ST7)
+        return (Location)(LOCATION_FLOAT_STACK + name - ZYDIS_REGISTER_ST0);
+    return name >= ZYDIS_REGISTER_MM0 && name <= ZYDIS_REGISTER_MM7
+               ? (Location)(LOCATION_FLOAT_STACK + name - ZYDIS_REGISTER_MM0)
+               : LOCATION_NONE;
 }
 
-static LocationSet set_of(Location location)
+LocationSet location_set(Location location)
 {
-    return location < LOCATION_COUNT && location != LOCATION_STACK_POINTER ? LOCATION_BIT(location) : 0;
+    if (location >= LOCATION_COUNT || location == LOCATION_STACK_POINTER)
+        return 0;
+    return LOCATION_BIT(location < LOCATION_FLOAT_STACK ? location : LOCATION_FLOAT_STACK);
 }
 
 static void add_input(Operation *operation, Location location)
@@ -37,7 +43,7 @@ static void add_input(Operation *operation, Location location)
     if (count < MOST_INPUTS)
         operation->inputs[count] = location;
     else
-        operation->other_inputs |= set_of(location);
+        operation->other_inputs |= location_set(location);
 }
 
 static void add_output(Operation *operation, Location location)
@@ -45,7 +51,7 @@ static void add_output(Operation *operation, Location location)
     if (operation->output == LOCATION_NONE)
         operation->output = location;
     else
-        operation->other_outputs |= set_of(location);
+        operation->other_outputs |= location_set(location);
 }
 
 static void note_register(Operation *operation, const ZydisDecodedOperand *operand, bool is_first, Meaning meaning)
@@ -60,8 +66,8 @@ static void note_register(Operation *operation, const ZydisDecodedOperand *opera
     if (location == LOCATION_NONE || is_implied_stack)
         return;
     if (operand->encoding == ZYDIS_OPERAND_ENCODING_MASK) {
-        operation->other_inputs |= location == LOCATION_FIRST_MASK ? 0 : set_of(location);
-        operation->other_outputs |= operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? set_of(location) : 0;
+        operation->other_inputs |= location == LOCATION_FIRST_MASK ? 0 : location_set(location);
+        operation->other_outputs |= operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? location_set(location) : 0;
         return;
     }
     if (is_read)
@@ -183,6 +189,13 @@ static void describe_special(Operation *operation, const ZydisDecodedInstruction
     case ZYDIS_MNEMONIC_POP:
         operation->stack_change = info->mnemonic == ZYDIS_MNEMONIC_POP ? WORD_BYTES : -WORD_BYTES;
         break;
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_MOVSX:
+        operation->narrows = !operation->loads;
+        break;
+    case ZYDIS_MNEMONIC_FXCH:
+        operation->swaps = true;
+        break;
     case ZYDIS_MNEMONIC_XCHG:
         if (inputs[0] == inputs[1])
             set_inputs(operation, OPERATION_COPY, inputs[0], LOCATION_NONE, LOCATION_NONE);
@@ -193,6 +206,7 @@ static void describe_special(Operation *operation, const ZydisDecodedInstruction
             set_inputs(operation, OPERATION_COPY, LOCATION_CONSTANT, LOCATION_NONE, LOCATION_NONE);
         break;
     case ZYDIS_MNEMONIC_SYSCALL:
+        operation->calls_kernel = true;
         operation->other_inputs |=
             (LOCATIONS_OF_ARGUMENTS & UINT16_MAX & ~LOCATION_BIT(GPR_RCX)) | LOCATION_BIT(GPR_RAX);
         operation->other_outputs |= LOCATION_BIT(GPR_RAX);
@@ -260,7 +274,8 @@ bool operation_decode(const uint8_t *bytes, size_t available, uint64_t addr, Ope
                              LOCATION_NONE,
                              {LOCATION_NONE, LOCATION_NONE, LOCATION_NONE},
                              .address = {LOCATION_NONE, LOCATION_NONE, 0, false, 0},
-                             .lanes = 1};
+                             .lanes = 1,
+                             .float_pushes = meaning.float_pushes};
     if (instruction.is_filler || info->meta.category == ZYDIS_CATEGORY_PREFETCH)
         return true;
     note_operands(operation, &decoded, meaning);
@@ -276,34 +291,49 @@ bool operation_decode(const uint8_t *bytes, size_t available, uint64_t addr, Ope
 
 LocationSet operation_reads(const Operation *operation)
 {
-    LocationSet set = operation->other_inputs | set_of(operation->address.base) | set_of(operation->address.index);
+    LocationSet set =
+        operation->other_inputs | location_set(operation->address.base) | location_set(operation->address.index);
     for (size_t i = 0; i < MOST_INPUTS; i++)
-        set |= set_of(operation->inputs[i]);
+        set |= location_set(operation->inputs[i]);
     return set;
 }
 
 LocationSet operation_writes(const Operation *operation)
 {
-    return operation->other_outputs | set_of(operation->output);
+    return operation->other_outputs | location_set(operation->output);
 }
 
-LocationSet operations_variadic_arguments(const Operation *operations, size_t count)
+/* What the operations leave in a register, if that is a constant; otherwise UINT64_MAX. */
+static uint64_t constant_left_in(const Operation *operations, size_t count, LocationSet location)
+{
+    for (const Operation *operation = operations + count; operation-- > operations;)
+        if (operation_writes(operation) & location)
+            return operation->kind == OPERATION_COPY && operation->inputs[0] == LOCATION_CONSTANT
+                       ? (uint64_t)operation->constant
+                       : UINT64_MAX;
+    return UINT64_MAX;
+}
+
+LocationSet operations_variadic_arguments(const Operation *operations, size_t count, FormatReader *count_arguments,
+                                          const void *data)
 {
     static const Gpr order[] = {GPR_RDI, GPR_RSI, GPR_RDX, GPR_RCX, GPR_R8, GPR_R9};
+    uint64_t vectors = constant_left_in(operations, count, LOCATIONS_OF_VARIADIC_COUNT);
+    if (vectors > VECTOR_ARGUMENTS)
+        return 0;
     LocationSet written = 0;
-    uint64_t vectors = UINT64_MAX;
-    for (const Operation *operation = operations; operation < operations + count; operation++) {
-        written |= operation_writes(operation);
-        if (operation_writes(operation) & LOCATIONS_OF_VARIADIC_COUNT)
-            vectors = operation->kind == OPERATION_COPY && operation->inputs[0] == LOCATION_CONSTANT
-                          ? (uint64_t)operation->constant
-                          : UINT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        written |= operation_writes(&operations[i]);
+    uint64_t end = 1;
+    for (size_t i = 0; i < sizeof order / sizeof *order; i++) {
+        uint64_t taken = count_arguments(constant_left_in(operations, count, LOCATION_BIT(order[i])), data);
+        uint64_t own_end = i + 1 + (taken > vectors ? taken - vectors : 0);
+        end = written & LOCATION_BIT(order[i]) && own_end > end ? own_end : end;
     }
-    LocationSet arguments = LOCATION_BIT(GPR_RDI);
-    for (size_t i = sizeof order / sizeof *order; i-- > 1;)
-        arguments |=
-            written & LOCATION_BIT(order[i]) || arguments != LOCATION_BIT(GPR_RDI) ? LOCATION_BIT(order[i]) : 0;
-    return vectors <= VECTOR_ARGUMENTS ? arguments | (LOCATION_BIT(vectors) - 1) << LOCATION_FIRST_VECTOR : 0;
+    LocationSet arguments = (LOCATION_BIT(vectors) - 1) << LOCATION_FIRST_VECTOR;
+    for (size_t i = 0; i < sizeof order / sizeof *order && i < end; i++)
+        arguments |= LOCATION_BIT(order[i]);
+    return arguments;
 }
 
 const char *location_name(Location location)
@@ -325,5 +355,6 @@ unsigned location_dwarf_number(Location location)
         return location < sizeof low_gprs ? low_gprs[location] : location;
     if (location < LOCATION_FIRST_MASK)
         return vector < 16 ? FIRST_DWARF_VECTOR + vector : FIRST_DWARF_HIGH_VECTOR + vector - 16;
-    return location == LOCATION_FLOAT_STACK ? FIRST_DWARF_FLOAT : NO_DWARF_NUMBER;
+    return location >= LOCATION_FLOAT_STACK ? FIRST_DWARF_FLOAT + location - (unsigned)LOCATION_FLOAT_STACK
+                                            : NO_DWARF_NUMBER;
 }

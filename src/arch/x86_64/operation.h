@@ -11,13 +11,15 @@ typedef uint8_t Location;
 typedef uint64_t LocationSet;
 
 enum {
+    LOCATION_RESULT = 0,
     LOCATION_STACK_POINTER = 4,
     LOCATION_FRAME_POINTER = 5,
+    LOCATION_FIRST_ARGUMENT = 7,
     LOCATION_FIRST_VECTOR = 16,
     LOCATION_FIRST_MASK = 48,
     LOCATION_FLAGS = 56,
-    LOCATION_FLOAT_STACK,
-    LOCATION_COUNT,
+    LOCATION_FLOAT_STACK, /* its top; in a set, that stands for all of it */
+    LOCATION_COUNT = LOCATION_FLOAT_STACK + 8,
     LOCATION_MEMORY = LOCATION_COUNT,
     LOCATION_CONSTANT,
     LOCATION_NONE,
@@ -86,9 +88,13 @@ typedef struct {
     Address address;
     bool loads, stores;
     bool is_float;
-    bool makes_frame; /* it copies the stack pointer to the frame pointer */
-    uint8_t lanes;    /* of packed arithmetic; otherwise 1 */
-    uint8_t bytes;    /* of memory */
+    bool calls_kernel;
+    bool makes_frame;    /* it copies the stack pointer to the frame pointer */
+    uint8_t lanes;       /* of packed arithmetic; otherwise 1 */
+    uint8_t bytes;       /* of memory */
+    bool narrows;        /* it copies the low byte or two of a register */
+    bool swaps;          /* its two inputs, on the float stack */
+    int8_t float_pushes; /* before the output is set; or if negative, pops after that */
     int32_t stack_change;
 } Operation;
 
@@ -98,9 +104,17 @@ bool operation_decode(const uint8_t *bytes, size_t available, uint64_t addr, Ope
 LocationSet operation_reads(const Operation *operation);
 LocationSet operation_writes(const Operation *operation);
 
+/* At least as many as the format at an address takes; 0 if there is none. */
+typedef unsigned FormatReader(uint64_t addr, const void *data);
+
 /* A variadic function saves every register that could hold an argument. Its caller says how many vectors do, and sets
- * the others just before. These are the arguments if the block's operations end in such a call; otherwise 0. */
-LocationSet operations_variadic_arguments(const Operation *operations, size_t count);
+ * the others just before, or has a format that tells of them. These are the arguments if the block's operations end in
+ * such a call; otherwise 0. */
+LocationSet operations_variadic_arguments(const Operation *operations, size_t count, FormatReader *count_arguments,
+                                          const void *data);
+
+/* Empty for what is no register. */
+LocationSet location_set(Location location);
 
 const char *location_name(Location location);
 unsigned location_dwarf_number(Location location);

@@ -212,7 +212,7 @@ KEPT static void shift_repeatedly(int times, int n, int *a)
 /* An optimiser takes the last iteration, which has the only dependence, out of the loop. */
 KEPT static void close_ring(long n, int *a)
 {
-    for (long i = 0; i < n; i++) /* mark: peeled */
+    for (long i = 0; i < n; i++)
         a[i] = a[i + 1 < n ? i : 0] * 3 + 1;
 }
 
