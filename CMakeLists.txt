@@ -32,7 +32,7 @@ endif()
 
 # A library for each folder, lowest first. Each links only those before it.
 set(below sonde_settings)
-foreach(layer base arch binary classfile profile budget target report session translate count flow jvm sample probe search)
+foreach(layer base arch binary classfile profile budget target report session translate count jvm sample probe search flow)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.c)
     list(FILTER sources EXCLUDE REGEX "/(runtime|agent)/[^/]*$")
     if(sources)

@@ -69,6 +69,24 @@ static void a_stream_that_fits_shows_its_one_dependence(G_GNUC_UNUSED void **sta
     assert_no_row(run, "skipped");
 }
 
+static void a_tangled_loop_hides_nothing_from_its_neighbours(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = flow_run("--within tangle", "economies", 0);
+    assert_serial(run, "tangled");
+    assert_no_row(run, "dependences WHERE loop = %d AND through = 'memory' AND exact", loop_of(run, "tangled"));
+    assert_some_row(run, "skipped WHERE what LIKE 'some dependences%%'");
+    assert_dependence(run, "inside_tangle", "kind = 'RAW' AND distance = 3 AND count = 5 AND exact");
+    assert_dependence(run, "around_tangle", "kind = 'RAW' AND variable = 'seed' AND count = 1 AND exact");
+}
+
+/* A cell for each byte would take twice the cap. */
+static void old_bytes_share_their_history_and_keep_it(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = flow_run("--within fill_bytes --max-memory 16M", "economies", 0);
+    assert_run_value(run, "shadow_drops", 0);
+    assert_dependence(run, "bytes", "kind = 'RAW' AND count = 1 AND NOT exact AND abs(distance - 700000) < 64");
+}
+
 static void past_the_cap_on_memory_running_loops_are_unknown(G_GNUC_UNUSED void **state)
 {
     enum {
@@ -130,6 +148,13 @@ static void signals_arrive_as_they_do_alone(G_GNUC_UNUSED void **state)
     run_free(flow_and_compare("interrupted blocked_calls", 0));
 }
 
+/* These print every register, flag and byte that an instruction could have changed. */
+static void tracing_keeps_the_machines_state(G_GNUC_UNUSED void **state)
+{
+    run_free(flow_and_compare("snippets-high general", 0));
+    run_free(flow_and_compare("snippets-high memory_faults", 0));
+}
+
 static void exceptions_are_caught_as_they_are_alone(G_GNUC_UNUSED void **state)
 {
     run_free(flow_and_compare("catching", 0));
@@ -144,11 +169,14 @@ int main(int argc, char **argv)
         cmocka_unit_test(bytes_between_threads_are_exact_without_locks),
         cmocka_unit_test(within_follows_the_named_functions_and_their_callees),
         cmocka_unit_test(a_stream_that_fits_shows_its_one_dependence),
+        cmocka_unit_test(a_tangled_loop_hides_nothing_from_its_neighbours),
+        cmocka_unit_test(old_bytes_share_their_history_and_keep_it),
         cmocka_unit_test(past_the_cap_on_memory_running_loops_are_unknown),
         cmocka_unit_test(a_bad_cap_on_memory_is_125_and_starts_nothing),
         cmocka_unit_test(a_crash_keeps_the_loops_so_far),
         cmocka_unit_test(any_thread_may_exit_or_exec),
         cmocka_unit_test(the_loops_of_a_child_are_followed),
+        cmocka_unit_test(tracing_keeps_the_machines_state),
         cmocka_unit_test(signals_arrive_as_they_do_alone),
         cmocka_unit_test(exceptions_are_caught_as_they_are_alone),
     };

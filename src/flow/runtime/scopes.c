@@ -126,7 +126,7 @@ uint32_t span_distance(const ToolThread *me, const Span *span, Stamp stamp, uint
     if (least <= current ? stamp < log[current - least + 1] : stamp < log[0] && least <= current + 1)
         return least;
     if (stamp < log[0]) {
-        uint64_t ticks_each = (log[current] - log[0]) / TICK / current;
+        uint64_t ticks_each = MAX((log[current] - log[0]) / TICK / current, 1);
         uint64_t distance = current + (log[0] - stamp + TICK - 1) / TICK / ticks_each;
         *is_exact = false;
         return (uint32_t)MIN(distance, least);
