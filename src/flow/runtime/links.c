@@ -5,15 +5,12 @@
 
 enum {
     MOST_LINKS_FOR_LOOP = 4096, /* or they would take memory without bound */
+    /* A loop is tangled by so many obstacles, once one of its links has been met so often. */
+    TANGLING_OBSTACLES = 16,
+    TANGLING_COUNT = 20000,
     RECENT_EDGE_BITS = 12,
     MOST_FLOWS = 1 << 19,
 };
-
-/* A loop is tangled by so many obstacles, once one of its links has been met so often. */
-static const struct {
-    uint32_t obstacles;
-    uint64_t count;
-} tangles[] = {{16, 20000}, {4, 1000000}};
 
 typedef struct {
     StoreRef from; /* plus one for a call; a record is longer than that */
@@ -145,9 +142,8 @@ static void weigh_obstacle(ToolThread *me, const LinkRecord *link, bool is_new)
     LoopRecord *loop = store_pointer(link->key.scope);
     loop->obstacle_count += is_new && link->homes[0].kind != HOME_FRAME && sites[link->key.from].is_unpaired;
     loop->highest_count = MAX(loop->highest_count, link->count);
-    for (size_t i = 0; i < sizeof tangles / sizeof *tangles; i++)
-        if (loop->obstacle_count >= tangles[i].obstacles && loop->highest_count >= tangles[i].count)
-            give_up_on_loop(me, link->key.scope);
+    if (loop->obstacle_count >= TANGLING_OBSTACLES && loop->highest_count >= TANGLING_COUNT)
+        give_up_on_loop(me, link->key.scope);
 }
 
 /* At ever longer gaps, since it takes far longer than an access. */

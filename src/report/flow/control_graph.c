@@ -109,11 +109,14 @@ static void read_edge(const Reading *reading, Query *query)
 
 static void read_edges(const Reading *reading)
 {
-    g_autoptr(Query) query =
-        profile_query(reading->subject->profile,
-                      "SELECT function_id = ?1, offset, to_function_id, to_offset, kind GLOB '*call',"
-                      " kind GLOB 'indirect*', sum(count) FROM edges WHERE ?1 IN (function_id, to_function_id)"
-                      " GROUP BY function_id, 2, 3, 4, kind");
+    g_autoptr(Query) query = profile_query(
+        reading->subject->profile,
+        "WITH stubs AS MATERIALIZED (SELECT function_id AS linkage, offset AS stub, to_function_id AS callee,"
+        " max(count) FROM edges WHERE function GLOB '*@plt' AND kind = 'indirect_call' GROUP BY 1, 2)"
+        " SELECT function_id = ?1, offset, coalesce(callee, to_function_id), to_offset, kind GLOB '*call',"
+        " kind GLOB 'indirect*', sum(count) FROM edges LEFT JOIN stubs"
+        " ON linkage = to_function_id AND stub = to_offset AND ?1 NOT IN (callee, linkage)"
+        " WHERE ?1 IN (function_id, to_function_id) GROUP BY function_id, 2, 3, 4, kind");
     sqlite3_bind_int64(query, 1, reading->subject->function);
     while (profile_next_row(reading->subject->profile, query))
         read_edge(reading, query);

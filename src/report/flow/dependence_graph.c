@@ -134,7 +134,7 @@ static bool put_arrow_opening(const Drawing *drawing, const json_t *row)
     guint to = line_index(drawing, row, false);
     if (MAX(from, to) == drawing->lines->len)
         return false;
-    const char *port = from == to && !g_str_equal(field_text(row, "kind", ""), "RAW") ? ":w" : "";
+    const char *port = from == to && g_str_equal(field_text(row, "kind", ""), "WAR") ? ":w" : "";
     g_string_append_printf(drawing->out, "    d%u%s -> d%u%s [%slabel=\"", MIN(from, to), port, MAX(from, to), port,
                            from > to ? "dir=back, " : "");
     return true;

@@ -8,10 +8,10 @@ enum {
     FAR = 700000
 };
 
-static volatile unsigned states[20], seed, row[ROW + 3];
+static volatile unsigned states[2][20], seed, row[ROW + 3];
 static volatile int row_length = ROW;
 
-#define STIR(i) states[i] = states[((i) + 1) % 20] * 3 + 1
+#define STIR(i) states[step % 2][i] = states[1 - step % 2][i] * 3 + 1
 #define STIR_FOUR(i) STIR(i), STIR((i) + 1), STIR((i) + 2), STIR((i) + 3)
 
 KEPT static void shift_row(int distance)
@@ -45,5 +45,5 @@ int main(void)
     static char bytes[BYTES];
     tangle(row_length / 4, STEPS);
     fill_bytes(bytes, BYTES, BYTES - row_length);
-    printf("%u %u %d\n", states[0], row[ROW], bytes[BYTES - 1]);
+    printf("%u %u %d\n", states[0][0], row[ROW], bytes[BYTES - 1]);
 }
