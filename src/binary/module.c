@@ -21,7 +21,6 @@ static void load_segments(Module *module)
             .memory_end = memory_end,
             .bytes = held.bytes,
             .executable = header->p_flags & PF_X,
-            .writable = header->p_flags & PF_W,
         };
         g_array_append_val(module->segments, segment);
     }

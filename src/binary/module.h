@@ -27,7 +27,7 @@ typedef struct {
     Range addrs;          /* as much as the file holds */
     uint64_t memory_end;  /* past addrs.end where the loader adds zeros */
     const uint8_t *bytes; /* of addrs */
-    bool executable, writable;
+    bool executable;
 } Segment;
 
 /* Takes over the descriptor. The path only names the module and helps to find its debug file. */

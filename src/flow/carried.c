@@ -181,10 +181,6 @@ static bool try_induction(Trial *trial, Datum *merge, GHashTable *settled)
     bool is_result = is_used_afterwards(trial, merge) || is_used_afterwards(trial, update);
     if (is_result && is_only_added_to(trial, merge, merge, MOST_INPUTS) && try_reduction(trial, merge, settled))
         return true;
-    if (merge->variable < LOCATION_COUNT && trial_may_be_recurrence(trial, merge) &&
-        !name_of(trial, merge, true).is_in_source)
-        trial->found.doubt =
-            "it stored a count that started from memory, which may be the compiler's form of a recurrence";
     settle(trial, merge, (Alibi){ROLE_INDUCTION, .step = is_own_index(trial, merge, step) ? 0 : step});
     return true;
 }
@@ -231,10 +227,11 @@ static bool is_stored_as_it_is(const Trial *trial, const Datum *datum)
     return false;
 }
 
-static bool is_left_in_global(const Trial *trial, const Datum *datum)
+static bool is_left_in_memory(const Trial *trial, const Datum *datum)
 {
     EACH_ITEM (Step, step, trial->values->steps) {
-        const Datum *stored = step->slot && step->operation.address.base == LOCATION_NONE ? step->stored : NULL;
+        bool is_spill = step->operation.stack_change || (step->slot && step->operation.address.base != LOCATION_NONE);
+        const Datum *stored = is_spill ? NULL : step->stored;
         for (size_t i = 0; stored && stored->origin == VALUE_OF_MERGE && i < stored->input_count; i++)
             if (stored->inputs[i] == datum)
                 return true;
@@ -262,6 +259,21 @@ static Name name_of_kept(const Trial *trial, const Datum *merge)
     return writer && !writer->operation.loads ? name_of(trial, merge, false) : name;
 }
 
+/* A copy that lags behind a counter is the compiler's only if it starts where the counter would have been. */
+static bool starts_out_of_step(const Trial *trial, const Datum *merge, const Datum *update)
+{
+    const Datum *start = carried_start(trial->loop, merge);
+    EACH_POINTER (Datum, counter, trial->values->merges) {
+        int64_t lag = (int64_t)(update->number - counter->number), step = 0;
+        const Datum *first = start && lag == (int32_t)lag && datum_is_carried(trial->loop, counter)
+                                 ? carried_start(trial->loop, counter)
+                                 : NULL;
+        if (first && carried_is_induction(&trial->variances, counter, &step) && step)
+            return (uint32_t)start->number != (uint32_t)(first->number + (uint64_t)(lag - step));
+    }
+    return false;
+}
+
 static bool has_named_induction(const Trial *trial, const char *other_than)
 {
     EACH_ITEM (LoopVariable, variable, trial->found.variables)
@@ -278,7 +290,9 @@ static bool try_recomputed(Trial *trial, const Datum *merge)
     const Datum *update = carried_update(trial->loop, merge);
     bool is_counted = variance_of(&trial->variances, merge) == VARIANCE_COUNTED;
     bool is_kept = is_kept_load(trial, update, MOST_HOPS) || is_from_rotated_start(trial, merge, update);
-    if (!is_counted && (!is_kept || is_stored_as_it_is(trial, update) || is_left_in_global(trial, update)))
+    if (!is_counted && (!is_kept || is_stored_as_it_is(trial, update) || is_left_in_memory(trial, update)))
+        return false;
+    if (is_counted && update && starts_out_of_step(trial, merge, update))
         return false;
     bool is_slot = merge->variable >= LOCATION_COUNT;
     Name name = is_slot      ? name_of_slot(trial, merge)

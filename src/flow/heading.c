@@ -35,7 +35,8 @@ static int first_line_of_body(const Trial *trial)
         if (step->node->loop != trial->loop->index)
             return 0;
         int line = is_work(step) ? line_of(trial, step) : 0;
-        is_borrowed |= line == test_line;
+        is_borrowed |=
+            line == test_line || (step->operation.kind == OPERATION_MASK && line_of(trial, step) == test_line);
         first = line && line < first && line + MOST_LINES_ABOVE >= first ? line : first;
     }
     return is_borrowed ? first : 0;
@@ -69,21 +70,25 @@ static bool find_guard(const Trial *trial, int line, Place *guard)
     return true;
 }
 
-static bool has_guard_on_own_line(const Trial *trial)
+/* Whether a branch comes before all the work on a line, as where a whole loop is written on one. */
+static bool starts_with_branch(const Trial *trial, int line)
 {
-    const Names *names = trial->judge->names;
-    SourcePoint test = names_point(names, trial->found.test);
-    EACH_ITEM (Step, step, trial->values->steps)
-        if (step->operation.flow == FLOW_BRANCH && line_of(trial, step) == test.spot.line &&
-            names_point(names, step_place(step)).column < test.column)
-            return true;
-    return false;
+    int branch_column = INT_MAX, work_column = INT_MAX;
+    EACH_ITEM (Step, step, trial->values->steps) {
+        bool is_branch = step->operation.flow == FLOW_BRANCH;
+        int *first = is_branch ? &branch_column : &work_column;
+        int column = (is_branch || is_work(step)) && line_of(trial, step) == line
+                         ? names_point(trial->judge->names, step_place(step)).column
+                         : INT_MAX;
+        *first = MIN(*first, column);
+    }
+    return branch_column < work_column;
 }
 
 Place trial_find_heading(const Trial *trial)
 {
     int first = trial->found.lanes > 1 ? first_line_of_body(trial) : 0;
-    if (first == 0 || has_guard_on_own_line(trial))
+    if (first == 0 || starts_with_branch(trial, first))
         return trial->found.test;
     Place guard = {0};
     for (int line = first - 1; line > 0 && line >= first - MOST_LINES_ABOVE && find_guard(trial, line, &guard); line--)

@@ -220,7 +220,7 @@ Judgement judge_loop(const Judge *judge, const MachineLoop *loop)
     if (loop->totals.most_iterations > 1)
         trial_judge_links(&trial);
     if (trial.values && !trial_is_blocked(&trial))
-        trial_judge_peeled(&trial);
+        trial_judge_hidden(&trial);
     variances_clear(&trial.variances);
     return trial.found;
 }

@@ -18,7 +18,7 @@ static bool advances_iterator(const Trial *trial, Place store)
         store.function == trial->loop->routine->id ? graph_node_at(trial->loop->routine, store.offset) : NULL;
     const Routine *callee = node && place_equals(node_last_place(node), store) ? graph_callee(node) : NULL;
     const char *name = callee && callee->function ? function_name(callee->function) : "";
-    return g_str_has_prefix(name, "__gnu_cxx::__normal_iterator<") && strstr(name, ">::operator++") &&
+    return callee && g_str_has_prefix(name, "__gnu_cxx::__normal_iterator<") && strstr(name, ">::operator++") &&
            node->loop == trial->loop->index &&
            node->count + trial->loop->totals.entries >= trial->loop->totals.iterations &&
            node->count <= trial->loop->totals.iterations;

@@ -100,7 +100,7 @@ static Guard guard_of_select(const Datum *select, bool holds)
 /* A flag is set, or cleared, and never goes back. */
 static bool check_flag(Search *search, const Datum *value)
 {
-    if (value->origin != VALUE_OF_CONSTANT || (value->number != 0 && value->number != 1))
+    if (!value || value->origin != VALUE_OF_CONSTANT || (value->number != 0 && value->number != 1))
         return false;
     return search->chain->len == search->choice_count && agree(search, value->number ? OPERATION_OR : OPERATION_AND);
 }
@@ -252,7 +252,7 @@ static bool check_branch(Search *search, const Datum *branch)
     }
     EACH_POINTER (Node, node, search->of->values->order) {
         Guard guard = is_inside(search, node) ? guard_of_node(search, node) : (Guard){0};
-        if (guard.decision == branch->inputs[0] && !check_guarded_node(search, node, guard))
+        if (guard.decision && guard.decision == branch->inputs[0] && !check_guarded_node(search, node, guard))
             return false;
         for (const Arc *arc = node->out; arc && guard.decision == branch->inputs[0]; arc = arc->next_out)
             guard_arc(search, arc, guard);

@@ -37,10 +37,15 @@ static bool *nodes_between(const Finder *finder, const Node *first, const Node *
         for (const Arc *arc = node->in; arc && node != first; arc = arc->next_in)
             is_after[node->index] |= arc->from == first || is_after[arc->from->index];
     is_between[last->index] = true;
-    for (guint i = order->len; i-- > 0;) {
-        const Node *node = g_ptr_array_index(order, i);
-        for (const Arc *arc = node->out; arc && is_after[node->index]; arc = arc->next_out)
-            is_between[node->index] |= is_between[arc->to->index];
+    /* The body of a loop on the way leads on only through its head. */
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (guint i = order->len; i-- > 0;) {
+            const Node *node = g_ptr_array_index(order, i);
+            for (const Arc *arc = node->out; arc && is_after[node->index] && !is_between[node->index];
+                 arc = arc->next_out)
+                has_grown |= is_between[node->index] = is_between[arc->to->index];
+        }
     }
     return is_between;
 }

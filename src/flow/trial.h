@@ -35,8 +35,7 @@ void trial_judge_links(Trial *trial);
 Place trial_find_heading(const Trial *trial);
 
 /* In hidden.c: what an optimiser may have hidden. */
-void trial_judge_peeled(Trial *trial);
-bool trial_may_be_recurrence(const Trial *trial, const Datum *induction);
+void trial_judge_hidden(Trial *trial);
 
 void trial_add_variable(Trial *trial, const LoopVariable *variable);
 bool trial_is_blocked(const Trial *trial);

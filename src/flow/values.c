@@ -151,7 +151,7 @@ static void set_outputs(const Builder *builder, Datum **state, const Step *step)
             step->result);
     if (operation->output >= LOCATION_FLOAT_STACK && operation->output < LOCATION_COUNT)
         state[operation->output] = step->result;
-    for (int pushes = operation->float_pushes; pushes < 0; pushes++) {
+    for (int pops = -operation->float_pushes; pops > 0; pops--) {
         memmove(stack, stack + 1, last * sizeof(Datum *));
         stack[last] = builder->waste;
     }

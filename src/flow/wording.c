@@ -167,11 +167,13 @@ static void append_reduction(GString *text, const SourceLoop *loop, const LoopVa
     const char *operation = variable->operation;
     if (is_fortran(loop->row.spot.file) && strchr("&|^", *operation))
         operation = *operation == '&' ? "iand" : *operation == '|' ? "ior" : "ieor";
-    g_string_append_printf(text, " reduction(%s:%s%s)", operation,
-                           variable->name.is_in_source ? variable->name.text : "...",
-                           !is_pointer          ? ""
-                           : variable->is_array ? "[:...]"
-                                                : "[:1]");
+    g_autofree char *clause =
+        g_strdup_printf(" reduction(%s:%s%s)", operation, variable->name.is_in_source ? variable->name.text : "...",
+                        !is_pointer          ? ""
+                        : variable->is_array ? "[:...]"
+                                             : "[:1]");
+    if (!strstr(text->str, clause))
+        g_string_append(text, clause);
 }
 
 /* Memory that has no name, such as a block, is left to the reader too. */

@@ -88,23 +88,41 @@ static void verdicts_hold_at_O0(G_GNUC_UNUSED void **state)
 
 static void verdicts_hold_at_O2(G_GNUC_UNUSED void **state)
 {
-    assert_all_languages("O2", 8);
+    assert_all_languages("O2", 4);
 }
 
 static void verdicts_hold_at_O3(G_GNUC_UNUSED void **state)
 {
-    assert_all_languages("O3", 8);
+    assert_all_languages("O3", 4);
 }
 
 static void verdicts_hold_with_clang(G_GNUC_UNUSED void **state)
 {
-    assert_c("clang", 8);
+    assert_c("clang", 4);
 }
 
 static void verdicts_hold_with_avx2(G_GNUC_UNUSED void **state)
 {
     need_avx2();
-    assert_c("avx2", 8);
+    assert_c("avx2", 4);
+}
+
+static void a_remainder_shares_its_loops_verdict_without_debug_information(G_GNUC_UNUSED void **state)
+{
+    run_free(run_native("objcopy -g " PROGRAMS_DIR "/corpus-c-clang bare"));
+    g_autoptr(Run) run = flow_run("", "./bare", 0);
+    assert_some_row(run, "loops WHERE function = 'halve_eight_back' AND copies > 1 AND line IS NULL");
+    assert_no_row(run, "loops WHERE function = 'halve_eight_back' AND verdict != 'serial'");
+}
+
+static void clauses_name_what_only_the_flow_of_values_shows(G_GNUC_UNUSED void **state)
+{
+    const Run *fortran = flow_shared("corpus-fortran-O2");
+    assert_some_row(fortran, "loops WHERE function LIKE '%%jacobi' AND clause LIKE '%%reduction(max:change)%%'");
+    assert_no_row(fortran, "loops WHERE clause LIKE '%%linear(%%' OR clause LIKE '%%private(step%%'");
+    const Run *c = flow_shared("corpus-c-O0");
+    assert_some_row(c, "loops WHERE function = 'add_columns' AND clause LIKE '%%reduction(+:sums[%%'");
+    assert_some_row(c, "loops WHERE function = 'find_pivot' AND reason LIKE '%%user-defined reduction%%'");
 }
 
 static void what_push_back_does_is_charged_to_its_call(G_GNUC_UNUSED void **state)
@@ -124,9 +142,14 @@ static void what_push_back_does_is_charged_to_its_call(G_GNUC_UNUSED void **stat
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(verdicts_hold_at_O0),     cmocka_unit_test(verdicts_hold_at_O2),
-        cmocka_unit_test(verdicts_hold_at_O3),     cmocka_unit_test(verdicts_hold_with_clang),
-        cmocka_unit_test(verdicts_hold_with_avx2), cmocka_unit_test(what_push_back_does_is_charged_to_its_call),
+        cmocka_unit_test(verdicts_hold_at_O0),
+        cmocka_unit_test(verdicts_hold_at_O2),
+        cmocka_unit_test(verdicts_hold_at_O3),
+        cmocka_unit_test(verdicts_hold_with_clang),
+        cmocka_unit_test(verdicts_hold_with_avx2),
+        cmocka_unit_test(a_remainder_shares_its_loops_verdict_without_debug_information),
+        cmocka_unit_test(clauses_name_what_only_the_flow_of_values_shows),
+        cmocka_unit_test(what_push_back_does_is_charged_to_its_call),
     };
     return suite_run_keeping_runs(tests, G_N_ELEMENTS(tests), argc, argv);
 }

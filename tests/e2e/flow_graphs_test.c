@@ -96,6 +96,7 @@ static void a_loops_work_takes_in_its_callees(void **state)
 
 static void independent_calls_are_tasks(void **state)
 {
+    assert_no_row(grains(state), "tasks WHERE calls LIKE '%%chained_by_result%%sort%%'");
     const Run *run = grains(state);
     assert_some_row(run,
                     "tasks WHERE function = 'independent_calls' AND line = %d AND call_count = 2 AND NOT recursive"

@@ -273,6 +273,68 @@ KEPT static void shout(char *text, int length)
         text[i] = (char)toupper((unsigned char)text[i]);
 }
 
+KEPT static double precise_sum(int n, const double *x)
+{
+    long double total = 0;
+    for (int i = 0; i < n; i++) /* expect: reduction */
+        total += x[i];
+    return (double)total;
+}
+
+KEPT static double precise_decay(int n, const double *x)
+{
+    long double level = 0;
+    for (int i = 0; i < n; i++) /* expect: serial */
+        level = level * 0.5L + x[i];
+    return (double)level;
+}
+
+double previous_reading;
+
+KEPT static void take_differences(int n, const double *restrict readings, double *restrict changes)
+{
+    for (int i = 0; i < n; i++) { /* expect: serial */
+        changes[i] = readings[i] - previous_reading;
+        previous_reading = readings[i];
+    }
+}
+
+KEPT static void number_on(int n, int *a)
+{
+    for (int i = 1; i < n; i++) /* expect: serial */
+        a[i] = a[i - 1] + 1;
+}
+
+KEPT static void copy_and_look_back(int n, const int *restrict from, int *restrict a, int *restrict b)
+{
+    for (int i = 1; i < n; i++) { /* expect: serial */
+        a[i] = from[i];
+        b[i] += a[i - 1];
+    }
+}
+
+KEPT static void halve_eight_back(int n, float *a)
+{
+    for (int i = 8; i < n; i++) /* expect: serial */
+        a[i] = a[i - 8] * 0.5F + 1;
+}
+
+/* An optimiser makes the dependences of these hard to see. */
+static void run_disguised(int n, const double *x)
+{
+    int *a = random_ints(n, 1000), *b = random_ints(n, 1000);
+    float *floats = random_floats(n + 4);
+    double *changes = zeroed(n, sizeof *changes);
+    show_number(precise_sum(n, x) + precise_decay(n, x));
+    take_differences(n, x, changes);
+    SHOW(changes, n);
+    number_on(n, a);
+    copy_and_look_back(n, a, zeroed(n, sizeof *a), b);
+    SHOW(b, n);
+    halve_eight_back(n + 4, floats);
+    SHOW(floats, n + 4);
+}
+
 static void run_statistics(int n, const int *a, const double *x)
 {
     record_all(n, a);
@@ -303,6 +365,7 @@ void run_sequences(int n)
     double *x = random_doubles(n);
     run_statistics(n, a, x);
     run_histograms(n, a, x);
+    run_disguised(n, x);
     fill_gaps(n, a);
     clamp(n, a, 700);
     SHOW(a, n);
