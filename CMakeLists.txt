@@ -65,7 +65,9 @@ foreach(tool count flow)
     add_dependencies(sonde_${tool} ${tool}_runtime)
 endforeach()
 
-target_compile_options(flow_runtime PRIVATE -mbmi -mbmi2)
+# Its files call each other for every block and access.
+target_compile_options(flow_runtime PRIVATE -mbmi -mbmi2 -flto)
+target_link_options(flow_runtime PRIVATE -flto=auto)
 
 file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(sonde ${sources})

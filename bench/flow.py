@@ -16,6 +16,7 @@ MEMORY_TIMES = 12
 MEMORY_EXTRA_BYTES = 300e6
 STREAM_MEGABYTES = 4096
 STREAM_CAP = "200M"
+SLOW_POLL_S = 0.05  # for a run of minutes
 
 
 def slowdown_rows(bench: Bench, with_memcheck: bool) -> Iterator[list[str]]:
@@ -41,9 +42,9 @@ def run_against_memcheck(bench: Bench) -> None:
 
 
 def memory_row(bench: Bench, name: str, command: Command) -> list[str]:
-    alone, followed = peak_bytes(command), peak_bytes(bench.sonde("flow", command))
+    alone, followed = peak_bytes(command), peak_bytes(bench.sonde("flow", command), SLOW_POLL_S)
     sizes = [alone, followed, MEMORY_TIMES * alone + MEMORY_EXTRA_BYTES]
-    return [name, *map(megabytes, sizes), str(bench.ask("SELECT count(*) FROM skipped"))]
+    return [name, *map(megabytes, sizes), str(bench.ask("SELECT value FROM run WHERE key = 'shadow_drops'"))]
 
 
 def memory_rows(bench: Bench) -> Iterator[list[str]]:
@@ -55,7 +56,7 @@ def memory_rows(bench: Bench) -> Iterator[list[str]]:
 
 
 def run_memory(bench: Bench) -> None:
-    header = ["Program", "Alone", "With sonde", f"{MEMORY_TIMES}× + {megabytes(MEMORY_EXTRA_BYTES)}", "Skipped"]
+    header = ["Program", "Alone", "With sonde", f"{MEMORY_TIMES}× + {megabytes(MEMORY_EXTRA_BYTES)}", "Drops"]
     print_table("Peak memory under `flow`", header, memory_rows(bench))
 
 

@@ -31,7 +31,7 @@ def other_bytes(pid: int) -> Iterator[int]:
                 yield from other_bytes(int(child))
 
 
-def peak_bytes(command: Command) -> int:
+def peak_bytes(command: Command, poll_s: float = POLL_S) -> int:
     """Shared memory is the growth of the machine's total, so a page counts once whether two processes map it or none.
 
     Watching slows the command, so don't time the same run.
@@ -40,7 +40,7 @@ def peak_bytes(command: Command) -> int:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, sum(other_bytes(process.pid)) + shared_bytes() - shared_before)
-            time.sleep(POLL_S)
+            time.sleep(poll_s)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return peak

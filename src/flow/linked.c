@@ -159,7 +159,7 @@ static Name name_of_place(const Trial *trial, Home home, Place store)
 static void add_dependence(Trial *trial, const Link *link, bool is_blocking)
 {
     const Names *names = trial->judge->names;
-    bool is_guessed = link->traits & TRAIT_GUESSED;
+    bool is_guessed = link->traits & TRAIT_GUESSED || !link->from.function;
     DependenceRow row = {0,
                          (DependenceKind)link->kind,
                          names_spot(names, link->from),

@@ -27,7 +27,7 @@ static inline unsigned vector_of(ZydisRegister name)
 
 static inline unsigned vector_bytes(ZydisRegister name)
 {
-    return 16U << (name - ZYDIS_REGISTER_XMM0) / VECTOR_COUNT;
+    return name >= ZYDIS_REGISTER_ZMM0 ? 64 : name >= ZYDIS_REGISTER_YMM0 ? 32 : 16;
 }
 
 /* 0 for a segment without a base. */

@@ -6,7 +6,7 @@
 #include "flow/runtime/shadow.h"
 #include "translate/runtime/block.h"
 
-typedef uint32_t SiteId; /* 0 stands for what the system does outside any call of the program's */
+typedef uint32_t SiteId; /* 0 is for what the system does outside any call of the program's, and for one that is lost */
 
 /* What each access needs of its site, which is kept small for the cache's sake. */
 typedef struct {

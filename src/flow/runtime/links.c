@@ -1,6 +1,7 @@
 #include "flow/runtime/links.h"
 
 #include "flow/runtime/heap_blocks.h"
+#include "flow/runtime/timeline.h"
 #include "translate/runtime/table.h"
 
 enum {

@@ -1,17 +1,5 @@
-/* The calls and loops that a thread is in, and the timeline that says what an old stamp means to them.
- *
- * The timeline is a sorted row of spans. A running loop has one, which covers its earlier iterations; a long call that
- * has returned to a running caller has one, which covers the call. A stamp in a loop's span is thus the other end of a
- * dependence that the loop carries, and a stamp between spans is in the same iteration of every loop around it.
- *
- *     for t ...................... [ t = 0, 1, 2 ) t = 3 ..................................
- *         prepare(); .............................. [ prepare )
- *         for i ................................................ [ i = 0 to 40 ) i = 41 ...
- *
- * A loop is tangled once it has shown so many dependences that more would tell nobody anything. Its span is then no
- * longer looked at, and with the gaps around it makes a quiet stretch. Most stamps in a large program lie there.
- *
- * Only the thread that has the turn uses any of this. */
+/* The calls and loops that a thread is in. timeline.h explains their spans. Only the thread that has the turn uses
+ * them. */
 #pragma once
 
 #include "flow/runtime/code.h"
@@ -108,42 +96,6 @@ void scopes_next_iteration(ToolThread *me);
 
 void scopes_enter_handler(ToolThread *me);
 void scopes_leave_handler(ToolThread *me);
-
-/* An odd result is within span `result / 2`, and an even one before it. */
-unsigned timeline_search(const ToolThread *me, Stamp stamp);
-
-static inline unsigned timeline_find(const ToolThread *me, Stamp stamp, uint16_t *hint)
-{
-    unsigned place = *hint;
-    if (place <= 2 * me->span_count && me->bounds[place] <= stamp && stamp < me->bounds[place + 1])
-        return place;
-    place = timeline_search(me, stamp);
-    *hint = (uint16_t)place;
-    return place;
-}
-
-static inline Stamp span_start(const ToolThread *me, unsigned span)
-{
-    return me->bounds[2 * span + 1];
-}
-
-static inline Stamp span_end(const ToolThread *me, unsigned span)
-{
-    return me->bounds[2 * span + 2];
-}
-
-/* Call it when a running loop has become tangled. */
-void timeline_review(ToolThread *me);
-
-/* A call that is running is known to depend on this earlier one, which needs no more looking at until it returns. */
-void timeline_mute(ToolThread *me, Span *span);
-
-/* Whether no loop or call, running or to come, could tell two stamps apart; but for a distance that is estimated
- * anyway. */
-bool timeline_confuses(const ToolThread *me, Stamp a, Stamp b);
-
-/* How many iterations ago a stamp in a loop's span was, or `least` if it was no fewer. It may have to estimate. */
-uint32_t span_distance(const ToolThread *me, const Span *span, Stamp stamp, uint32_t least, bool *is_exact);
 
 /* The call that a frame is making, as the program's source has it. */
 static inline SiteId frame_site_of_call(const Frame *frame)

@@ -170,13 +170,13 @@ void shadow_join(uint64_t addr, unsigned bytes)
     line->starts &= ~((((UINT64_C(1) << (bytes - 1)) - 1) << 1) << at);
 }
 
-static void compact_line(Line *line, CellLikeness *are_alike, const void *data)
+static void compact_line(Line *line, CellBlender *blend, const void *data)
 {
     Cell *cells = shadow.base + line->cells;
     unsigned count = 1;
     const Cell *cell = cells + 1;
     for (uint64_t left = line->starts & (line->starts - 1); left; left &= left - 1, cell++) {
-        if (are_alike(&cells[count - 1], cell, data))
+        if (blend(&cells[count - 1], cell, data))
             line->starts &= ~(left & -left);
         else
             cells[count++] = *cell;
@@ -187,14 +187,14 @@ static void compact_line(Line *line, CellLikeness *are_alike, const void *data)
 }
 
 /* Returns how many cells it then takes. */
-static uint64_t compact_region(const ShadowRef *pages, CellLikeness *are_alike, const void *data)
+static uint64_t compact_region(const ShadowRef *pages, CellBlender *blend, const void *data)
 {
     uint64_t cells = PAGE_TABLE_CELLS;
     for (const ShadowRef *page = pages; page < pages + PAGES_IN_REGION; page++) {
         Line *lines = (Line *)(shadow.base + *page);
         for (Line *line = lines; *page && line < lines + KERNEL_PAGE_BYTES / LINE_BYTES; line++) {
             if (line->capacity > LINE_BYTES / SMALLEST_EVEN_CELL_BYTES)
-                compact_line(line, are_alike, data);
+                compact_line(line, blend, data);
             cells += line->capacity;
         }
         cells += *page ? PAGE_CELLS : 0;
@@ -202,13 +202,13 @@ static uint64_t compact_region(const ShadowRef *pages, CellLikeness *are_alike, 
     return cells;
 }
 
-void shadow_compact_if_due(CellLikeness *are_alike, const void *data)
+void shadow_compact_if_due(CellBlender *blend, const void *data)
 {
     if (used_cells < compaction_cells)
         return;
     uint64_t kept_cells = 0;
     for (const ShadowRef *region = shadow.regions; region < shadow.regions + REGION_COUNT; region++)
-        kept_cells += *region ? compact_region((const ShadowRef *)(shadow.base + *region), are_alike, data) : 0;
+        kept_cells += *region ? compact_region((const ShadowRef *)(shadow.base + *region), blend, data) : 0;
     compaction_cells = MAX(used_cells + used_cells / 32, kept_cells + kept_cells / 2);
 }
 

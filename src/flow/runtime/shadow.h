@@ -89,9 +89,9 @@ CellRow shadow_divide(uint64_t addr, unsigned bytes);
 void shadow_join(uint64_t addr, unsigned bytes);
 
 /* Single bytes take 32 times their size. Once memory has grown enough since the last time, this joins neighbours that
- * are alike, in lines of many cells. No cell may be in use. */
-typedef bool CellLikeness(const Cell *a, const Cell *b, const void *data);
-void shadow_compact_if_due(CellLikeness *are_alike, const void *data);
+ * can be blended, in lines of many cells. No cell may be in use. */
+typedef bool CellBlender(Cell *into, const Cell *other, const void *data);
+void shadow_compact_if_due(CellBlender *blend, const void *data);
 
 /* The bytes are new, or gone. */
 void shadow_forget(Range addrs);

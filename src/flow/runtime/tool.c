@@ -6,6 +6,7 @@
 #include "flow/runtime/links.h"
 #include "flow/runtime/marks.h"
 #include "flow/runtime/replay.h"
+#include "flow/runtime/timeline.h"
 #include "flow/runtime/turns.h"
 
 #define ANY_CURSOR ((Cursor)1)
@@ -32,10 +33,15 @@ Arrival tool_pass(Thread *thread, UNUSED const Block *from, UNUSED Way way, UNUS
     return (Arrival){thread->cpu.cursor = ANY_CURSOR, false};
 }
 
-static bool cells_are_alike(const Cell *a, const Cell *b, const void *me)
+static bool blend_cells(Cell *into, const Cell *other, const void *me)
 {
-    return a->notes == b->notes && !a->mark && timeline_confuses(me, a->write, b->write) &&
-           timeline_confuses(me, a->read, b->read) && timeline_confuses(me, a->earlier_read, b->earlier_read);
+    Cell both = {.notes = into->notes};
+    if (into->notes != other->notes || into->mark || !timeline_blend(me, into->write, other->write, &both.write) ||
+        !timeline_blend(me, into->read, other->read, &both.read) ||
+        !timeline_blend(me, into->earlier_read, other->earlier_read, &both.earlier_read))
+        return false;
+    *into = both;
+    return true;
 }
 
 /* Another thread's timeline might tell apart what this one's can't. */
@@ -44,7 +50,7 @@ void tool_attend(Thread *thread)
     ToolThread *me = thread->tool;
     replay(me);
     if (!me->turn_start)
-        shadow_compact_if_due(cells_are_alike, me);
+        shadow_compact_if_due(blend_cells, me);
     if ((++me->replays >= REPLAYS_PER_TURN || me->has_paused) && turn_is_wanted()) {
         turn_give_up(me);
         turn_take(me);

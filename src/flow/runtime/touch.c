@@ -2,6 +2,7 @@
 
 #include "flow/runtime/links.h"
 #include "flow/runtime/marks.h"
+#include "flow/runtime/timeline.h"
 #include "flow/runtime/turns.h"
 
 #define HOT static inline __attribute__((always_inline))
