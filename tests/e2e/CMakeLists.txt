@@ -66,9 +66,6 @@ e2e_test(servers)
 e2e_test(transparency perf ptrace counting)
 e2e_test(waiting perf ptrace)
 
-# `sonde flow` doesn't find tasks at -O0 yet.
-set_tests_properties(e2e.flow_graphs.O0 PROPERTIES DISABLED ON)
-
 # These judge shares of samples, which a virtual machine's host can distort for seconds. `make test` gives them a second
 # try. Those that look for harm to a target, or for an exact count, get none.
 set_tests_properties(e2e.diagnose.deep e2e.diagnose.callgraph e2e.diagnose.ptrace e2e.waiting.perf e2e.waiting.ptrace

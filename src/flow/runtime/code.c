@@ -102,6 +102,7 @@ static void decode_accesses(Thread *thread, ToolBlock *block, const BlockText *t
     for (size_t i = 0; i < text->count; i++) {
         accesses_decode(&text->instructions[i], &accesses[i]);
         block->is_pause |= accesses[i].is_pause;
+        block->stack_growth += accesses_stack_growth(&text->instructions[i]);
         bool is_private = accesses[i].of[0].form.prefix || accesses[i].of[0].is_on_stack;
         if (block->routine->kind > CODE_SYSTEM || (block->is_system && is_private))
             accesses[i].count = 0;

@@ -72,6 +72,7 @@ struct ToolBlock {
     ToolLoop *loop;
     StoreRef record;
     uint32_t player;
+    uint32_t stack_growth; /* at most */
     HeapRef next;
 };
 

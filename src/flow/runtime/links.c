@@ -105,7 +105,7 @@ LinkRecord *links_find(ToolThread *me, uint32_t scope, SiteId from, SiteId to, L
 static const Frame *frame_holding(const ToolThread *me, uint64_t addr)
 {
     const Frame *frame = me->frame;
-    if (addr < me->sp - RED_ZONE_BYTES)
+    if (addr < scopes_stack_floor(me))
         return NULL;
     for (size_t count = (size_t)(me->frame - me->frames); count > 0;) {
         size_t half = count / 2;

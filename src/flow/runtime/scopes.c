@@ -218,7 +218,7 @@ static void remember_long_call(ToolThread *me, const Frame *callee)
     Span *span = timeline_push(me, callee->start, false);
     span->open.open.record = 0;
     span->loop = NULL;
-    span->sp = callee->sp;
+    span->sp = callee->sp + RETURN_ADDRESS_BYTES;
     span->frame = (uint32_t)(frame - me->frames);
     span->call = callee->call;
     span->noted = NO_SITE;

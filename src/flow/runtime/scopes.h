@@ -102,3 +102,9 @@ static inline SiteId frame_site_of_call(const Frame *frame)
 {
     return frame->last && frame->last->has_exit_site ? block_exit_site(frame->last) : frame->charged;
 }
+
+/* Nothing below this can be on the thread's stack, in the block that is being replayed. */
+static inline uint64_t scopes_stack_floor(const ToolThread *me)
+{
+    return me->sp - me->last->stack_growth - RED_ZONE_BYTES;
+}

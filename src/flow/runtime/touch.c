@@ -48,7 +48,8 @@ HOT bool site_needs_pairing(const ToolThread *me, SiteId site)
 HOT bool is_in_later_frame(Visit visit, const Span *span)
 {
     uint64_t sp = visit.me->sp;
-    return visit.addr < span->sp && visit.addr >= sp - RED_ZONE_BYTES && span->sp - sp - 1 < LONGEST_STACK_BYTES;
+    return visit.addr < span->sp && visit.addr >= scopes_stack_floor(visit.me) &&
+           span->sp - sp - 1 < LONGEST_STACK_BYTES;
 }
 
 static void note_sibling(Visit visit, Span *span)

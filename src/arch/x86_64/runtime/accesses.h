@@ -59,3 +59,14 @@ static inline uint64_t access_segment_base(const AccessForm *form, const GuestCp
 {
     return form->prefix == PREFIX_FS ? fs_base : form->prefix == PREFIX_GS ? cpu->gs_base : 0;
 }
+
+/* No less than it lowers the stack pointer by, if that is a constant. */
+static inline uint32_t accesses_stack_growth(const GuestInstruction *instruction)
+{
+    const Instruction *common = &instruction->common;
+    bool is_push = instruction->first_register != GPR_RSP;
+    return !common->grows_stack                                ? 0
+           : is_push                                           ? sizeof(uint64_t)
+           : common->constant <= INT32_MAX && common->constant ? (uint32_t)common->constant
+                                                               : INT8_MAX;
+}
