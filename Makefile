@@ -11,7 +11,10 @@ JDKS ?= 8 11 21 25
 # How long the fuzzer runs, as in: make fuzz FUZZ_SECONDS=60
 FUZZ_SECONDS ?= 600
 
-.PHONY: all demo test test-jdks fuzz bench lint clean
+# The folders of tests/unit that sanitize runs, as in: make sanitize LAYERS="binary report"
+LAYERS ?= $(notdir $(wildcard tests/unit/*))
+
+.PHONY: all demo test sanitize test-jdks fuzz bench lint clean
 
 all:
 	@cmake -S . -B build -DSONDE_TESTS=OFF --log-level=WARNING
@@ -29,6 +32,12 @@ test:
 	@cmake --build build -j $(JOBS)
 	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -LE shares
 	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -L shares --repeat until-pass:2
+
+sanitize:
+	@scripts/install-packages product test
+	@cmake -S . -B build-sanitize -DSONDE_TESTS=ON -DSONDE_SANITIZE=ON --log-level=WARNING
+	@cmake --build build-sanitize -j $(JOBS) --target $(LAYERS:%=unit.%)
+	ctest --test-dir build-sanitize --output-on-failure --no-tests=error -j $(JOBS) -R '^unit\.($(subst $() ,|,$(LAYERS)))\.'
 
 test-jdks:
 	@scripts/install-packages product test

@@ -6,7 +6,7 @@ target_include_directories(class_checks PUBLIC fuzz)
 target_link_libraries(class_checks PUBLIC sonde_report)
 
 # tests/unit/LAYER/NAME_test.c becomes the test unit.LAYER.NAME, linked with that layer and those below it.
-add_custom_target(unit_tests)
+# The target unit.LAYER builds them all.
 file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/*_test.c)
 foreach(source ${unit_tests})
     string(REGEX MATCH "unit/(.*)/(.*)_test.c" _ ${source})
@@ -18,7 +18,10 @@ foreach(source ${unit_tests})
         target_link_libraries(${name} PRIVATE class_checks)
     endif()
     target_compile_definitions(${name} PRIVATE OLD_PROFILES="${CMAKE_CURRENT_SOURCE_DIR}/profiles")
-    add_dependencies(unit_tests ${name})
+    if(NOT TARGET unit.${CMAKE_MATCH_1})
+        add_custom_target(unit.${CMAKE_MATCH_1})
+    endif()
+    add_dependencies(unit.${CMAKE_MATCH_1} ${name})
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
 

@@ -5,7 +5,7 @@
 
 /* Takes an array of EdgeRecord, of which several may have the same ends. */
 void graph_build(Observed *observed, const GArray *edges);
-void graph_free_node(void *node);
+void graph_free_node(void *data);
 
 /* The node that holds an offset, or NULL. */
 Node *graph_node_at(const Routine *routine, int32_t offset);

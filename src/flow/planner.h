@@ -12,8 +12,8 @@ Planner *planner_new(Patterns *chosen);
 void planner_free(Planner *planner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Planner, planner_free)
 
-/* An Adviser's function. */
-StoreRef planner_advise(const Function *function, void *planner);
+/* An Adviser's function, whose data is the planner. */
+StoreRef planner_advise(const Function *function, void *data);
 
 /* Sonde's own copy, which the program can't have written over; or NULL. */
 const Plan *planner_plan(const Planner *planner, const Function *function);

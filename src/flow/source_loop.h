@@ -20,7 +20,7 @@ typedef struct SourceLoop {
 
 SourceLoop *source_loop_new(SourcePoint point);
 void source_loop_place(SourceLoop *loop, SourcePoint point);
-void source_loop_free(void *loop);
+void source_loop_free(void *data);
 
 /* Takes over the judgement. */
 void source_loop_add(SourceLoop *loop, MachineLoop *copy, Judgement judgement);
