@@ -1,6 +1,7 @@
 #include "flow/loop_rows.h"
 
 #include "base/scoped.h"
+#include "flow/indices.h"
 #include "flow/remainder.h"
 #include "flow/tasks.h"
 
@@ -129,6 +130,7 @@ GPtrArray *loop_rows_add(const Observed *observed, const Names *names)
     g_autoptr(GPtrArray) loops = g_ptr_array_new();
     EACH_ROUTINE (routine, observed)
         judge_routine(&judge, routine, loops);
+    indices_add_private(loops, names);
     g_ptr_array_sort(loops, compare_work);
     EACH_POINTER (SourceLoop, loop, loops) {
         source_loop_conclude(loop, names);

@@ -244,9 +244,7 @@ static bool check_branch(Search *search, const Datum *branch)
     const Operation *operation = &branch->step->operation;
     const Node *join = NULL;
     for (const Arc *arc = branch->node->out; arc; arc = arc->next_out) {
-        bool is_taken = routine_addr(arc->to->routine, arc->to->offset) == operation->target;
-        guard_arc(search, arc,
-                  (Guard){branch->inputs[0], is_taken ? operation->relation : relation_negated(operation->relation)});
+        guard_arc(search, arc, (Guard){branch->inputs[0], relation_on(arc, operation)});
         if (!is_inside(search, arc->to))
             return false;
     }

@@ -81,6 +81,13 @@ static inline Step *values_last_step(const Values *values, const Node *node)
     return &g_array_index(values->steps, Step, values->first_steps[node->index + 1] - 1);
 }
 
+/* What holds of the values that were compared, where a branch goes this way. */
+static inline Relation relation_on(const Arc *arc, const Operation *branch)
+{
+    bool is_taken = routine_addr(arc->to->routine, arc->to->offset) == branch->target;
+    return is_taken ? branch->relation : relation_negated(branch->relation);
+}
+
 static inline Place step_place(const Step *step)
 {
     return routine_place(step->node->routine, step->operation.addr);

@@ -76,9 +76,44 @@ const Datum *carried_start(const MachineLoop *loop, const Datum *merge)
     return common_input(loop, merge, false);
 }
 
+/* The constant that a value is known to equal, on an arc that only a test of that leads to; or NULL. */
+static const Datum *constant_on(const Arc *arc, const Datum *datum)
+{
+    for (int hops = 0; arc && hops < MOST_INPUTS; hops++, arc = arc->from->in->next_in ? NULL : arc->from->in) {
+        EACH_USER (test, datum) {
+            if (test->kind != OPERATION_COMPARE || test->node != arc->from ||
+                test->inputs[1]->origin != VALUE_OF_CONSTANT)
+                continue;
+            EACH_USER (branch, test)
+                if (branch->node == arc->from && branch->step &&
+                    relation_on(arc, &branch->step->operation) == RELATION_EQUAL)
+                    return test->inputs[1];
+        }
+        if (!arc->from->in)
+            break;
+    }
+    return NULL;
+}
+
+/* Where a path is taken only if i is 1, the compiler sets i to 2 on it. */
 const Datum *carried_update(const MachineLoop *loop, const Datum *merge)
 {
-    return common_input(loop, merge, true);
+    const Datum *update = NULL;
+    uint64_t step = 0;
+    bool has_step = false;
+    Datum *const *input = merge->inputs;
+    for (const Arc *arc = merge->node->in; arc; arc = arc->next_in, input++) {
+        if (!loop_holds(loop, arc->from))
+            continue;
+        const Datum *known = (*input)->origin == VALUE_OF_CONSTANT ? constant_on(arc, merge) : NULL;
+        uint64_t own_step = (*input)->number - (known ?: merge)->number;
+        if (has_step && own_step != step)
+            return common_input(loop, merge, true);
+        step = own_step;
+        has_step = true;
+        update = known && update ? update : *input;
+    }
+    return update;
 }
 
 static bool has_equal_inputs(const Datum *merge)
@@ -101,9 +136,7 @@ static const Datum *limit_reached_by(const Variances *variances, const Datum *co
         for (const Arc *arc = test->node->out;
              arc && is_fixed && branch->result->input_count == 1 && branch->result->inputs[0] == test;
              arc = arc->next_out) {
-            bool is_taken = routine_addr(arc->to->routine, arc->to->offset) == branch->operation.target;
-            Relation relation = is_taken ? branch->operation.relation : relation_negated(branch->operation.relation);
-            if (relation == RELATION_EQUAL && arc->to->loop != test->node->loop)
+            if (relation_on(arc, &branch->operation) == RELATION_EQUAL && arc->to->loop != test->node->loop)
                 return limit;
         }
     }
@@ -182,6 +215,13 @@ static Variance variance_of_carried(const Variances *variances, const Datum *mer
                : VARIANCE_DATA;
 }
 
+static const Datum *as_seen_by(const Variances *variances, const Datum *datum, const Datum *user)
+{
+    bool is_past_its_loop = datum && datum->node && loop_holds(variances->loop, datum->node) &&
+                            !plan_loop_is_in(variances->loop->routine->plan, user->node->loop, datum->node->loop);
+    return (is_past_its_loop ? limit_reached_by(variances, datum) : NULL) ?: datum;
+}
+
 static Variance work_out(const Variances *variances, const Datum *datum)
 {
     if (datum_is_carried(variances->loop, datum))
@@ -190,7 +230,7 @@ static Variance work_out(const Variances *variances, const Datum *datum)
         return has_equal_inputs(datum) ? variance_of(variances, datum->inputs[0]) : VARIANCE_DATA;
     Variance most = VARIANCE_NONE;
     for (size_t i = 0; i < datum->input_count && most != VARIANCE_DATA; i++) {
-        Variance variance = variance_of(variances, datum->inputs[i]);
+        Variance variance = variance_of(variances, as_seen_by(variances, datum->inputs[i], datum));
         most = MAX(most, variance);
     }
     if (datum->origin == VALUE_OF_CALL)

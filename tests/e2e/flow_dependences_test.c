@@ -80,6 +80,11 @@ static void a_scratch_array_is_listed_as_private(void **state)
     assert_loop(followed(state), "own_scratch", "clause GLOB '* private(*work*)*'");
 }
 
+static void an_inner_index_from_outside_the_nest_is_private(void **state)
+{
+    assert_loop(followed(state), "old_style", "clause = 'parallel for private(j)'");
+}
+
 static void what_memcpy_moves_is_charged_to_its_call(void **state)
 {
     const Run *run = followed(state);
@@ -255,6 +260,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_statement_between_levels_belongs_to_the_outer_one),
         cmocka_unit_test(a_callees_frame_carries_nothing),
         cmocka_unit_test(a_scratch_array_is_listed_as_private),
+        cmocka_unit_test(an_inner_index_from_outside_the_nest_is_private),
         cmocka_unit_test(what_memcpy_moves_is_charged_to_its_call),
         cmocka_unit_test(the_state_of_rand_is_charged_to_its_call),
         cmocka_unit_test(libraries_have_no_loops_and_no_ends_of_dependences),

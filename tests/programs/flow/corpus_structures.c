@@ -191,6 +191,22 @@ KEPT static void sieve(int n, char *composite)
                 composite[multiple] = 1;
 }
 
+/* With fixed sizes, gcc takes a row's end from the inner counter, and gives the first point a path of its own. */
+KEPT static void nearest_points(int *nearest)
+{
+    static int points[30][24];
+    for (int i = 0; i < 30; i++) /* expect: parallel */
+        for (int d = 0; d < 24; d++)
+            points[i][d] = abs(nearest[d + i] - points[i][d]) % 1000;
+    for (int i = 1; i < 30; i++) { /* expect: parallel */
+        int least = abs(points[i][3] - points[0][3]);
+        for (int j = 1; j < i; j++) /* expect: reduction */
+            if (abs(points[i][3] - points[j][3]) < least)
+                least = abs(points[i][3] - points[j][3]);
+        nearest[i] = least;
+    }
+}
+
 static void run_sorts(int n)
 {
     int *a = random_ints(n, 1000), *b = random_ints(n, 1000), *c = random_ints(n, 1000), *out = random_ints(n, 9);
@@ -201,6 +217,7 @@ static void run_sorts(int n)
     look_up_all(n, out, c, a);
     rank_sort(n, random_permutation(n), b);
     reverse(n, b);
+    nearest_points(c);
     add_mirror_image(n, b);
     SHOW(a, n);
     SHOW(b, n);

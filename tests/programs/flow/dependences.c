@@ -108,6 +108,14 @@ KEPT static void copy_rows_down(int m, int a[m][m])
         memcpy(a[i], a[i - 1], sizeof a[i]); /* mark: chained_copy */
 }
 
+KEPT static void scale_in_old_style(int m, int a[m][m])
+{
+    int i, j;
+    for (i = 0; i < m; i++) /* mark: old_style */
+        for (j = 0; j < m; j++)
+            a[i][j] *= 3;
+}
+
 KEPT static void copy_rows_across(int m, int from[m][m], int to[m][m])
 {
     for (int i = 0; i < m; i++) /* mark: separate_copies */
@@ -407,6 +415,7 @@ static void run_libraries(int n)
     int *a, *b, fd = open("/proc/self/exe", O_RDONLY);
     TRY(copy_rows_down(SIDE, (void *)a));
     TRY(copy_rows_across(SIDE, (void *)a, (void *)b));
+    TRY(scale_in_old_style(SIDE, (void *)a));
     TRY(roll_dice(n, a));
     TRY(reuse_blocks(n, a));
     TRY(reuse_grown_blocks(n, a));
