@@ -127,7 +127,6 @@ static void close_open_scopes(const Reading *reading, const ThreadRecord *thread
         LoopRecord record = {0};
         loop_record_close(&record, entry, MAX(thread->work, entry->open.started_work), reading->process->drops);
         add_to_loop(reading, loop, &record);
-        loop->is_unfinished = true;
     }
     const OpenScope *call;
     for (uint32_t i = 0; (call = open_item(&thread->calls, i, sizeof *call)); i++) {

@@ -80,7 +80,6 @@ struct MachineLoop {
     LoopRecord totals;
     MachineLoop *parent; /* in which it did most work */
     uint64_t work_in_parent;
-    bool is_unfinished;
     GArray *links;
     struct SourceLoop *source; /* once it has been judged */
 };

@@ -137,7 +137,6 @@ typedef enum {
     LINK_SIBLING,  /* from a long call to whatever in the same caller depends on it */
     LINK_FOLLOWER, /* from a long call to a later one that was checked against it */
     LINK_CALL,     /* from a long call to itself; the count is of work */
-    LINK_KIND_COUNT,
 } LinkKind;
 
 typedef enum {

@@ -1,11 +1,9 @@
 #include "arch/x86_64/runtime/copier.h"
 
 enum {
-    LONG_VEX = 0xc4,
     VEX_NOT_R = 0x80,
     VEX_NOT_X = 0x40,
     VEX_NOT_B = 0x20,
-    VEX_FIRST_MAP = 1,
     PREFIX_REPEAT = 0xf3,
     OPCODE_GROUP_15 = 0xae,
     EXTENSION_WRITE_GS_BASE = 3,

@@ -8,7 +8,6 @@
 enum {
     OPCODE_POP = 0x58,
     OPCODE_TEST_BYTE = 0x84,
-    EXTENSION_JUMP = 4,
     CONDITION_EQUAL = 4,
 };
 

@@ -1,9 +1,7 @@
 #include "arch/x86_64/runtime/trace_code.h"
 
 enum {
-    LONG_VEX = 0xc4,
     EVEX = 0x62,
-    VEX_FIRST_MAP = 1,
     VEX_NO_SOURCE = 0x78,
     VEX_WIDE = 0x80,
     VEX_256_BITS = 4,

@@ -4,7 +4,6 @@
 
 enum {
     EXTENSION_INCREMENT = 0,
-    EXTENSION_JUMP = 4,
     EXTENSION_COMPARE = 7,
 };
 
