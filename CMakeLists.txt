@@ -32,7 +32,8 @@ endif()
 
 # A library for each folder, lowest first. Each links only those before it.
 set(below sonde_settings)
-foreach(layer base arch binary classfile profile budget target report session translate count jvm sample probe search flow)
+foreach(layer base arch binary classfile profile digest budget target report session translate count jvm sample probe search
+        phase fleet flow)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.c)
     list(FILTER sources EXCLUDE REGEX "/(runtime|agent)/[^/]*$")
     if(sources)
