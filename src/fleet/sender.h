@@ -12,7 +12,8 @@ typedef struct {
     const char *spool_dir;
     uint64_t most_spool_bytes;
     const Source *source;
-    bool ignores_held; /* sends every detail, whatever the collector has */
+    bool ignores_held;       /* sends every detail, whatever the collector has */
+    bool allows_clear_token; /* lets the token go without TLS to an address that is not loopback */
 } SenderOptions;
 
 typedef struct Sender Sender;
