@@ -12,7 +12,7 @@ option(SONDE_TESTS "Build the tests" OFF)
 option(SONDE_SANITIZE "Build with ASan and UBSan" OFF)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0 libdeflate libdw libelf sqlite3 jansson)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0 libdeflate libdw libelf libzstd sqlite3 jansson)
 find_package(Zydis REQUIRED)
 find_library(IBERTY iberty REQUIRED)
 
