@@ -10,7 +10,7 @@ struct DigestIndex {
 };
 
 /* Stores and devices agree on keys, so the two functions below never change. This is SplitMix64's finaliser. */
-static Key key_with_number(Key key, uint64_t number)
+Key key_with_number(Key key, uint64_t number)
 {
     key = (key ^ number) + 0x9e3779b97f4a7c15 + (key << 6);
     key = (key ^ key >> 30) * 0xbf58476d1ce4e5b9;
@@ -23,6 +23,17 @@ static Key key_with_text(Key key, const char *text)
     for (; text && *text; text++)
         key = key_with_number(key, (uint8_t)*text);
     return key_with_number(key, 0);
+}
+
+Key digest_module_key(const DigestModule *module)
+{
+    return key_with_text(module->build_id != NULL, module->build_id ?: module->path);
+}
+
+Key digest_function_key(const DigestFunction *function)
+{
+    return function->entry_addr ? key_with_number(function->module, function->entry_addr)
+                                : key_with_text(function->module, function->name);
 }
 
 static GHashTable *index_new(void)
@@ -82,7 +93,7 @@ static void fill_in(const Digest *digest, const char **field, const char *text)
 
 Key digest_add_module(Digest *digest, DigestModule module)
 {
-    Key key = key_with_text(module.build_id != NULL, module.build_id ?: module.path);
+    Key key = digest_module_key(&module);
     DigestModule *row = find_or_add_row(digest->index->modules, digest->modules, key, &(DigestModule){.key = key});
     fill_in(digest, &row->path, module.path);
     fill_in(digest, &row->build_id, module.build_id);
@@ -91,9 +102,8 @@ Key digest_add_module(Digest *digest, DigestModule module)
 
 Key digest_add_function(Digest *digest, DigestFunction function)
 {
+    function.key = digest_function_key(&function);
     const char *name = g_steal_pointer(&function.name);
-    function.key = function.entry_addr ? key_with_number(function.module, function.entry_addr)
-                                       : key_with_text(function.module, name);
     DigestFunction *row = find_or_add_row(digest->index->functions, digest->functions, function.key, &function);
     fill_in(digest, &row->name, name);
     return function.key;

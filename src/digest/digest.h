@@ -80,6 +80,12 @@ Digest *digest_new(void);
 void digest_free(Digest *digest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, digest_free)
 
+Key digest_module_key(const DigestModule *module);
+Key digest_function_key(const DigestFunction *function);
+
+/* Mixes a number into a key. */
+Key key_with_number(Key key, uint64_t number);
+
 /* These three work the key out, whatever the row has for one, and return it. A name fills in for a missing one. */
 Key digest_add_module(Digest *digest, DigestModule module);
 Key digest_add_function(Digest *digest, DigestFunction function);

@@ -9,6 +9,19 @@ typedef struct {
     Signature signature; /* of those samples' buckets, to any scale that keeps the shares to a percent or so */
 } HeldPhase;
 
+enum {
+    ENOUGH_SAMPLES = 4000 /* of one phase: with more, its error is mostly that of its changing */
+};
+
+/* The distance from its own past at which a phase is profiled afresh. */
+#define DRIFT 0.2
+/* That within which a held phase serves. Its details are weighted by the device's own signature, which makes up for
+ * much of the difference. */
+#define HELD_DISTANCE 0.3
+
+/* The HeldPhase that has the usage's key, or else much the same signature; or NULL. */
+const HeldPhase *held_find(const GArray *held, const DigestUsage *usage);
+
 /* Remembers which of a device's own phases turned out to be held under another key. It stays small. */
 typedef struct Aliases Aliases;
 

@@ -17,12 +17,11 @@ typedef struct {
 uint64_t signature_total(const Signature *signature);
 void signature_add(Signature *sum, const Signature *part);
 
-/* Half the Manhattan distance between the two sets of shares, from 0 to 1; and the same for two draws of these sizes
- * from one behaviour: its mean and its standard deviation. */
-typedef struct {
-    double observed;
-    double noise;
-    double spread;
-} Distance;
+/* Half the Manhattan distance between the two sets of shares, less what chance alone gives for so few samples: near 0
+ * for two draws from one behaviour, and 1 where they have no bucket in common. */
+double signature_distance(const Signature *a, const Signature *b);
 
-Distance signature_distance(const Signature *a, const Signature *b);
+/* The logarithm of the chance that the model gives those samples. It trusts the model's shares as far as they have been
+ * sampled, but no further than `firmness` samples would, since no real phase repeats itself exactly. An empty model
+ * stands for any behaviour at all. */
+double signature_likelihood(const Signature *model, double firmness, const Signature *samples);

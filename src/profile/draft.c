@@ -38,6 +38,9 @@ Draft *draft_new(void)
         .experiments = ROWS_OF(ExperimentRow),
         .refinements = ROWS_OF(RefinementRow),
         .costs = ROWS_OF(CostRow),
+        .phases = ROWS_OF(PhaseRow),
+        .intervals = ROWS_OF(IntervalRow),
+        .hits = ROWS_OF(HitsRow),
         .objects = ROWS_OF(ObjectRow),
         .holders = ROWS_OF(HolderRow),
         .threads = g_ptr_array_new_with_free_func(g_free),
@@ -61,7 +64,8 @@ void draft_free(Draft *draft)
         g_free(draft_function_row(draft, id)->figures);
     GArray *tables[] = {draft->run,         draft->skipped, draft->modules,   draft->functions, draft->latencies,
                         draft->contexts,    draft->samples, draft->locations, draft->findings,  draft->experiments,
-                        draft->refinements, draft->costs,   draft->objects,   draft->holders};
+                        draft->refinements, draft->costs,   draft->objects,   draft->holders,   draft->phases,
+                        draft->intervals,   draft->hits};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     for (int kind = 0; kind < OBJECT_KIND_COUNT; kind++)

@@ -127,6 +127,7 @@ typedef struct {
     ContextId owner; /* the context of the program's own function on that stack; 0 if there is none */
     ObjectId object;
     uint32_t bytes; /* that an I/O call was given, or 0 */
+    uint32_t phase; /* for which it was rebuilt, or 0 */
 } SampleRow;
 
 SampleId draft_add_sample(Draft *draft, const SampleRow *sample);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/count_rows.h"
+#include "profile/phase_rows.h"
 #include "profile/value.h"
 
 #define ROWS_OF(type) g_array_new(FALSE, FALSE, sizeof(type))
@@ -64,6 +65,10 @@ struct Draft {
     GArray *experiments; /* ExperimentRow */
     GArray *refinements; /* RefinementRow */
     GArray *costs;       /* CostRow */
+
+    GArray *phases;    /* PhaseRow */
+    GArray *intervals; /* IntervalRow */
+    GArray *hits;      /* HitsRow */
 
     GArray *objects;    /* ObjectRow */
     GArray *holders;    /* HolderRow */

@@ -134,7 +134,8 @@ static void insert_samples(Inserter *inserter, const Draft *draft, const Totals 
         const SampleRow *row = &g_array_index(draft->samples, SampleRow, i);
         INSERT(inserter, "_samples", value_integer(row->time_ns), value_id(row->context), value_integer(row->state),
                value_integer(row->weight_ns), value_integer(row->offset), value_integer(row->cause),
-               value_id(row->owner), value_id(row->object), value_id(row->bytes), value_integer(row->scope));
+               value_id(row->owner), value_id(row->object), value_id(row->bytes), value_integer(row->scope),
+               value_id(row->phase));
     }
 }
 
@@ -187,6 +188,24 @@ static void insert_search(Inserter *inserter, const Draft *draft)
     }
 }
 
+static void insert_phases(Inserter *inserter, const Draft *draft)
+{
+    double cpu_ns = 0;
+    EACH_ITEM (PhaseRow, row, draft->phases)
+        cpu_ns += (double)row->cpu_ns;
+    uint32_t number = 0;
+    EACH_ITEM (PhaseRow, row, draft->phases)
+        INSERT(inserter, "phases", value_id(++number), value_real((double)row->cpu_ns / fmax(cpu_ns, 1)),
+               value_count(row->intervals), value_text(row->label), value_integer(row->cpu_ns),
+               value_count(row->intervals_profiled), value_count(row->samples), value_id(row->function));
+    number = 0;
+    EACH_ITEM (IntervalRow, row, draft->intervals)
+        INSERT(inserter, "intervals", value_id(++number), value_integer(row->start_ns), value_integer(row->end_ns),
+               value_id(row->phase), value_integer(row->cpu_ns), value_integer(row->profiled));
+    EACH_ITEM (HitsRow, row, draft->hits)
+        INSERT(inserter, "_hits", value_id(row->interval), value_integer(row->bucket), value_count(row->hits));
+}
+
 static void create_schema(Inserter *inserter, Layout layout)
 {
     g_autoptr(GString) sql = g_string_new("PRAGMA journal_mode = OFF; BEGIN;");
@@ -219,6 +238,7 @@ static int fill_database(sqlite3 *db, const Draft *draft)
     insert_samples(&inserter, draft, &totals);
     insert_waiting(&inserter, draft);
     insert_search(&inserter, draft);
+    insert_phases(&inserter, draft);
     inserter_finish(&inserter);
     inserter_run(&inserter, "COMMIT");
     return inserter.status;

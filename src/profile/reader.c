@@ -132,9 +132,14 @@ static bool profile_confine(Profile *profile)
 
     g_autoptr(GString) sql = g_string_new("PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;");
     int format = profile_ask(profile, "PRAGMA user_version");
-    if (format < 3)
-        schema_append_temporary_views(sql, format == 1 ? schema_format_1_views : schema_format_2_views, LAYOUT_PLAIN);
-    else
+    if (format < PROFILE_VERSION) {
+        const SchemaView *own = format == 1   ? schema_format_1_views
+                                : format == 2 ? schema_format_2_views
+                                              : schema_format_4_views;
+        schema_append_temporary_views(sql, own, LAYOUT_PLAIN);
+        schema_append_temporary_views(sql, schema_before_phases_views, LAYOUT_PLAIN);
+    }
+    if (format >= 3)
         profile->layout = profile_find_layout(profile);
     schema_append_temporary_views(sql, schema_views, profile->layout);
     schema_append_temporary_views(sql, schema_flow_views, profile->layout);

@@ -15,7 +15,7 @@ const char schema_tables[] =
     "CREATE TABLE _contexts (id INTEGER PRIMARY KEY, parent INTEGER, process INTEGER, thread INTEGER,"
     " function_id INTEGER, site INTEGER, samples INTEGER, self_ns INTEGER, wait_ns INTEGER);"
     "CREATE TABLE _samples (time_ns INTEGER, context INTEGER, state INTEGER, weight_ns INTEGER, offset INTEGER,"
-    " cause INTEGER, owner INTEGER, object_id INTEGER, bytes INTEGER, scope INTEGER);"
+    " cause INTEGER, owner INTEGER, object_id INTEGER, bytes INTEGER, scope INTEGER, phase INTEGER);"
     "CREATE TABLE _objects (id INTEGER PRIMARY KEY, kind INTEGER, name TEXT);"
     "CREATE TABLE _holders (object_id INTEGER, context INTEGER, offset INTEGER, owner INTEGER, inferred INTEGER);"
     "CREATE TABLE threads (process INTEGER, thread INTEGER, name TEXT, program TEXT, rank INTEGER, started_ns INTEGER,"
@@ -33,7 +33,11 @@ const char schema_tables[] =
     " object TEXT, process INTEGER, thread INTEGER, loop TEXT);"
     "CREATE TABLE refinements (parent INTEGER, child INTEGER);"
     "CREATE TABLE costs (time_ns INTEGER, cost REAL);"
-    "CREATE TABLE phases (phase INTEGER, share REAL, intervals INTEGER, label TEXT);"
+    "CREATE TABLE phases (phase INTEGER, share REAL, intervals INTEGER, label TEXT, cpu_ns INTEGER,"
+    " intervals_profiled INTEGER, samples INTEGER, function_id INTEGER);"
+    "CREATE TABLE intervals (id INTEGER PRIMARY KEY, start_ns INTEGER, end_ns INTEGER, phase INTEGER, cpu_ns INTEGER,"
+    " profiled INTEGER);"
+    "CREATE TABLE _hits (interval INTEGER, bucket INTEGER, hits INTEGER);"
     "CREATE TABLE skipped (what TEXT, reason TEXT);";
 
 const char schema_count_tables[] =
@@ -65,7 +69,7 @@ const SchemaView schema_views[] = {
     {"samples", .select = "SELECT time_ns, c.thread, context, " STATE
                           " AS state, o.name AS object, weight_ns, offset, c.process, " CAUSE
                           " AS cause, bytes, owner, " SCOPE
-                          " AS scope FROM _samples s LEFT JOIN _contexts c ON c.id = s.context"
+                          " AS scope, phase FROM _samples s LEFT JOIN _contexts c ON c.id = s.context"
                           " LEFT JOIN _objects o ON o.id = s.object_id"},
     {"waits", .select = "SELECT " STATE " AS state, " CAUSE " AS cause, function, c.function_id, o.name AS object,"
                         " count(*) AS samples, sum(weight_ns) AS weight_ns FROM _samples s"
@@ -98,19 +102,34 @@ const SchemaView schema_views[] = {
     {0},
 };
 
+const SchemaView schema_before_phases_views[] = {
+    {"phases", "phase, share, intervals, label, cpu_ns, intervals_profiled, samples, function_id", .select = NULL},
+    {"intervals", "id, start_ns, end_ns, phase, cpu_ns, profiled", .select = NULL},
+    {"_hits", "interval, bucket, hits", .select = NULL},
+    {0},
+};
+
+#define SAMPLES_WITHOUT_PHASES "SELECT *, NULL AS phase FROM main._samples"
+
+const SchemaView schema_format_4_views[] = {
+    {"_samples", .select = SAMPLES_WITHOUT_PHASES},
+    {0},
+};
+
 #define NO_SYSCALLS "SELECT NULL AS name, NULL AS number, NULL AS count LIMIT 0"
 
 const SchemaView schema_format_2_views[] = {
     {"functions", .select = "SELECT *, NULL AS total_exact, 0 AS bytecode FROM main.functions"},
     {"syscalls", .select = NO_SYSCALLS},
+    {"_samples", .select = SAMPLES_WITHOUT_PHASES},
     {0},
 };
 
 const SchemaView schema_format_1_views[] = {
     {"functions", .select = "SELECT *, NULL AS system, NULL AS total_exact, 0 AS bytecode FROM main.functions"},
     {"syscalls", .select = NO_SYSCALLS},
-    {"_samples",
-     .select = "SELECT *, 0 AS cause, NULL AS owner, NULL AS object_id, NULL AS bytes, 0 AS scope FROM main._samples"},
+    {"_samples", .select = "SELECT *, 0 AS cause, NULL AS owner, NULL AS object_id, NULL AS bytes, 0 AS scope,"
+                           " NULL AS phase FROM main._samples"},
     {"_objects", .select = "SELECT NULL AS id, NULL AS kind, NULL AS name LIMIT 0"},
     {"_holders",
      .select = "SELECT NULL AS object_id, NULL AS context, NULL AS offset, NULL AS owner, NULL AS inferred LIMIT 0"},

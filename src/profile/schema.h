@@ -7,7 +7,7 @@
 
 enum {
     PROFILE_APPLICATION_ID = 0x536f6e64, /* "Sond" */
-    PROFILE_VERSION = 4,
+    PROFILE_VERSION = 5,
 };
 
 /* Which private tables a profile has, beyond those that all have. */
@@ -34,9 +34,11 @@ extern const char schema_flow_tables[];
 extern const SchemaView schema_views[];
 extern const SchemaView schema_flow_views[];
 
-/* Laid over a file of an older format, these make it look like one of today's. Format 3 needs none. */
+/* Laid over a file of an older format, these make it look like one of today's. */
 extern const SchemaView schema_format_1_views[];
 extern const SchemaView schema_format_2_views[];
+extern const SchemaView schema_format_4_views[];      /* and 3 */
+extern const SchemaView schema_before_phases_views[]; /* for all of those */
 
 /* Appends SQL that creates the views: in the file, or for one connection. */
 void schema_append_stored_views(GString *sql, const SchemaView *views, Layout layout);

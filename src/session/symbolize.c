@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "binary/source.h"
+#include "digest/phase_labels.h"
 #include "profile/draft_rows.h"
 #include "session/block_lines.h"
 #include "session/catalog.h"
@@ -165,5 +166,6 @@ bool symbolize_draft(Draft *draft, char *const *folders, Symbolized *result, GEr
         add_lines_of_stack(&job, seen, holder->context, holder->offset, holder->owner);
     result->places += block_lines_add(draft, file_of_function, &job);
     reword_all(&job);
+    phases_label(draft);
     return true;
 }

@@ -66,12 +66,20 @@ static void counts_of_format_3_are_whole(G_GNUC_UNUSED void **state)
     assert_string_equal(again, text);
 }
 
+static void loops_of_format_4_are_whole(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Profile) old = profile_open(OLD_PROFILES "/format-4-flow.sonde", NULL);
+    assert_rows(old, "SELECT count(*), sum(iterations), (SELECT count(*) FROM dependences) FROM loops", "2|127|1;");
+    assert_rows(old, "SELECT count(*), (SELECT count(phase) FROM samples) FROM intervals", "0|0;");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         FOLDER_TEST(older_formats_have_todays_tables_and_columns),
         FOLDER_TEST(older_formats_give_every_view_and_can_be_rewritten),
         FOLDER_TEST(counts_of_format_3_are_whole),
+        FOLDER_TEST(loops_of_format_4_are_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
