@@ -14,6 +14,8 @@ typedef struct {
     const Source *source;
     bool ignores_held;       /* sends every detail, whatever the collector has */
     bool allows_clear_token; /* lets the token go without TLS to an address that is not loopback */
+    int64_t first_retry_ns;  /* it doubles with each failure; 0 means 1 s */
+    int64_t stall_ns;        /* a request in which nothing moves for so long fails; 0 means 30 s */
 } SenderOptions;
 
 typedef struct Sender Sender;
@@ -22,7 +24,7 @@ typedef struct Sender Sender;
  * left in the spool, and asks which phases are held. */
 Sender *sender_new(const SenderOptions *options, GError **error);
 
-/* Takes over the digest. `start_ns` is on the monotonic clock. */
+/* Takes over the digest, and waits until it is on disk. `start_ns` is on the monotonic clock. */
 void sender_submit(Sender *sender, Digest *digest, int64_t start_ns, int64_t duration_ns);
 
 /* The collector's latest list of HeldPhase, or NULL if there is nothing new. A list is given only if it was made after
