@@ -25,6 +25,13 @@ foreach(source ${unit_tests})
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_library(fleet_support STATIC support/batches.c support/mock_collector.c fuzz/wire_fuzz.c)
+target_include_directories(fleet_support PUBLIC .)
+target_compile_options(fleet_support PRIVATE -O0)
+target_link_libraries(fleet_support PUBLIC sonde_fleet)
+target_link_libraries(unit.fleet.wire PRIVATE fleet_support)
+target_link_libraries(unit.fleet.sender PRIVATE fleet_support)
+
 add_subdirectory(programs)
 add_subdirectory(e2e)
 
