@@ -59,7 +59,7 @@ static double log_of_rising_product(double first, double count)
 double signature_likelihood(const Signature *model, double firmness, const Signature *samples)
 {
     double known = (double)signature_total(model) + PRIOR_HITS * SIGNATURE_BUCKETS;
-    double trust = firmness / (firmness + known);
+    double trust = 1 / (1 + known / firmness);
     double likelihood = -log_of_rising_product(known * trust, (double)signature_total(samples));
     long double product = 1;
     for (int bucket = 0; bucket < SIGNATURE_BUCKETS; bucket++) {

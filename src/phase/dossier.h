@@ -1,0 +1,40 @@
+/* What has been gathered on one phase, and whether that is enough. It makes no system calls. */
+#pragma once
+
+#include "digest/held.h"
+#include "phase/interval.h"
+
+typedef struct {
+    Key key;
+    Key family;
+    uint64_t intervals; /* these four count from when it got its key */
+    uint64_t profiled;  /* intervals that were taken as representative */
+    uint64_t samples;   /* in those; or as many as the collector has, if that is more */
+    uint64_t unsent_samples;
+    bool is_adopted;     /* its key is that of a phase which the collector held */
+    Signature reference; /* of the behaviour that its details describe */
+    Signature lately;
+} Dossier;
+
+Dossier dossier_open(Key key);
+
+/* Takes in one of the phase's intervals. True if the phase has drifted away from its details. */
+bool dossier_note_interval(Dossier *dossier, const Interval *interval);
+
+/* Starts afresh after that, in the same family. */
+void dossier_renew(Dossier *dossier, Key key);
+
+/* Whether an interval that was profiled may stand for the phase. */
+bool dossier_accepts(const Dossier *dossier, const Interval *interval, const Signature *phase);
+void dossier_note_detail(Dossier *dossier, const Interval *interval);
+
+/* Makes use of what the collector holds, an array of HeldPhase that takes in all that has been sent. */
+void dossier_consult(Dossier *dossier, const GArray *held, const Signature *phase);
+
+typedef enum {
+    NEED_NONE,
+    NEED_MORE,
+    NEED_FIRST,
+} Need;
+
+Need dossier_need(const Dossier *dossier);

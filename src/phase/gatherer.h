@@ -1,0 +1,30 @@
+/* Collects samples into the interval that is under way. It makes no system calls. Use it from one thread. */
+#pragma once
+
+#include "phase/interval.h"
+
+enum {
+    /* A sparse sample sees this many of the innermost frames at most. */
+    GLIMPSE_FRAMES = 2
+};
+
+/* The bucket of a sample whose glimpse shows the functions with these keys, innermost first. */
+uint32_t bucket_of_glimpse(const Key *functions, size_t count);
+
+typedef struct {
+    Interval interval;
+    int64_t middle_ns;
+    int64_t sparse_period_ns;
+    int64_t unthinned_ns; /* of dense samples, since the last that went into the signature */
+    int64_t sampled_ns;
+    int64_t unseen_ns; /* that no hit stands for yet; it goes below 0 when a sample comes early */
+} Gatherer;
+
+void gatherer_begin(Gatherer *gatherer, int64_t now_ns, int64_t length_ns, bool is_detailed);
+
+/* In an interval of detail, `stack` is one that the caller has added to that. It is none for a sparse sample. */
+void gatherer_add(Gatherer *gatherer, int64_t time_ns, int64_t weight_ns, uint32_t bucket, Key stack);
+
+/* Takes the kernel's count of the CPU time in the interval. What the samples have missed of that becomes hits in
+ * UNSEEN_BUCKET. */
+Interval gatherer_end(Gatherer *gatherer, int64_t now_ns, int64_t cpu_ns);

@@ -1,0 +1,202 @@
+#include "phase/watcher.h"
+
+#include "base/scoped.h"
+#include "phase/dossier.h"
+#include "phase/tracker.h"
+
+#include <math.h>
+
+/* In intervals of detail. They are earned a little below the allowed share, which pays for those at the start. */
+#define FIRST_CREDIT 4.0
+#define MOST_CREDIT 6.0
+#define EARNED_SHARE 0.9
+#define CREDIT_KEPT_FOR_NEW_PHASES 2.0
+
+struct Watcher {
+    WatcherOptions options;
+    GRand *random;
+    Chronicle *chronicle;
+    Digest *digest;
+    bool wants_detail;
+    double credit;
+    Tracker *tracker;
+    GArray *held;
+    DetailListener *listener;
+    void *listener_data;
+};
+
+static Key new_key(const Watcher *watcher)
+{
+    Key high = g_rand_int(watcher->random);
+    return key_with_number(watcher->options.seed, high << 32 | g_rand_int(watcher->random));
+}
+
+static void add_details(const Watcher *watcher, const Digest *detail, Key phase)
+{
+    EACH_ITEM (DigestDetail, row, detail->details) {
+        digest_copy_stack(watcher->digest, detail, row->stack);
+        digest_add_detail(watcher->digest, &(DigestDetail){phase, row->stack, phase == NO_PHASE ? 0 : row->bucket,
+                                                           row->samples, row->weight_ns});
+    }
+    if (watcher->listener)
+        watcher->listener(phase, detail, watcher->listener_data);
+}
+
+static void add_usage(const Watcher *watcher, const Interval *interval, Key phase, Key family)
+{
+    DigestUsage usage = {phase, family, 1, interval->detail != NULL, .cpu_ns = interval->cpu_ns};
+    if (phase != NO_PHASE)
+        usage.signature = interval->signature;
+    digest_add_usage(watcher->digest, &usage);
+    if (watcher->chronicle)
+        chronicle_add(watcher->chronicle, interval, phase);
+}
+
+static Dossier *dossier_of(const Watcher *watcher, Phase *phase)
+{
+    if (!phase->record) {
+        Dossier dossier = dossier_open(new_key(watcher));
+        if (watcher->held)
+            dossier_consult(&dossier, watcher->held, &phase->signature);
+        phase->record = g_memdup2(&dossier, sizeof dossier);
+    }
+    return phase->record;
+}
+
+static void take_settled(const Interval *interval, Phase *phase, void *data)
+{
+    const Watcher *watcher = data;
+    Dossier *dossier = dossier_of(watcher, phase);
+    add_usage(watcher, interval, dossier->key, dossier->family);
+    if (dossier_accepts(dossier, interval, &phase->signature)) {
+        dossier_note_detail(dossier, interval);
+        add_details(watcher, interval->detail, dossier->key);
+    }
+    if (!dossier_note_interval(dossier, interval))
+        return;
+    /* Or the tracker would go on taking the phase for what it was. */
+    phase->signature = dossier->lately;
+    dossier_renew(dossier, new_key(watcher));
+    if (watcher->held)
+        dossier_consult(dossier, watcher->held, &phase->signature);
+}
+
+Watcher *watcher_new(const WatcherOptions *options, Chronicle *chronicle)
+{
+    Watcher *watcher = g_new(Watcher, 1);
+    *watcher = (Watcher){*options, g_rand_new_with_seed((guint32)options->seed), chronicle, digest_new(),
+                         .credit = FIRST_CREDIT};
+    if (options->policy == POLICY_PHASE) {
+        watcher->tracker = tracker_new(take_settled, watcher);
+    } else {
+        watcher->credit = g_rand_double(watcher->random);
+        watcher->wants_detail = watcher->credit >= 1 - options->detail_share;
+    }
+    return watcher;
+}
+
+void watcher_free(Watcher *watcher)
+{
+    g_clear_pointer(&watcher->tracker, tracker_free);
+    g_clear_pointer(&watcher->held, g_array_unref);
+    digest_free(watcher->digest);
+    g_rand_free(watcher->random);
+    g_free(watcher);
+}
+
+bool watcher_wants_detail(const Watcher *watcher)
+{
+    return watcher->wants_detail;
+}
+
+/* A phase has no dossier until its first interval is settled. */
+static Need need_of(const Watcher *watcher, const Phase *phase)
+{
+    if (tracker_has_open_detail(watcher->tracker, phase))
+        return NEED_NONE;
+    if (phase->record)
+        return dossier_need(phase->record);
+    Signature samples = tracker_signature(watcher->tracker, phase);
+    return watcher->held && held_find(watcher->held, &(DigestUsage){.signature = samples}) ? NEED_NONE : NEED_FIRST;
+}
+
+static void observe_phase(Watcher *watcher, Interval interval)
+{
+    double earned = watcher->options.detail_share * EARNED_SHARE;
+    watcher->credit = fmin(watcher->credit + earned - (interval.detail != NULL), MOST_CREDIT);
+    tracker_observe(watcher->tracker, interval);
+    Need need = need_of(watcher, tracker_predict(watcher->tracker));
+    watcher->wants_detail =
+        need != NEED_NONE && watcher->credit >= 1 + (need == NEED_MORE ? CREDIT_KEPT_FOR_NEW_PHASES : 0);
+}
+
+static void observe_baseline(Watcher *watcher, Interval interval)
+{
+    double share = watcher->options.detail_share;
+    add_usage(watcher, &interval, NO_PHASE, NO_PHASE);
+    if (interval.detail)
+        add_details(watcher, interval.detail, NO_PHASE);
+    watcher->credit = fmin(watcher->credit + share - (interval.detail != NULL), 1);
+    watcher->wants_detail =
+        (watcher->options.policy == POLICY_RANDOM ? g_rand_double(watcher->random) : watcher->credit) >= 1 - share;
+    interval_clear(&interval);
+}
+
+void watcher_observe(Watcher *watcher, Interval interval)
+{
+    (watcher->tracker ? observe_phase : observe_baseline)(watcher, interval);
+}
+
+void watcher_learn(Watcher *watcher, GArray *held)
+{
+    g_clear_pointer(&watcher->held, g_array_unref);
+    watcher->held = held;
+    if (watcher->tracker)
+        EACH_POINTER (Phase, phase, tracker_phases(watcher->tracker))
+            if (phase->record)
+                dossier_consult(phase->record, held, &phase->signature);
+}
+
+void watcher_listen(Watcher *watcher, DetailListener *listener, void *data)
+{
+    watcher->listener = listener;
+    watcher->listener_data = data;
+}
+
+Key watcher_expected_phase(const Watcher *watcher)
+{
+    const Phase *phase = watcher->tracker ? tracker_predict(watcher->tracker) : NULL;
+    return phase && phase->record ? ((const Dossier *)phase->record)->key : NO_PHASE;
+}
+
+Digest *watcher_digest(const Watcher *watcher)
+{
+    return watcher->digest;
+}
+
+static void scale_to_cpu_time(const Digest *digest)
+{
+    const DigestUsage *usage = digest_usage(digest, NO_PHASE);
+    double weight_ns = 0;
+    EACH_ITEM (DigestDetail, detail, digest->details)
+        weight_ns += (double)detail->weight_ns;
+    EACH_ITEM (DigestDetail, detail, digest->details)
+        detail->weight_ns = llround((double)detail->weight_ns * (double)usage->cpu_ns / fmax(weight_ns, 1));
+}
+
+Digest *watcher_take_digest(Watcher *watcher, bool is_last)
+{
+    if (watcher->tracker) {
+        tracker_flush(watcher->tracker);
+        EACH_POINTER (Phase, phase, tracker_phases(watcher->tracker))
+            if (phase->record)
+                ((Dossier *)phase->record)->unsent_samples = 0;
+    } else if (watcher->digest->details->len == 0 && !is_last) {
+        return digest_new();
+    } else {
+        scale_to_cpu_time(watcher->digest);
+    }
+    Digest *digest = watcher->digest;
+    watcher->digest = digest_new();
+    return digest;
+}
