@@ -14,7 +14,7 @@ FUZZ_SECONDS ?= 600
 # The folders of tests/unit that sanitize runs, as in: make sanitize LAYERS="binary report"
 LAYERS ?= $(notdir $(wildcard tests/unit/*))
 
-.PHONY: all demo test sanitize test-jdks fuzz bench lint clean
+.PHONY: all demo test sanitize test-jdks aarch64 test-aarch64 fuzz bench lint clean
 
 all:
 	@cmake -S . -B build -DSONDE_TESTS=OFF --log-level=WARNING
@@ -45,6 +45,19 @@ test-jdks:
 	@cmake --build build -j $(JOBS) --target jvm_tests
 	scripts/test-jdks build $(JDKS)
 
+aarch64:
+	@scripts/install-packages aarch64
+	@scripts/aarch64-sysroot build-aarch64/sysroot linux-image-cloud-arm64 busybox xz-utils
+	@cmake -S . -B build-aarch64 --toolchain src/arch/aarch64/toolchain.cmake \
+		-DCMAKE_SYSROOT=$(CURDIR)/build-aarch64/sysroot --log-level=WARNING
+	@cmake --build build-aarch64 -j $(JOBS)
+
+test-aarch64: aarch64
+	@scripts/install-packages product test qemu
+	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
+	@cmake --build build -j $(JOBS) --target e2e.aarch64
+	scripts/test-aarch64 build-aarch64 build
+
 fuzz:
 	@scripts/install-packages product fuzz
 	scripts/fuzz build/fuzz $(FUZZ_SECONDS)
@@ -67,4 +80,4 @@ node_modules: package-lock.json
 	@touch $@
 
 clean:
-	rm -rf build build-sanitize node_modules
+	rm -rf build build-aarch64 build-sanitize node_modules

@@ -12,7 +12,7 @@ enum {
 };
 
 enum {
-    KERNEL_PAGE_BYTES = 4096,
+    KERNEL_PAGE_BYTES = 4096, /* the least; AArch64's may be larger */
     KERNEL_MAX_ERRNO = 4095
 };
 

@@ -2,7 +2,7 @@
  * Where the evidence runs out it says so, and never guesses in the direction that would allow a patch. */
 #pragma once
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "binary/references.h"
 
 typedef struct {

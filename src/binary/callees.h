@@ -2,7 +2,7 @@
  * The module must outlive it. Private to this folder. */
 #pragma once
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "binary/module.h"
 
 typedef struct Callees Callees;

@@ -1,5 +1,7 @@
 #include "binary/elf_file.h"
 
+#include "arch/cpu.h"
+
 #include <unistd.h>
 
 static Reader contents_at(const ElfFile *file, uint64_t offset, uint64_t size, uint64_t addr)
@@ -88,9 +90,11 @@ static bool elf_file_load(ElfFile *file, const char *name, GError **error)
     if (!file->elf || !gelf_getehdr(file->elf, &file->header))
         return fail(error, SONDE_ERROR_FORMAT, "%s is not an ELF file, or is damaged", name);
     if (file->header.e_ident[EI_CLASS] != ELFCLASS64)
-        return fail(error, SONDE_ERROR_FORMAT, "%s is a 32-bit program; sonde needs an x86-64 build", name);
-    if (file->header.e_machine != EM_X86_64 || file->header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return fail(error, SONDE_ERROR_FORMAT, "%s is for another processor; sonde needs an x86-64 build", name);
+        return fail(error, SONDE_ERROR_FORMAT, "%s is a 32-bit program; sonde needs an " CPU_NAME " build", name);
+    /* Either CPU's files give names and lines to a profile that was taken elsewhere. */
+    if ((file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_AARCH64) ||
+        file->header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return fail(error, SONDE_ERROR_FORMAT, "%s is for another processor; sonde needs an " CPU_NAME " build", name);
     file->contents.bytes = (const uint8_t *)elf_rawfile(file->elf, &file->contents.left);
     load_program_headers(file);
     load_sections(file);

@@ -1,5 +1,5 @@
-/* An x86-64 ELF file mapped into memory, with its headers checked: a module's own file, or its separate debug file.
- * The file owns all that it returns. Private to this folder. */
+/* An x86-64 or AArch64 ELF file mapped into memory, with its headers checked: a module's own file, or its separate
+ * debug file. The file owns all that it returns. Private to this folder. */
 #pragma once
 
 #include "base/error.h"

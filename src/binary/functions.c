@@ -1,5 +1,6 @@
 #include "binary/functions.h"
 
+#include "arch/frame_code.h"
 #include "binary/by_addr.h"
 
 static const Symbol *piece_symbols(const FunctionTable *table, const Piece *piece)
@@ -64,13 +65,15 @@ void function_table_free(FunctionTable *table)
     g_free(table);
 }
 
-static const Piece *find_piece(const FunctionTable *table, uint64_t addr)
+static const Piece *find_piece(const Module *module, uint64_t addr)
 {
+    const FunctionTable *table = module->functions;
     const Piece *pieces = (const Piece *)table->pieces->data;
     size_t next = by_addr_count_up_to(table->pieces, addr);
     if (next > 0 && range_holds(pieces[next - 1].addrs, addr))
         return &pieces[next - 1];
-    if (next < table->pieces->len && pieces[next].has_lead_byte && pieces[next].addrs.start == addr + 1)
+    if (next < table->pieces->len && pieces[next].addrs.start == addr + 1 &&
+        (pieces[next].has_lead_byte || frame_signal_registers_offset(module_code_at(module, addr + 1))))
         return &pieces[next];
     return NULL;
 }
@@ -78,7 +81,7 @@ static const Piece *find_piece(const FunctionTable *table, uint64_t addr)
 const Function *module_function_at(Module *module, uint64_t addr)
 {
     const FunctionTable *table = module_function_table(module);
-    const Piece *piece = find_piece(table, addr);
+    const Piece *piece = find_piece(module, addr);
     return piece ? &table->functions[piece->function] : NULL;
 }
 
@@ -105,7 +108,7 @@ const Function *module_function_named(Module *module, const char *symbol)
 const Symbol *function_symbols(const Function *function, size_t *count)
 {
     const FunctionTable *table = function->module->functions;
-    const Piece *piece = find_piece(table, function_entry(function));
+    const Piece *piece = find_piece(function->module, function_entry(function));
     *count = piece->symbol_count;
     return piece_symbols(table, piece);
 }

@@ -1,12 +1,7 @@
 #include "binary/guess.h"
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "binary/module_private.h"
-
-static const uint8_t *code_of_module(const void *module, uint64_t addr, size_t *available)
-{
-    return module_bytes(module, addr, available);
-}
 
 const WayOut *guess_way_out(Module *module, uint64_t addr)
 {
@@ -16,7 +11,7 @@ const WayOut *guess_way_out(Module *module, uint64_t addr)
     if (g_hash_table_lookup_extended(module->ways_out, (void *)addr, NULL, &known))
         return known;
     WayOut way;
-    known = frame_find_way_out(code_of_module, module, addr, &way) ? g_memdup2(&way, sizeof way) : NULL;
+    known = frame_find_way_out(module_code_at(module, addr), &way) ? g_memdup2(&way, sizeof way) : NULL;
     g_hash_table_insert(module->ways_out, (void *)addr, known);
     return known;
 }
@@ -43,5 +38,7 @@ CallSite guess_call_before(Module *module, uint64_t return_addr)
     if (!length || !instruction_decode(before + INSTRUCTION_MAX_BYTES - length, length, return_addr - length, &call))
         return (CallSite){0};
     const Function *callee = call.target ? module_function_at(module, call.target) : NULL;
-    return (CallSite){true, callee && callee->is_plt ? 0 : call.target};
+    if (callee && callee->is_plt)
+        return (CallSite){true, .slot_addr = stub_slot_addr(module_code_at(module, call.target))};
+    return (CallSite){true, .target = call.target};
 }

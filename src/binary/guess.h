@@ -1,7 +1,7 @@
 /* What a module's code suggests about a frame, where its unwind rules don't do. Answers are cached by address. */
 #pragma once
 
-#include "arch/x86_64/frame_code.h"
+#include "arch/frame_code.h"
 #include "binary/module.h"
 
 /* How the function returns from the instruction at an address; NULL if no way was found. */
@@ -12,7 +12,8 @@ uint32_t guess_frame_bytes(Module *module, uint64_t addr);
 
 typedef struct {
     bool is_call;
-    uint64_t target; /* 0 if only a register or the loader knows it */
+    uint64_t target;    /* 0 if only a register or the loader knows it */
+    uint64_t slot_addr; /* where the loader puts the target of a call through the PLT, or 0 */
 } CallSite;
 
 /* The instruction that ends at an address. */

@@ -1,5 +1,5 @@
 /* The variables of a function, and of all that is inlined into it, are listed once with their locations. */
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "base/scoped.h"
 #include "binary/locations.h"
 #include "binary/rules.h"

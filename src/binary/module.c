@@ -2,10 +2,6 @@
 #include "binary/debug_file.h"
 #include "binary/module_private.h"
 
-enum {
-    PAGE_BYTES = 4096
-};
-
 static void load_segments(Module *module)
 {
     const ElfFile *file = module->file;
@@ -99,6 +95,11 @@ uint64_t module_entry_addr(const Module *module)
     return module->file->header.e_entry;
 }
 
+bool module_is_native(const Module *module)
+{
+    return module->file->header.e_machine == CPU_ELF_MACHINE;
+}
+
 bool module_is_fixed(const Module *module)
 {
     return module->file->header.e_type == ET_EXEC;
@@ -152,6 +153,16 @@ const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *availab
     return reader.bytes;
 }
 
+static const uint8_t *code_of_module(const void *module, uint64_t addr, size_t *available)
+{
+    return module ? module_bytes(module, addr, available) : NULL;
+}
+
+CodePlace module_code_at(const Module *module, uint64_t addr)
+{
+    return (CodePlace){code_of_module, module, addr};
+}
+
 uint8_t *module_copy_bytes(const Module *module, const uint8_t *bytes, size_t size)
 {
     uint8_t *copy = g_malloc(size);
@@ -180,7 +191,8 @@ bool module_addr_of_code_offset(const Module *module, uint64_t file_offset, uint
 {
     for (size_t i = module->file->program_header_count; i-- > 0;) {
         const GElf_Phdr *header = &module->file->program_headers[i];
-        Range mapped = {header->p_offset - header->p_offset % PAGE_BYTES, header->p_offset + header->p_filesz};
+        Range mapped = {header->p_offset - header->p_offset % (uint64_t)getpagesize(),
+                        header->p_offset + header->p_filesz};
         if (header->p_type == PT_LOAD && (header->p_flags & PF_X) && range_holds(mapped, file_offset)) {
             *addr = header->p_vaddr - header->p_offset + file_offset;
             return true;

@@ -5,6 +5,7 @@
  * thread. */
 #pragma once
 
+#include "arch/registers.h"
 #include "base/error.h"
 #include "base/range.h"
 
@@ -44,8 +45,9 @@ const char *module_path(const Module *module);
 const char *module_name(const Module *module);     /* the path's last part */
 const char *module_build_id(const Module *module); /* in hex, or NULL */
 uint64_t module_entry_addr(const Module *module);
-bool module_is_fixed(const Module *module); /* linked to run at one address, so its code may hold absolute ones */
-bool module_is_libc(Module *module);        /* or has one linked into it */
+bool module_is_native(const Module *module); /* for this CPU; of any other, only names and lines can be read */
+bool module_is_fixed(const Module *module);  /* linked to run at one address, so its code may hold absolute ones */
+bool module_is_libc(Module *module);         /* or has one linked into it */
 bool module_is_go(const Module *module);
 bool module_has_section(Module *module, const char *name);
 bool module_has_text_relocations(Module *module);
@@ -53,6 +55,8 @@ bool module_has_text_relocations(Module *module);
 const Segment *module_segments(const Module *module, size_t *count);
 /* The file's bytes at an address, and how many follow in that segment. NULL outside the file. */
 const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *available);
+/* The same for src/arch to read. A NULL module has no bytes. */
+CodePlace module_code_at(const Module *module, uint64_t addr);
 /* A copy of some of those, which the caller frees. Going through a vast module so leaves none of it in memory. */
 uint8_t *module_copy_bytes(const Module *module, const uint8_t *bytes, size_t size);
 /* What a mapping of the file shows at these addresses, in the last page of some code: also past the segment's end. */

@@ -4,7 +4,7 @@
  * With neither, the piece runs to the next one or to the end of its section; but in a stripped file, where nameless
  * code may follow, only as far as its instructions lead. Whatever starts inside a bounded piece is only a label, unless
  * it has a size of its own that reaches at least as far: then the first piece runs on into it. */
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "binary/by_addr.h"
 #include "binary/functions.h"
 

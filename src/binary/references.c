@@ -1,6 +1,6 @@
 #include "binary/references.h"
 
-#include "arch/x86_64/instruction.h"
+#include "arch/x86_64/reference_scan.h"
 #include "base/scoped.h"
 
 enum {

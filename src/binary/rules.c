@@ -1,5 +1,6 @@
 #include "binary/rules.h"
 
+#include "arch/frame_code.h"
 #include "binary/debug_sections.h"
 #include "binary/module_private.h"
 
@@ -69,26 +70,31 @@ static bool read_plain_registers(Dwarf_Frame *frame, Rule *rule)
     size_t saved_count = 0;
     for (int number = 0; number < REGISTER_PC; number++) {
         Expression saved = frame_register_rule(frame, number, &room);
-        if (saved.count == 0 || (number == REGISTER_SP && is_cfa_itself(saved)))
+        if (saved.count == 0 || number == REGISTER_RETURN || (number == REGISTER_SP && is_cfa_itself(saved)))
             continue;
         if (!(REGISTERS_CALLEE_SAVED >> number & 1) || !is_saved_near_cfa(saved, &rule->saved_offsets[saved_count++]))
             return false;
-        rule->saved_registers |= 1U << number;
+        rule->saved_registers |= 1U << (number - RULE_FIRST_SAVED);
     }
-    return is_saved_near_cfa(frame_register_rule(frame, REGISTER_PC, &room), &rule->return_offset);
+    return true;
 }
 
+/* Hand-written code may name another register than the link register as the one that it returns by. */
 static RuleKind classify(Dwarf_Frame *frame, Rule *rule)
 {
     ExpressionRoom room;
     bool is_signal_frame;
-    if (dwarf_frame_info(frame, NULL, NULL, &is_signal_frame) != REGISTER_PC)
-        return RULE_MISSING;
-    Expression return_addr = frame_register_rule(frame, REGISTER_PC, &room);
-    if (return_addr.count == 0)
+    int column = dwarf_frame_info(frame, NULL, NULL, &is_signal_frame);
+    if (column != REGISTER_RETURN)
+        return HAS_LINK_REGISTER && column >= 0 && column < REGISTER_COUNT ? RULE_GENERAL : RULE_MISSING;
+    Expression return_addr = frame_register_rule(frame, column, &room);
+    if (return_addr.count == 0 && (return_addr.ops || !HAS_LINK_REGISTER))
         return return_addr.ops ? RULE_ROOT : RULE_MISSING; /* libdw marks "undefined" with a pointer */
-    bool plain = read_plain_cfa(frame, rule) && !is_signal_frame && read_plain_registers(frame, rule);
-    return plain ? RULE_PLAIN : RULE_GENERAL;
+    if (!read_plain_cfa(frame, rule) || is_signal_frame || !read_plain_registers(frame, rule))
+        return RULE_GENERAL;
+    if (return_addr.count == 0)
+        return RULE_LINKED;
+    return is_saved_near_cfa(return_addr, &rule->return_offset) ? RULE_PLAIN : RULE_GENERAL;
 }
 
 static Dwarf_CFI *debug_frame_of(Module *module)
@@ -102,42 +108,32 @@ static Dwarf_CFI *debug_frame_of(Module *module)
     return dwarf_getcfi(cache->debug_frame.dwarf);
 }
 
-static bool code_starts_with(const Module *module, uint64_t addr, const char *opcode)
-{
-    Reader rest = module_reader(module, addr);
-    Reader code = reader_take(&rest, strlen(opcode));
-    return !code.failed && memcmp(code.bytes, opcode, code.left) == 0;
-}
-
-/* A stub jumps straight on, unless it must be bound: then it pushes its number and goes to the first stub, which pushes
- * the module's identity and jumps to the binder. */
-static int words_pushed_by_stub(const Module *module, uint64_t addr)
-{
-    static const char push_from_memory[] = "\xff\x35", jump_by_memory[] = "\xff\x25", jump[] = "\xe9";
-    const size_t push_bytes = strlen(push_from_memory) + sizeof(int32_t);
-    if (code_starts_with(module, addr, jump_by_memory))
-        return code_starts_with(module, addr - push_bytes, push_from_memory) ? 2 : 0;
-    return code_starts_with(module, addr, push_from_memory) || code_starts_with(module, addr, jump);
-}
-
-/* lld and mold write no rules for the PLT, nor does any linker in a static program. */
+/* lld and mold write no rules for the PLT, nor does any linker in a static program or for AArch64. */
 static Rule rule_without_entry(Module *module, uint64_t addr)
 {
     const Function *function = module_function_at(module, addr);
     if (!function || !function->is_plt)
         return (Rule){.addr = addr, .kind = RULE_MISSING};
-    const int16_t word = sizeof(uint64_t);
     return (Rule){
         .addr = addr,
-        .kind = RULE_PLAIN,
+        .kind = HAS_LINK_REGISTER ? RULE_LINKED : RULE_PLAIN,
         .cfa_register = REGISTER_SP,
-        .cfa_offset = word * (1 + words_pushed_by_stub(module, addr)),
-        .return_offset = -word,
+        .cfa_offset = stub_stack_bytes(module_code_at(module, addr)),
+        .return_offset = -CALL_PUSHED_BYTES,
     };
+}
+
+/* The address is odd where it is a return address less one. */
+static int32_t signal_registers_offset(const Module *module, uint64_t addr)
+{
+    return frame_signal_registers_offset(module_code_at(module, addr + addr % 2));
 }
 
 static Rule read_rule(Module *module, uint64_t addr)
 {
+    int32_t saved_at = signal_registers_offset(module, addr);
+    if (saved_at)
+        return (Rule){.addr = addr, .kind = RULE_SIGNAL, .cfa_register = REGISTER_SP, .cfa_offset = saved_at};
     Dwarf_Frame *frame;
     if (dwarf_cfi_addrframe(module->rules->eh_frame, addr, &frame) != 0 &&
         dwarf_cfi_addrframe(debug_frame_of(module), addr, &frame) != 0)

@@ -10,18 +10,21 @@ typedef enum {
     RULE_MISSING,
     RULE_ROOT,
     RULE_PLAIN,   /* the CFA is a register plus a constant, and callee-saved registers lie at constant offsets */
+    RULE_LINKED,  /* the same, but the return address is still in the link register */
+    RULE_SIGNAL,  /* the kernel has saved every register, from the stack pointer plus `cfa_offset` on */
     RULE_GENERAL, /* anything else */
 } RuleKind;
 
 enum {
-    RULE_MAX_SAVED = __builtin_popcount(REGISTERS_CALLEE_SAVED)
+    RULE_MAX_SAVED = __builtin_popcount(REGISTERS_CALLEE_SAVED),
+    RULE_FIRST_SAVED = __builtin_ctz(REGISTERS_CALLEE_SAVED),
 };
 
 typedef struct {
     uint64_t addr;
     uint8_t kind;
     uint8_t cfa_register;
-    uint16_t saved_registers; /* a bit for each */
+    uint16_t saved_registers; /* a bit for each, from RULE_FIRST_SAVED on */
     int32_t cfa_offset;
     union {
         struct {

@@ -1,6 +1,6 @@
 #include "binary/symbols.h"
 
-#include "arch/x86_64/linking.h"
+#include "arch/cpu.h"
 #include "binary/by_addr.h"
 #include "binary/demangle.h"
 #include "binary/module_private.h"
@@ -76,7 +76,15 @@ static bool is_wanted(const Elf64_Sym *entry, bool wants_variables)
            entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS && entry->st_size <= UINT32_MAX;
 }
 
-/* Writes the symbols from `next` on, and returns where they end. It reads no name: most are never wanted. */
+/* AArch64's assemblers mark where code and data begin, with $x and $d. */
+static bool is_mapping_symbol(const Elf64_Sym *entry, Reader names)
+{
+    const char *name = (const char *)names.bytes + entry->st_name;
+    return entry->st_info == ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE) && name[0] == '$' &&
+           (name[1] == 'x' || name[1] == 'd') && (name[2] == '\0' || name[2] == '.');
+}
+
+/* Writes the symbols from `next` on, and returns where they end. It reads few names: most are never wanted. */
 static Symbol *read_table(SymbolTable table, bool wants_variables, Symbol *next)
 {
     Reader last_byte = reader_from(table.names, table.names.left - 1);
@@ -86,7 +94,8 @@ static Symbol *read_table(SymbolTable table, bool wants_variables, Symbol *next)
     Elf64_Sym entry;
     while (reader_copy(&table.entries, &entry, sizeof entry)) {
         source_file += ELF64_ST_TYPE(entry.st_info) == STT_FILE;
-        if (!is_wanted(&entry, wants_variables) || entry.st_name >= table.names.left)
+        if (!is_wanted(&entry, wants_variables) || entry.st_name >= table.names.left ||
+            is_mapping_symbol(&entry, table.names))
             continue;
         *next++ = (Symbol){
             .addr = entry.st_value,
@@ -130,7 +139,9 @@ static void read_imports(const Module *module, int64_t table_tag, int64_t size_t
     for (Reader relocations = reader_take(&rest, size); reader_copy(&relocations, &relocation, sizeof relocation);) {
         Reader entry = reader_from(table.entries, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
         Elf64_Sym symbol;
-        if (!relocation_binds_import(ELF64_R_TYPE(relocation.r_info)) || !reader_copy(&entry, &symbol, sizeof symbol))
+        unsigned type = ELF64_R_TYPE(relocation.r_info);
+        if ((type != RELOCATION_GLOBAL_DATA && type != RELOCATION_JUMP_SLOT) ||
+            !reader_copy(&entry, &symbol, sizeof symbol))
             continue;
         Reader name = reader_from(table.names, symbol.st_name);
         bool is_own = symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&

@@ -1,7 +1,7 @@
 /* One step up a stack, by a module's unwind rules (.eh_frame, or .debug_frame). Rules are cached by address. */
 #pragma once
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "binary/module.h"
 
 typedef struct StackReader StackReader;
@@ -23,6 +23,9 @@ UnwindStep unwind_step(Module *module, uint64_t addr, Registers *registers, Stac
 /* Whether the function is known to have something of its own on the stack here, so that a jump cannot be a tail call.
  */
 bool unwind_has_frame_at(Module *module, uint64_t addr);
+
+/* Whether the return address is still in the link register here. */
+bool unwind_returns_by_link(Module *module, uint64_t addr);
 
 typedef struct {
     Range addrs;

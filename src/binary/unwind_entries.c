@@ -2,7 +2,7 @@
  * In an FDE the id is the distance back to its CIE; then come the code's start and size, and the unwind program. */
 #include "binary/unwind_entries.h"
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 #include "binary/by_addr.h"
 #include "binary/module_private.h"
 
@@ -65,7 +65,7 @@ static bool read_augmentation(Cie *cie, const char *letters, Reader data)
             reader_encoded(&data, (uint8_t)reader_unsigned(&data, 1)); /* the personality routine */
         else if (*letters == 'S')
             cie->is_signal_frame = true;
-        else
+        else if (*letters != 'B' && *letters != 'G') /* AArch64's second key for signatures, and its tagged stacks */
             return false;
     }
     return !data.failed;
@@ -98,10 +98,10 @@ static bool starts_in_frame(Reader program)
     while (reader_has_more(&program)) {
         uint64_t op = reader_unsigned(&program, 1);
         if (op == DW_CFA_def_cfa_offset)
-            return reader_uleb(&program) > sizeof(uint64_t);
+            return reader_uleb(&program) > CALL_PUSHED_BYTES;
         if (op == DW_CFA_def_cfa || op == DW_CFA_def_cfa_register || op == DW_CFA_def_cfa_expression)
             return op != DW_CFA_def_cfa || reader_uleb(&program) != REGISTER_SP ||
-                   reader_uleb(&program) > sizeof(uint64_t);
+                   reader_uleb(&program) > CALL_PUSHED_BYTES;
         if ((op & CFA_PRIMARY_MASK) != DW_CFA_offset)
             return false;
         reader_uleb(&program);

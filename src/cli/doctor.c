@@ -1,13 +1,9 @@
-#include "arch/x86_64/linking.h"
+#include "cli/doctor.h"
+
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "jvm/launcher.h"
-#include "probe/calibrator.h"
 #include "sample/perf_event.h"
-#include "session/stop_cost.h"
-#include "target/access.h"
-#include "translate/translator.h"
 
 static const ReadingCommand doctor_command = {
     .name = "doctor",
@@ -16,7 +12,7 @@ static const ReadingCommand doctor_command = {
     .details = "Exits with 0 if programs can be sampled, and with 125 if not.\n\nExample:\n  sonde doctor",
 };
 
-G_GNUC_PRINTF(4, 5) static bool add_verdict(GString *out, bool works, const char *what, const char *format, ...)
+bool add_verdict(GString *out, bool works, const char *what, const char *format, ...)
 {
     g_string_append_printf(out, "%-4s %-15s ", works ? "ok" : "no", what);
     va_list arguments;
@@ -41,62 +37,6 @@ static bool check_perf(GString *out)
     return true;
 }
 
-static void check_probes(GString *out, const StopCost *stop)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Calibrator) calibrator = stop_cost_allows_probes(stop, &error) ? calibrator_new(&error) : NULL;
-    if (!calibrator) {
-        add_verdict(out, false, "probes", "%s", error->message);
-        return;
-    }
-    const UnitCosts *costs = calibrator_costs(calibrator);
-    add_verdict(out, true, "probes", "counting a call costs about %s, and timing it %s",
-                text_duration(costs->count_ns).text, text_duration(costs->timed_ns).text);
-}
-
-static bool check_ptrace(GString *out)
-{
-    g_autoptr(GError) error = NULL;
-    StopCost stop;
-    if (!stop_cost_measure(&stop, &error)) {
-        add_verdict(out, false, "ptrace sampler", "%s", error->message);
-        return add_verdict(out, false, "probes", "they need ptrace too");
-    }
-    add_verdict(out, true, "ptrace sampler", "a stop costs about %s, and the time to copy the stack",
-                text_duration(stop.wake_ns).text);
-    check_probes(out, &stop);
-    return true;
-}
-
-static void check_counting(GString *out, bool has_ptrace)
-{
-    const char *lack = has_ptrace ? translator_lacks() : "ptrace";
-    if (lack)
-        add_verdict(out, false, "exact counts", "they need %s", lack);
-    else
-        add_verdict(out, true, "exact counts", "%s",
-                    translator_fix_layout() ? "with a fixed address layout"
-                                            : "but addresses stay random, as under Docker's default seccomp filter");
-}
-
-static void check_agent(GString *out)
-{
-    g_autofree char *agent = launcher_agent_path();
-    const char *fault = launcher_agent_fault(agent);
-    add_verdict(out, !fault, "JVM agent", "%s", fault ?: agent);
-}
-
-static void check_attaching(GString *out, bool has_perf, bool has_ptrace)
-{
-    g_autoptr(GError) error = NULL;
-    if (has_ptrace && access_check_yama(&error))
-        add_verdict(out, true, "attaching", "%s",
-                    access_has_capability() ? "to any process" : "to this user's processes; for others, use sudo");
-    else
-        add_verdict(out, false, "attaching", "%s%s", error ? error->message : "it needs ptrace too",
-                    has_perf ? ". Until then, -p gives the stacks of running threads only" : "");
-}
-
 int command_doctor(G_GNUC_UNUSED int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
@@ -105,10 +45,7 @@ int command_doctor(G_GNUC_UNUSED int argc, char **argv)
         return command_fail(error, EXIT_SONDE_FAILED);
     g_autoptr(GString) out = g_string_new(NULL);
     bool has_perf = check_perf(out);
-    bool has_ptrace = check_ptrace(out);
-    check_counting(out, has_ptrace);
-    check_agent(out);
-    check_attaching(out, has_perf, has_ptrace);
+    bool has_ptrace = doctor_check_tracing(out, has_perf);
     if (has_perf || has_ptrace)
         g_string_append_printf(out, "\nSonde will sample with %s.\n", has_perf ? "perf" : "ptrace");
     else

@@ -7,6 +7,7 @@
 
 #include "probe/counters.h"
 #include "probe/doorbell.h"
+#include "probe/trampoline.h"
 #include "target/hold.h"
 
 typedef struct {

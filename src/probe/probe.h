@@ -1,9 +1,17 @@
 /* The probe of one function, in whichever processes have that function, and what it has seen in all of them. */
 #pragma once
 
+#include "base/probe_memory.h"
 #include "budget/ledger.h"
 #include "probe/latency.h"
-#include "probe/trampoline.h"
+#include "probe/plan.h"
+
+/* What a probe does when it is hit. */
+typedef struct {
+    uint32_t index;
+    bool counts;
+    GateKind gate; /* or 0 */
+} ProbeJob;
 
 typedef struct {
     const Function *function;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch/x86_64/probe_code.h"
-#include "probe/plan.h"
+#include "probe/probe.h"
 
 enum {
     PATCH_MAX_BYTES = 24
@@ -20,13 +20,6 @@ typedef struct {
     Range from;
     uint64_t to;
 } Move;
-
-/* What a probe does when it is hit. */
-typedef struct {
-    uint32_t index;
-    bool counts;
-    GateKind gate; /* or 0 */
-} ProbeJob;
 
 typedef struct {
     Range addrs;

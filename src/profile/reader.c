@@ -1,5 +1,6 @@
 #include "profile/reader.h"
 
+#include "arch/cpu.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "profile/count_reader.h"
@@ -155,6 +156,16 @@ void profile_mark_damaged(Profile *profile, const char *cause)
     if (!profile->failure)
         fail(&profile->failure, SONDE_ERROR_FORMAT, "%s is damaged (%s); copy or record it again", profile->name,
              cause);
+}
+
+void profile_mark_undecoded(Profile *profile, bool is_bytecode)
+{
+    if (is_bytecode || CPU_ELF_MACHINE == EM_X86_64)
+        profile_mark_damaged(profile, "a block's bytes are not its instructions");
+    else if (!profile->failure)
+        fail(&profile->failure, SONDE_ERROR_USAGE,
+             "this view decodes the x86-64 instructions in %s, which sonde for " CPU_NAME " can't; open it on x86-64",
+             profile->name);
 }
 
 static bool profile_attach_image(Profile *profile)

@@ -38,6 +38,8 @@ bool profile_next_row(Profile *profile, Query *query);
 
 /* Records that rows contradict each other, as if a query had failed. */
 void profile_mark_damaged(Profile *profile, const char *cause);
+/* The same for a counted block that could not be decoded. */
+void profile_mark_undecoded(Profile *profile, bool is_bytecode);
 
 /* Fails if any query has. Call it before trusting what was read. */
 bool profile_check(const Profile *profile, GError **error);

@@ -1,5 +1,5 @@
-#include "arch/x86_64/disassembly.h"
-#include "arch/x86_64/instruction.h"
+#include "arch/disassembly.h"
+#include "arch/instruction_kind.h"
 #include "base/scoped.h"
 #include "report/bytecode_text.h"
 #include "report/call_edges.h"
@@ -59,10 +59,10 @@ static bool executed_decode(const Executed *one, Bytecode *bytecode)
 static uint32_t first_length(const Executed *rest, bool is_bytecode)
 {
     Bytecode bytecode;
-    Instruction instruction;
+    InstructionKind kind;
     if (is_bytecode)
         return executed_decode(rest, &bytecode) ? bytecode.length : 0;
-    return instruction_decode(rest->bytes, rest->length, 0, &instruction) ? instruction.length : 0;
+    return instruction_classify(rest->bytes, rest->length, &kind) ? kind.length : 0;
 }
 
 static void executed_add_block(GArray *executed, Profile *profile, const StaticBlock *block, bool is_bytecode)
@@ -73,7 +73,7 @@ static void executed_add_block(GArray *executed, Profile *profile, const StaticB
                         counts_line_in_block(counts, block, at), block->count};
         one.length = first_length(&one, is_bytecode);
         if (one.length == 0) {
-            profile_mark_damaged(profile, "a block's bytes are not its instructions");
+            profile_mark_undecoded(profile, is_bytecode);
             return;
         }
         g_array_append_val(executed, one);

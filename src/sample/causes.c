@@ -1,6 +1,6 @@
 #include "sample/causes.h"
 
-#include "arch/x86_64/frame_code.h"
+#include "arch/frame_code.h"
 #include "base/scoped.h"
 #include "profile/draft_rows.h"
 #include "sample/objects.h"

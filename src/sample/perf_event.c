@@ -1,7 +1,6 @@
 #include "sample/perf_event.h"
 
 #include "base/clock.h"
-#include "base/kernel.h"
 #include "base/scoped.h"
 #include "session/gaps.h"
 #include "target/procfs.h"
@@ -144,7 +143,7 @@ double perf_sample_cost_ns(const PerfSupport *support, size_t stack_bytes)
 
 bool perf_ring_map(PerfRing *ring, int fd, size_t bytes)
 {
-    void *page = mmap(NULL, KERNEL_PAGE_BYTES + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *page = mmap(NULL, (size_t)getpagesize() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     *ring = (PerfRing){page == MAP_FAILED ? NULL : page, bytes};
     return ring->page != NULL;
 }
@@ -152,7 +151,7 @@ bool perf_ring_map(PerfRing *ring, int fd, size_t bytes)
 void perf_ring_unmap(PerfRing *ring)
 {
     if (ring->page)
-        munmap(ring->page, KERNEL_PAGE_BYTES + ring->bytes);
+        munmap(ring->page, (size_t)getpagesize() + ring->bytes);
     ring->page = NULL;
 }
 
@@ -174,7 +173,7 @@ void perf_ring_consume(const PerfRing *ring, uint64_t position)
 /* Records and their fields are aligned to words, so no word wraps. */
 static const void *ring_at(const PerfRing *ring, uint64_t position)
 {
-    return (const uint8_t *)ring->page + KERNEL_PAGE_BYTES + (position & (ring->bytes - 1));
+    return (const uint8_t *)ring->page + ring->page->data_offset + (position & (ring->bytes - 1));
 }
 
 int64_t perf_ring_peek(const PerfRing *ring, uint64_t position, size_t *size)

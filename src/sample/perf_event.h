@@ -1,7 +1,7 @@
 /* The kernel's perf events, as far as sampling needs them: opening, the ring buffer, and the records in it. */
 #pragma once
 
-#include "arch/x86_64/cpu_state.h"
+#include "arch/registers.h"
 #include "base/error.h"
 
 #include <linux/perf_event.h>

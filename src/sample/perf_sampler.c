@@ -67,12 +67,14 @@ static void gather_arrivals(PerfSampler *perf)
     g_array_sort(perf->arrivals, compare_arrivals);
 }
 
-static Activity activity_of(const PerfSampleRecord *record, const Registers *registers)
+static Activity activity_of(const PerfSampleRecord *record, const Registers *registers, const Stack *stack)
 {
-    if (registers_are_at_syscall(registers))
+    const Frame *leaf = stack->frames->len ? &g_array_index(stack->frames, Frame, 0) : &(Frame){0};
+    CodePlace place = module_code_at(leaf->module, leaf->addr);
+    if (registers_are_at_syscall(registers, place))
         return ACTIVITY_SYSCALL;
-    return perf_sample_is_in_kernel(record) && cpu_has_faulted_by_perf(record->registers) ? ACTIVITY_FAULT
-                                                                                          : ACTIVITY_OWN_CODE;
+    return perf_sample_is_in_kernel(record) && cpu_has_faulted_by_perf(record->registers, place) ? ACTIVITY_FAULT
+                                                                                                 : ACTIVITY_OWN_CODE;
 }
 
 static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
@@ -89,7 +91,7 @@ static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
     };
     if (record->abi == PERF_SAMPLE_REGS_ABI_64) {
         sample.registers = cpu_registers_from_perf(record->registers);
-        sample.activity = activity_of(record, &sample.registers);
+        sample.activity = activity_of(record, &sample.registers, &perf->stack);
     }
     setup->sink(&sample, setup->sink_data);
     brevity_note_sample(&perf->brevity, sample.weight_ns);

@@ -2,6 +2,7 @@
  *
  * Ticks come at random intervals, so they can't fall in step with the program. A thread that is found running stands
  * for the time since it was last looked at, less the part of that which it spent queueing for a CPU. */
+#include "arch/x86_64/cpu_state.h"
 #include "base/scoped.h"
 #include "sample/sampler.h"
 

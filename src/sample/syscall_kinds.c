@@ -1,19 +1,15 @@
 #include "sample/syscall_kinds.h"
 
+#include "base/syscall_names.h"
+
 #include <glib.h>
-#include <sys/syscall.h>
 
-enum {
-    NO_NUMBER = -2
-};
-
+/* By name, since each CPU has its own numbers, and AArch64 lacks the older calls. The last few are only wrappers. */
 /* clang-format off */
-#define CALL(name, kind) {#name, SYS_##name, SYSCALL_##kind}
-#define WRAPPER(name, kind) {#name, NO_NUMBER, SYSCALL_##kind}
+#define CALL(name, kind) {#name, SYSCALL_##kind}
 
 static const struct {
     const char *name;
-    long number;
     SyscallKind kind;
 } calls[] = {
     CALL(read, READ), CALL(pread64, READ), CALL(recvfrom, READ),
@@ -42,17 +38,18 @@ static const struct {
     CALL(accept4, EVENTS), CALL(pause, EVENTS), CALL(rt_sigsuspend, EVENTS), CALL(rt_sigtimedwait, EVENTS),
     CALL(msgrcv, EVENTS), CALL(mq_timedreceive, EVENTS), CALL(io_uring_enter, EVENTS),
     CALL(wait4, CHILD), CALL(waitid, CHILD), CALL(vfork, CHILD), CALL(clone, CHILD), CALL(clone3, CHILD),
-    WRAPPER(pread, READ), WRAPPER(recv, READ), WRAPPER(__read_nocancel, READ), WRAPPER(_IO_file_read, READ),
-    WRAPPER(pwrite, WRITE), WRAPPER(send, WRITE), WRAPPER(__write_nocancel, WRITE), WRAPPER(_IO_file_write, WRITE),
-    WRAPPER(__stdio_read, READ_PARTS), WRAPPER(__stdio_write, WRITE_PARTS), WRAPPER(sendfile64, WRITE_PARTS),
-    WRAPPER(fstatat, ON_PATH_AT), WRAPPER(pselect, SELECT),
+    CALL(pread, READ), CALL(recv, READ), CALL(__read_nocancel, READ), CALL(_IO_file_read, READ),
+    CALL(pwrite, WRITE), CALL(send, WRITE), CALL(__write_nocancel, WRITE), CALL(_IO_file_write, WRITE),
+    CALL(__stdio_read, READ_PARTS), CALL(__stdio_write, WRITE_PARTS), CALL(sendfile64, WRITE_PARTS),
+    CALL(fstatat, ON_PATH_AT), CALL(pselect, SELECT),
 };
 /* clang-format on */
 
 SyscallKind syscall_kind_of_number(long number)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
-        if (calls[i].number == number)
+    const char *name = syscall_name((unsigned)number);
+    for (size_t i = 0; name && i < G_N_ELEMENTS(calls); i++)
+        if (g_str_equal(calls[i].name, name))
             return calls[i].kind;
     return SYSCALL_OTHER;
 }

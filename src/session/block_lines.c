@@ -1,6 +1,6 @@
 #include "session/block_lines.h"
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "profile/draft_rows.h"
 #include "session/catalog.h"
 
@@ -49,7 +49,7 @@ unsigned block_lines_add(Draft *draft, ModuleFinder *module_of, const void *data
         const StaticBlock *block = counts_block(draft->counts, id);
         uint64_t addr = draft_function_row(draft, block->function)->entry_addr + block->offset;
         Module *module = block->run_count == 0 ? module_of(block->function, data) : NULL;
-        if (module && source_covers(module, addr))
+        if (module && module_is_native(module) && source_covers(module, addr))
             found += add_lines_of_block(&(Finder){draft->counts, module, .function = block->function}, id, addr);
     }
     return found;

@@ -1,6 +1,6 @@
 #include "session/catalog.h"
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "base/scoped.h"
 #include "profile/draft_rows.h"
 

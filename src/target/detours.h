@@ -2,8 +2,10 @@
  * Such code stays until sonde leaves, so an answer holds at any later time. Use it from one thread. */
 #pragma once
 
-#include "arch/x86_64/emitter.h"
+#include "arch/code_mark.h"
 #include "base/range.h"
+
+#include <glib.h>
 
 typedef struct Detours Detours;
 

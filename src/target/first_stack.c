@@ -1,5 +1,6 @@
 #include "target/first_stack.h"
 
+#include "arch/x86_64/cpu_state.h"
 #include "base/scoped.h"
 #include "target/procfs.h"
 

@@ -1,24 +1,17 @@
 #include "target/frame_guess.h"
 
-#include "binary/guess.h"
-
 enum {
     SEARCHED_BYTES = 32768
 };
 
-static bool knows(const Registers *registers, int number)
-{
-    return registers->known & 1U << number;
-}
-
-/* Generated code can't be looked at, so any address in it passes. The target is a runtime address. */
-static CallSite call_before(const AddressSpace *space, uint64_t return_addr)
+CallSite guess_call_in_space(const AddressSpace *space, uint64_t return_addr)
 {
     const Mapping *mapping = address_space_find(space, return_addr - 1);
     if (!mapping || !mapping->module)
         return (CallSite){.is_call = mapping != NULL};
     CallSite site = guess_call_before(mapping->module, return_addr - mapping->bias);
     site.target += site.target ? mapping->bias : 0;
+    site.slot_addr += site.slot_addr ? mapping->bias : 0;
     return site;
 }
 
@@ -29,18 +22,18 @@ UnwindStep guess_step_with_rules(const AddressSpace *space, const Frame *frame, 
 {
     uint64_t addr = frame->addr - frame->is_return;
     const Function *function = module_function_at(frame->module, addr);
-    if (!function || knows(registers, REGISTER_FP))
+    if (!function || registers_know(registers, REGISTER_FP))
         return UNWIND_FAILED;
     uint64_t entry = registers->value[REGISTER_PC] - frame->addr + function_entry(function);
     uint64_t least_fp = registers->value[REGISTER_SP] + guess_frame_bytes(frame->module, addr);
     uint64_t return_addr;
     for (uint64_t fp = least_fp;
          fp < least_fp + SEARCHED_BYTES && memory->read_word(memory, fp + sizeof fp, &return_addr); fp += sizeof fp) {
-        CallSite site = call_before(space, return_addr);
+        CallSite site = guess_call_in_space(space, cpu_code_addr(return_addr));
         if (!site.is_call || (fp != least_fp && site.target && site.target != entry))
             continue;
         registers->value[REGISTER_FP] = fp;
-        registers->known |= 1U << REGISTER_FP;
+        registers->known |= REGISTER_BIT(REGISTER_FP);
         return unwind_step(frame->module, addr, registers, memory);
     }
     return UNWIND_FAILED;
@@ -48,24 +41,33 @@ UnwindStep guess_step_with_rules(const AddressSpace *space, const Frame *frame, 
 
 static bool read_slot(const Registers *registers, StackReader *memory, StackSlot slot, uint64_t *word)
 {
-    return slot.base >= 0 && knows(registers, slot.base) &&
+    return slot.base >= 0 && registers_know(registers, slot.base) &&
            memory->read_word(memory, registers->value[slot.base] + (uint64_t)slot.offset, word);
+}
+
+static bool read_return_addr(const WayOut *way, const Registers *registers, StackReader *memory, uint64_t *addr)
+{
+    uint64_t word = registers->value[REGISTER_RETURN];
+    bool is_known = way->returns_by_link ? registers_know(registers, REGISTER_RETURN)
+                                         : read_slot(registers, memory, way->return_addr, &word);
+    *addr = cpu_code_addr(word);
+    return is_known;
 }
 
 UnwindStep guess_step_by_code(const AddressSpace *space, const Frame *frame, Registers *registers, StackReader *memory)
 {
     const WayOut *way = frame->module ? guess_way_out(frame->module, frame->addr) : NULL;
-    Registers caller = {.known = 1U << REGISTER_SP | 1U << REGISTER_PC};
-    if (!way || !read_slot(registers, memory, way->return_addr, &caller.value[REGISTER_PC]) ||
-        !call_before(space, caller.value[REGISTER_PC]).is_call)
+    Registers caller = {.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC)};
+    if (!way || !registers_know(registers, way->caller_sp.base) ||
+        !read_return_addr(way, registers, memory, &caller.value[REGISTER_PC]) ||
+        !guess_call_in_space(space, caller.value[REGISTER_PC]).is_call)
         return UNWIND_FAILED;
-    caller.value[REGISTER_SP] =
-        registers->value[way->return_addr.base] + (uint64_t)way->return_addr.offset + sizeof(uint64_t);
+    caller.value[REGISTER_SP] = registers->value[way->caller_sp.base] + (uint64_t)way->caller_sp.offset;
     caller.value[REGISTER_FP] = registers->value[REGISTER_FP];
     if (way->restores_fp ? read_slot(registers, memory, way->saved_fp, &caller.value[REGISTER_FP])
-                         : knows(registers, REGISTER_FP))
-        caller.known |= 1U << REGISTER_FP;
-    if (caller.value[REGISTER_SP] <= registers->value[REGISTER_SP])
+                         : registers_know(registers, REGISTER_FP))
+        caller.known |= REGISTER_BIT(REGISTER_FP);
+    if (caller.value[REGISTER_SP] < registers->value[REGISTER_SP] + CALL_PUSHED_BYTES)
         return UNWIND_FAILED;
     *registers = caller;
     return UNWIND_CALLER;
@@ -75,7 +77,7 @@ UnwindStep guess_step_by_code(const AddressSpace *space, const Frame *frame, Reg
 UnwindStep guess_step_by_frame_pointer(const AddressSpace *space, Registers *registers, StackReader *memory,
                                        bool came_by_frame_pointer)
 {
-    if (!knows(registers, REGISTER_FP))
+    if (!registers_know(registers, REGISTER_FP))
         return UNWIND_FAILED;
     uint64_t fp = registers->value[REGISTER_FP];
     if (fp == 0 && came_by_frame_pointer)
@@ -83,12 +85,14 @@ UnwindStep guess_step_by_frame_pointer(const AddressSpace *space, Registers *reg
     uint64_t caller_fp;
     uint64_t return_addr;
     if (fp < registers->value[REGISTER_SP] || fp % sizeof fp || !memory->read_word(memory, fp, &caller_fp) ||
-        !memory->read_word(memory, fp + sizeof fp, &return_addr) || !address_space_find(space, return_addr))
+        !memory->read_word(memory, fp + sizeof fp, &return_addr) ||
+        !address_space_find(space, cpu_code_addr(return_addr)))
         return UNWIND_FAILED;
     registers->value[REGISTER_FP] = caller_fp;
     registers->value[REGISTER_SP] = fp + 2 * sizeof fp;
-    registers->value[REGISTER_PC] = return_addr;
-    registers->known = 1U << REGISTER_FP | 1U << REGISTER_SP | 1U << REGISTER_PC;
+    registers->value[REGISTER_PC] = cpu_code_addr(return_addr);
+    registers->known = REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_PC) |
+                       (FRAME_RECORD_ENDS_FRAME ? REGISTER_BIT(REGISTER_SP) : 0);
     return UNWIND_CALLER;
 }
 

@@ -2,7 +2,11 @@
  * kernel shows no frame pointer. A guess is believed only if it arrives just after a call. */
 #pragma once
 
+#include "binary/guess.h"
 #include "target/stack_walk.h"
+
+/* In runtime addresses. Generated code can't be looked at, so any address in it passes for a call. */
+CallSite guess_call_in_space(const AddressSpace *space, uint64_t return_addr);
 
 /* For a frame whose rules need the frame pointer: searches the stack for that. */
 UnwindStep guess_step_with_rules(const AddressSpace *space, const Frame *frame, Registers *registers,

@@ -1,4 +1,5 @@
 /* Takes a thread through an exec, and holds it before the new program's first instruction. */
+#include "arch/x86_64/cpu_state.h"
 #include "base/clock.h"
 #include "target/program.h"
 #include "target/target_private.h"

@@ -1,5 +1,6 @@
 #include "target/hold.h"
 
+#include "arch/x86_64/cpu_state.h"
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "target/stack_walk.h"

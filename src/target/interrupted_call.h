@@ -4,7 +4,6 @@
  * handler ran, and transfers that had already moved some bytes. See docs/architecture.md. */
 #pragma once
 
-#include "arch/x86_64/cpu_state.h"
 #include "target/process.h"
 
 /* A wait that was restarted with its whole timeout, and so must be ended for it at its first deadline. */

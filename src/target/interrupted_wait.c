@@ -1,5 +1,6 @@
 #include "target/interrupted_call.h"
 
+#include "arch/x86_64/cpu_state.h"
 #include "base/clock.h"
 #include "base/kernel.h"
 #include "base/scoped.h"

@@ -88,6 +88,10 @@ static Module *open_file(ModuleCache *cache, pid_t pid, const MappedFile *file, 
     }
     int fd = find_file(cache, pid, file, path);
     Module *module = fd >= 0 ? module_open(fd, path, error) : lost_file_open(pid, file, path, error);
+    if (module && !module_is_native(module)) {
+        fail(error, SONDE_ERROR_FORMAT, "%s is for another processor; sonde needs an " CPU_NAME " build", path);
+        g_clear_pointer(&module, module_free);
+    }
     if (module && root >= 0)
         module_set_root(module, fcntl(root, F_DUPFD_CLOEXEC, 0));
     if (module && fd < 0)

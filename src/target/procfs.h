@@ -1,7 +1,7 @@
 /* What /proc says about processes and threads. Any of them may end at any time, so every read can fail. */
 #pragma once
 
-#include "arch/x86_64/cpu_state.h"
+#include "arch/registers.h"
 
 #include <glib.h>
 #include <stdbool.h>

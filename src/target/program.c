@@ -1,6 +1,6 @@
 #include "target/program.h"
 
-#include "arch/x86_64/cpu_state.h"
+#include "arch/cpu.h"
 #include "base/scoped.h"
 
 #include <fcntl.h>
@@ -29,11 +29,11 @@ bool program_check_format(const char *path, GError **error)
         return true;
     bool is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
     if (!is_64_bit && (header.e_machine == CPU_32_BIT_ELF_MACHINE || header.e_machine == CPU_ELF_MACHINE))
-        return fail(error, SONDE_ERROR_USAGE, "%s is a 32-bit program; sonde needs a 64-bit x86-64 build", path);
+        return fail(error, SONDE_ERROR_USAGE, "%s is a 32-bit program; sonde needs a 64-bit " CPU_NAME " build", path);
     if (!is_64_bit || header.e_machine != CPU_ELF_MACHINE)
         return fail(error, SONDE_ERROR_NOT_EXECUTABLE,
-                    "%s is built for another CPU architecture (ELF machine %u); sonde needs an x86-64 build", path,
-                    header.e_machine);
+                    "%s is built for another CPU architecture (ELF machine %u); sonde needs an " CPU_NAME " build",
+                    path, header.e_machine);
     return header.e_type == ET_EXEC || header.e_type == ET_DYN ||
            fail(error, SONDE_ERROR_NOT_EXECUTABLE, "%s is an ELF file but not a program; link it first", path);
 }

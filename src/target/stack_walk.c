@@ -2,6 +2,7 @@
 
 #include "base/kernel.h"
 #include "target/frame_guess.h"
+#include "target/link_guess.h"
 
 #include <sys/uio.h>
 
@@ -93,6 +94,8 @@ static UnwindStep step_up(Stack *stack, const AddressSpace *space, const Frame *
     if (step != UNWIND_FAILED && step != UNWIND_NO_RULES)
         return step;
     stack->has_guesses = true;
+    if (HAS_LINK_REGISTER && step == UNWIND_FAILED && guess_link(space, frame, registers, memory))
+        return step_by_rules(frame, registers, memory);
     if (step == UNWIND_FAILED)
         return guess_step_with_rules(space, frame, registers, memory);
     if (guess_step_by_code(space, frame, registers, memory) == UNWIND_CALLER)

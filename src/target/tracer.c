@@ -1,5 +1,6 @@
 #include "target/tracer.h"
 
+#include "arch/x86_64/cpu_state.h"
 #include "base/clock.h"
 #include "base/kernel.h"
 #include "base/scoped.h"

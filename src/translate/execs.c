@@ -1,5 +1,6 @@
 #include "translate/execs.h"
 
+#include "arch/x86_64/cpu_state.h"
 #include "base/scoped.h"
 #include "target/program.h"
 #include "target/tracer.h"

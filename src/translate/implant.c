@@ -1,5 +1,6 @@
 #include "translate/implant.h"
 
+#include "arch/x86_64/cpu_state.h"
 #include "base/kernel.h"
 #include "base/scoped.h"
 #include "target/tracer.h"

@@ -1,6 +1,6 @@
 #include "translate/stops.h"
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 
 static const char *const causes[STOP_REASON_COUNT] = {
     [STOP_UNKNOWN_INSTRUCTION] = "an instruction that sonde can't decode",

@@ -76,6 +76,11 @@ target_link_libraries(e2e.probe_live PRIVATE sonde_probe)
 # Thousands of stops each wait for a core, so a neighbour would make these many times slower.
 set_tests_properties(e2e.probe_live.counting e2e.probe_live.timing PROPERTIES RUN_SERIAL ON)
 
+# `make test-aarch64` builds and runs this one.
+add_executable(e2e.aarch64 EXCLUDE_FROM_ALL aarch64_test.c)
+target_link_libraries(e2e.aarch64 PRIVATE e2e_support)
+add_dependencies(e2e.aarch64 sonde)
+
 add_library(e2e_jvm_support STATIC ../support/jvm.c ../support/stepper.c)
 target_compile_definitions(e2e_jvm_support PRIVATE ASM_JAR="${ASM_JAR}")
 target_link_libraries(e2e_jvm_support PUBLIC e2e_support)

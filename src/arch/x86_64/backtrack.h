@@ -1,7 +1,7 @@
 /* What an instruction's operands hold, from the instructions that lead to it. */
 #pragma once
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 
 typedef bool InstructionTest(const Instruction *instruction, const void *data);
 

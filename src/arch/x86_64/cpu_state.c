@@ -66,13 +66,13 @@ bool cpu_has_faulted(const CpuState *cpu)
     return cpu->eflags & RESUME_FLAG;
 }
 
-bool cpu_has_faulted_by_perf(const uint64_t values[CPU_PERF_REGISTER_COUNT])
+bool cpu_has_faulted_by_perf(const uint64_t values[CPU_PERF_REGISTER_COUNT], __attribute__((unused)) CodePlace place)
 {
     return values[PERF_FLAGS_INDEX] & RESUME_FLAG;
 }
 
 /* The syscall instruction leaves its return address in rcx. */
-bool registers_are_at_syscall(const Registers *registers)
+bool registers_are_at_syscall(const Registers *registers, __attribute__((unused)) CodePlace place)
 {
     return registers->value[DWARF_RCX] == registers->value[REGISTER_PC];
 }

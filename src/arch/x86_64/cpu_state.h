@@ -1,22 +1,9 @@
-/* The registers of a stopped thread, in terms that don't name the CPU. */
+/* The registers of a stopped thread. */
 #pragma once
 
-#include "arch/x86_64/registers.h"
+#include "arch/registers.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/user.h>
-
-enum {
-    CPU_ELF_MACHINE = EM_X86_64,
-    CPU_32_BIT_ELF_MACHINE = EM_386,
-    SYSCALL_ARG_COUNT = 6,
-    NO_SYSCALL = -1
-};
-
-typedef struct user_regs_struct CpuState;
 
 Registers cpu_registers(const CpuState *cpu);
 /* False for a thread that runs 32-bit code. */
@@ -91,21 +78,6 @@ static inline void cpu_set_thread_pointer(CpuState *cpu, uint64_t addr)
 /* Whether these words of a stack could be the PC that the kernel saved for a signal handler, and what follows that. */
 bool cpu_is_pc_in_signal_frame(const uint64_t *words, size_t count);
 
-/* The registers to ask of a perf sample, and their meaning once they come. */
-enum {
-    CPU_PERF_REGISTER_MASK = 0xff03ff,
-    CPU_PERF_REGISTER_COUNT = 18
-};
-Registers cpu_registers_from_perf(const uint64_t values[CPU_PERF_REGISTER_COUNT]);
-
 /* Whether the thread last entered the kernel by a fault. An interrupt in the middle of a long copy can look the same.
  */
 bool cpu_has_faulted(const CpuState *cpu);
-bool cpu_has_faulted_by_perf(const uint64_t values[CPU_PERF_REGISTER_COUNT]);
-
-/* Whether the thread is in a system call, or has run nothing since one. */
-bool registers_are_at_syscall(const Registers *registers);
-uint64_t registers_syscall_arg(const Registers *registers, size_t index);
-
-/* As much as /proc shows of a blocked thread. */
-Registers registers_of_blocked_thread(const uint64_t args[SYSCALL_ARG_COUNT], uint64_t sp, uint64_t pc);

@@ -1,7 +1,7 @@
 /* Zydis's full view of an instruction, for the files of this folder. */
 #pragma once
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 
 #include <Zydis/Zydis.h>
 

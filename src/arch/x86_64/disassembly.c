@@ -1,4 +1,4 @@
-#include "arch/x86_64/disassembly.h"
+#include "arch/disassembly.h"
 
 #include "arch/x86_64/decoder.h"
 

@@ -4,17 +4,9 @@
  * there. They stand in for unwind rules. Use an emitter from one thread. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "arch/code_mark.h"
 
-/* Holds from `addr` until the next mark. */
-typedef struct {
-    uint64_t addr;
-    uint64_t origin_addr; /* the program's instruction that comes next; 0 in a routine that many places call */
-    int32_t stack_bytes;  /* how far the stack pointer is below the program's own */
-    bool is_overhead;     /* sonde's own work, as opposed to an instruction that it moved */
-} CodeMark;
+#include <glib.h>
 
 typedef struct Emitter Emitter;
 typedef uint32_t Label;

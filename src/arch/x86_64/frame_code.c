@@ -1,8 +1,8 @@
-#include "arch/x86_64/frame_code.h"
+#include "arch/frame_code.h"
 
+#include "arch/instruction.h"
 #include "arch/x86_64/assembly.h"
 #include "arch/x86_64/decoder.h"
-#include "arch/x86_64/instruction.h"
 
 #define RBP ZYDIS_REGISTER_RBP
 
@@ -87,15 +87,15 @@ static void queue_at(GArray *queue, GHashTable *seen, Walker walker, uint64_t ad
         g_array_append_val(queue, walker);
 }
 
-bool frame_find_way_out(CodeSource *source, const void *data, uint64_t addr, WayOut *way)
+bool frame_find_way_out(CodePlace place, WayOut *way)
 {
     g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(Walker));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    queue_at(queue, seen, (Walker){.sp = {REGISTER_SP, 0}, .fp = {REGISTER_FP, 0}}, addr);
+    queue_at(queue, seen, (Walker){.sp = {REGISTER_SP, 0}, .fp = {REGISTER_FP, 0}}, place.addr);
     for (guint next = 0; next < MIN(queue->len, MOST_STEPS); next++) {
         Walker walker = g_array_index(queue, Walker, next);
         size_t available;
-        const uint8_t *bytes = source(data, walker.addr, &available);
+        const uint8_t *bytes = place.source(place.data, walker.addr, &available);
         Instruction instruction;
         Decoded decoded;
         if (!bytes || !instruction_decode(bytes, available, walker.addr, &instruction) ||
@@ -104,6 +104,7 @@ bool frame_find_way_out(CodeSource *source, const void *data, uint64_t addr, Way
         if (instruction.flow == FLOW_RETURN && walker.sp.base != UNKNOWN_BASE && walker.sp.offset >= 0) {
             *way = walker.way;
             way->return_addr = walker.sp;
+            way->caller_sp = value_of(&walker, RSP, WORD_BYTES);
             return true;
         }
         follow_stack(&walker, &decoded);
@@ -153,5 +154,40 @@ uint64_t instruction_touched_addr(const uint8_t *bytes, size_t available, const 
         return base + register_value(registers, operand->mem.index) * operand->mem.scale +
                (uint64_t)operand->mem.disp.value;
     }
+    return 0;
+}
+
+static bool code_starts_with(CodePlace place, size_t bytes_before, const char *opcode)
+{
+    size_t available = 0;
+    const uint8_t *bytes = place.source(place.data, place.addr - bytes_before, &available);
+    return bytes && available >= strlen(opcode) && memcmp(bytes, opcode, strlen(opcode)) == 0;
+}
+
+/* A stub jumps straight on, unless it must be bound: then it pushes its number and goes to the first stub, which pushes
+ * the module's identity and jumps to the binder. */
+int32_t stub_stack_bytes(CodePlace place)
+{
+    static const char push_from_memory[] = "\xff\x35", jump_by_memory[] = "\xff\x25", jump[] = "\xe9";
+    const size_t push_bytes = strlen(push_from_memory) + sizeof(int32_t);
+    if (code_starts_with(place, 0, jump_by_memory))
+        return (code_starts_with(place, push_bytes, push_from_memory) ? 3 : 1) * WORD_BYTES;
+    return (code_starts_with(place, 0, push_from_memory) || code_starts_with(place, 0, jump) ? 2 : 1) * WORD_BYTES;
+}
+
+uint64_t stub_slot_addr(CodePlace place)
+{
+    size_t available = 0;
+    const uint8_t *bytes = place.source(place.data, place.addr, &available);
+    Instruction first;
+    if (!bytes || !instruction_decode(bytes, available, place.addr, &first))
+        return 0;
+    return first.is_landing ? stub_slot_addr((CodePlace){place.source, place.data, instruction_end(&first)})
+                            : first.pc_operand;
+}
+
+/* The trampoline is libc's, which gives it rules. */
+int32_t frame_signal_registers_offset(G_GNUC_UNUSED CodePlace place)
+{
     return 0;
 }

@@ -1,7 +1,8 @@
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 
 #include "arch/x86_64/decoder.h"
 #include "arch/x86_64/opcodes.h"
+#include "arch/x86_64/reference_scan.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "arch/x86_64/instruction_kind.h"
+#include "arch/instruction_kind.h"
 
 #include "arch/x86_64/decoder.h"
 

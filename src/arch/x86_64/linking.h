@@ -13,12 +13,6 @@ static inline bool relocation_is_plain_address(unsigned type)
     return type == R_X86_64_64 || type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT || type == R_X86_64_RELATIVE;
 }
 
-/* Whether it fills a slot that only the loader writes. */
-static inline bool relocation_binds_import(unsigned type)
-{
-    return type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT;
-}
-
 /* NULL, or what the machine lacks. */
 const char *translator_lacks(void);
 /* The same for a tool that keeps a trace. */

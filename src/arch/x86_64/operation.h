@@ -4,7 +4,7 @@
  * since compilers never rely on the rest. */
 #pragma once
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 
 /* A register, or one of the three that follow them. */
 typedef uint8_t Location;

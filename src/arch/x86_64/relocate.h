@@ -2,8 +2,8 @@
  * `bias` is what the process adds to the instruction's own addresses. */
 #pragma once
 
+#include "arch/instruction.h"
 #include "arch/x86_64/emitter.h"
-#include "arch/x86_64/instruction.h"
 #include "base/range.h"
 
 /* For anything but a direct jump or branch, whose destination the caller chooses. A call pushes the return address that

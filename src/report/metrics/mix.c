@@ -48,7 +48,7 @@ static void steps_add_block(GArray *steps, const Ground *ground, const StaticBlo
         Step step = {{block->function, (int32_t)offset}, .count = block->count};
         if (!(is_bytecode ? bytecode_classify(rest, offset, &step.kind)
                           : instruction_classify(rest.bytes, rest.left, &step.kind))) {
-            profile_mark_damaged(ground->profile, "a block's bytes are not its instructions");
+            profile_mark_undecoded(ground->profile, is_bytecode);
             return;
         }
         g_array_append_val(steps, step);

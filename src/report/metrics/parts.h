@@ -1,7 +1,7 @@
 /* The parts of metrics_build(). Each returns the value of one field. */
 #pragma once
 
-#include "arch/x86_64/instruction_kind.h"
+#include "arch/instruction_kind.h"
 #include "report/metrics/metrics.h"
 
 /* An instruction or a bytecode that ran. */

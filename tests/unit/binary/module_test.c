@@ -60,7 +60,7 @@ static void foreign_files_are_refused_with_the_cause(void **state)
     assert_refused("#!/bin/sh\n", 10, "not an ELF file");
     size_t size;
     g_autofree Elf64_Ehdr *image = g_bytes_unref_to_data(bytes_of(*state), &size);
-    image->e_machine = EM_AARCH64;
+    image->e_machine = EM_RISCV;
     assert_refused(image, size, "another processor");
     image->e_ident[EI_CLASS] = ELFCLASS32;
     assert_refused(image, size, "32-bit");

@@ -1,7 +1,7 @@
 /* An instruction of the program, with what the translator has to know beyond what probes do. */
 #pragma once
 
-#include "arch/x86_64/instruction.h"
+#include "arch/instruction.h"
 #include "arch/x86_64/runtime/raw_code.h"
 
 typedef enum {

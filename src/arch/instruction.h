@@ -1,13 +1,9 @@
 /* A decoded instruction, reduced to what it takes to follow it and to move it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "arch/cpu.h"
 
-enum {
-    INSTRUCTION_MAX_BYTES = 15
-};
+#include <stddef.h>
 
 typedef enum {
     FLOW_NEXT,
@@ -39,21 +35,6 @@ bool instruction_decode(const uint8_t *bytes, size_t available, uint64_t addr, I
 
 /* The length of the call that ends at `end`, with `before` readable bytes ahead of it; 0 if none does. */
 size_t instruction_call_length_before(const uint8_t *end, size_t before);
-
-/* Visits every byte sequence that could be a 32-bit PC-relative reference into [low, high), without decoding: far
- * faster than decoding, and a superset of the truth. `source` lies within the referring instruction. A reference
- * that is followed by an immediate really points up to REFERENCE_SLACK_BYTES further on. */
-enum {
-    REFERENCE_SLACK_BYTES = 4,
-    SHORT_BRANCH_REACH_BYTES = 130
-};
-typedef void ReferenceVisitor(uint64_t source, uint64_t target, void *data);
-void instruction_scan_references(const uint8_t *bytes, size_t size, uint64_t addr, uint64_t low, uint64_t high,
-                                 ReferenceVisitor *visit, void *data);
-
-/* The same for short branches. */
-void instruction_scan_short_branches(const uint8_t *bytes, size_t size, uint64_t addr, ReferenceVisitor *visit,
-                                     void *data);
 
 static inline uint64_t instruction_end(const Instruction *instruction)
 {
