@@ -17,6 +17,7 @@ static const ReadingCommand export_command = {
                "  callgrind  For KCachegrind and callgrind_annotate\n"
                "  trace      Each thread's stacks along time, for Perfetto\n"
                "  dot        The call graph, for Graphviz; of `sonde flow`, control flow and dependences\n"
+               "  bbv        A frequency vector for each interval of time, for SimPoint\n"
                "\n"
                "Examples:\n"
                "  sonde export xz.sonde --format pprof -o xz.pb.gz\n"
@@ -26,7 +27,7 @@ static const ReadingCommand export_command = {
 
 static const char *const endings[] = {
     [EXPORT_PPROF] = ".pb.gz",      [EXPORT_FOLDED] = ".folded", [EXPORT_CALLGRIND] = ".callgrind",
-    [EXPORT_TRACE] = ".trace.json", [EXPORT_DOT] = ".dot",
+    [EXPORT_TRACE] = ".trace.json", [EXPORT_DOT] = ".dot",       [EXPORT_BBV] = ".bb",
 };
 
 static bool format_parse(const char *name, int *format, GError **error)

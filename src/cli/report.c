@@ -18,6 +18,7 @@ static const ReadingCommand report_command = {
                "  disassembly Machine code, with each instruction's count\n"
                "  waits       Where threads wait, and for what\n"
                "  threads     Each thread's time: running, runnable and blocked\n"
+               "  phases      The phases that `sonde watch` found, along time\n"
                "  search      The experiments that led to the findings\n"
                "\n"
                "Views of a profile of `sonde flow`, beside summary and flat:\n"
@@ -34,15 +35,16 @@ static const ReadingCommand report_command = {
 };
 
 /* The views that have an option of their own. */
-static const char *const shorthands[] = {"findings", "flat",        "top-down", "bottom-up",   "waits",
-                                         "threads",  "contexts",    "lines",    "source",      "disassembly",
-                                         "loops",    "dependences", "tasks",    "thread-flows"};
+static const char *const shorthands[] = {"findings", "flat",        "top-down", "bottom-up",    "waits",
+                                         "threads",  "contexts",    "lines",    "source",       "disassembly",
+                                         "loops",    "dependences", "tasks",    "thread-flows", "phases"};
 
 typedef struct {
     char **views;
     gboolean shorthand_given[G_N_ELEMENTS(shorthands)];
     char **functions;
     char *loop;
+    char *phase;
     char *limit;
     gboolean json;
 } Options;
@@ -52,6 +54,7 @@ static void options_clear(Options *options)
     g_strfreev(options->views);
     g_strfreev(options->functions);
     g_free(options->loop);
+    g_free(options->phase);
     g_free(options->limit);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
@@ -75,6 +78,8 @@ static char **options_parse(Options *options, char **argv, GError **error)
         {shorthands[11], 0, 0, G_OPTION_ARG_NONE, &given[11], "Short for --view dependences", NULL},
         {shorthands[12], 0, 0, G_OPTION_ARG_NONE, &given[12], "Short for --view tasks", NULL},
         {shorthands[13], 0, 0, G_OPTION_ARG_NONE, &given[13], "Short for --view thread-flows", NULL},
+        {shorthands[14], 0, 0, G_OPTION_ARG_NONE, &given[14], "Short for --view phases", NULL},
+        {"phase", 0, 0, G_OPTION_ARG_STRING, &options->phase, "Show only this phase of a profile of watch", "N"},
         {"loop", 0, 0, G_OPTION_ARG_FILENAME, &options->loop, "Show the dependences of this loop: its id, or FILE:LINE",
          "LOOP"},
         {"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->functions,
@@ -100,6 +105,15 @@ static bool options_choose_view(const Options *options, ViewRequest *request, GE
     return chosen <= 1 || fail(error, SONDE_ERROR_USAGE, "give one view at a time");
 }
 
+static bool phase_parse(const char *text, unsigned *phase, GError **error)
+{
+    guint64 number = 0;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, UINT_MAX, &number, NULL))
+        return fail(error, SONDE_ERROR_USAGE, "--phase takes a phase's number, from 1; list them with --phases");
+    *phase = (unsigned)number;
+    return true;
+}
+
 static char *report_run(char **argv, GError **error)
 {
     g_auto(Options) options = {0};
@@ -107,7 +121,7 @@ static char *report_run(char **argv, GError **error)
     ViewRequest request = {
         .limit = LIMIT_DEFAULT, .json = options.json, .functions = options.functions, .loop = options.loop};
     if (!operands || !options_choose_view(&options, &request, error) ||
-        !limit_parse(options.limit, &request.limit, error))
+        !limit_parse(options.limit, &request.limit, error) || !phase_parse(options.phase, &request.phase, error))
         return NULL;
     g_autoptr(Profile) profile = profile_open(operands[0], error);
     return profile ? report_view(profile, &request, error) : NULL;

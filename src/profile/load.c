@@ -185,6 +185,37 @@ static void load_context(Row *row)
         profile_mark_damaged(row->profile, "its contexts are no tree");
 }
 
+static void load_phase(Row *row)
+{
+    take_own_id(row, row->draft->phases);
+    PhaseRow phase = {.cpu_ns = take_between(row, 0, INT64_MAX)};
+    phase.intervals = (uint64_t)take_between(row, 0, INT64_MAX);
+    phase.intervals_profiled = (uint64_t)take_between(row, 0, INT64_MAX);
+    phase.samples = (uint64_t)take_between(row, 0, INT64_MAX);
+    phase.label = take_name(row);
+    phase.function = take_optional_id(row, row->draft->functions);
+    draft_add_phase(row->draft, &phase);
+}
+
+static void load_interval(Row *row)
+{
+    take_own_id(row, row->draft->intervals);
+    IntervalRow interval = {.start_ns = take_integer(row)};
+    interval.end_ns = take_integer(row);
+    interval.phase = take_optional_id(row, row->draft->phases);
+    interval.cpu_ns = take_between(row, 0, INT64_MAX);
+    interval.profiled = (uint32_t)take_between(row, 0, UINT32_MAX);
+    draft_add_interval(row->draft, &interval);
+}
+
+static void load_hits(Row *row)
+{
+    HitsRow hits = {.interval = take_id(row, row->draft->intervals)};
+    hits.bucket = (uint32_t)take_between(row, 0, UINT32_MAX);
+    hits.hits = (uint64_t)take_between(row, 0, INT64_MAX);
+    draft_add_hits(row->draft, &hits);
+}
+
 static void load_sample(Row *row)
 {
     SampleRow sample = {.time_ns = take_time(row)};
@@ -197,6 +228,7 @@ static void load_sample(Row *row)
     sample.owner = take_optional_id(row, row->draft->contexts);
     sample.object = take_optional_id(row, row->draft->objects);
     sample.bytes = (uint32_t)take_integer(row);
+    sample.phase = take_optional_id(row, row->draft->phases);
     if (is_sound(row))
         draft_add_sample(row->draft, &sample);
 }
@@ -301,7 +333,11 @@ static const struct {
                   " blocked_ns, throttled_ns, wakeups, faults_per_s, transfers_per_s, bytes_per_s, idle FROM threads"},
     {load_object, "SELECT id, kind, name FROM _objects ORDER BY id"},
     {load_context, "SELECT id, parent, function_id, site, process, thread FROM _contexts ORDER BY id"},
-    {load_sample, "SELECT time_ns, weight_ns, context, offset, state, cause, scope, owner, object_id, bytes"
+    {load_phase, "SELECT phase, cpu_ns, intervals, intervals_profiled, samples, label, function_id FROM phases"
+                 " ORDER BY phase"},
+    {load_interval, "SELECT id, start_ns, end_ns, phase, cpu_ns, profiled FROM intervals ORDER BY id"},
+    {load_hits, "SELECT interval, bucket, hits FROM _hits"},
+    {load_sample, "SELECT time_ns, weight_ns, context, offset, state, cause, scope, owner, object_id, bytes, phase"
                   " FROM _samples"},
     {load_holder, "SELECT object_id, context, offset, owner, inferred FROM _holders"},
     {load_finding,
@@ -315,17 +351,14 @@ static const struct {
     {load_site, "SELECT function_id, offset, opcode, target, count FROM sites"},
 };
 
-Draft *draft_load(const char *path, GError **error)
+Draft *draft_read(Profile *profile, GError **error)
 {
-    g_autoptr(Profile) profile = profile_open(path, error);
-    if (!profile)
-        return NULL;
     if (profile_is_flow(profile)) {
         fail(error, SONDE_ERROR_USAGE,
              "%s is a profile of flow, whose verdicts rest on one run and its names, so it can't be merged or "
              "symbolized; "
              "run sonde flow again, on the whole job or with the debug information in place",
-             path);
+             profile_name(profile));
         return NULL;
     }
     g_autoptr(Draft) draft = draft_new();
@@ -341,4 +374,10 @@ Draft *draft_load(const char *path, GError **error)
     if (draft_is_counted(draft) && !profile_is_counted(profile))
         profile_mark_damaged(profile, "its counts are missing");
     return profile_check(profile, error) ? g_steal_pointer(&draft) : NULL;
+}
+
+Draft *draft_load(const char *path, GError **error)
+{
+    g_autoptr(Profile) profile = profile_open(path, error);
+    return profile ? draft_read(profile, error) : NULL;
 }

@@ -77,6 +77,11 @@ static bool is_of_probes(const Draft *draft)
 static bool check_fits(const Merger *merger, const Draft *part, const char *name, GError **error)
 {
     const Draft *draft = merger->draft;
+    if (g_str_equal(text_of(part, "mode"), "watch"))
+        return fail(error, SONDE_ERROR_USAGE,
+                    "%s is of sonde watch, whose phases can't be matched afterwards; to join such runs, give each "
+                    "--send and the URL of sonde collect",
+                    name);
     if (merger->first_name && draft_is_counted(part) != draft_is_counted(draft))
         return fail(error, SONDE_ERROR_USAGE,
                     "%s is of sonde %s, and %s of sonde %s; merge those of sonde count only with each other", name,

@@ -39,6 +39,10 @@ static void table_add_line(Table *table, const json_t *line, bool is_counted)
 void lines_write(const json_t *document, GString *out)
 {
     const json_t *lines = json_object_get(document, "lines");
+    if (json_array_size(lines) == 0 && document_mode_is(document, "watch")) {
+        g_string_append(out, "A profile of watch goes by functions. For lines, run: sonde record -- CMD\n");
+        return;
+    }
     if (json_array_size(lines) == 0) {
         append_no_lines(out);
         return;

@@ -7,6 +7,8 @@ static const struct {
 } needs[] = {
     [NEEDS_STACKS] = {"stacks", "record"},
     [NEEDS_SAMPLES] = {"stack samples", "record"},
+    [NEEDS_THREADS] = {"stack samples of each thread", "record"},
+    [NEEDS_PHASES] = {"phases", "watch"},
     [NEEDS_SEARCH] = {"a diagnosis", "diagnose"},
     [NEEDS_COUNTS] = {"counts of instructions", "count"},
     [NEEDS_FLOW] = {"loops and dependences", "flow"},
@@ -14,6 +16,8 @@ static const struct {
 
 bool need_is_met(Need need, const json_t *document)
 {
+    if (need == NEEDS_THREADS)
+        return need_is_met(NEEDS_SAMPLES, document) && !document_mode_is(document, "watch");
     bool has_stacks =
         document_mode_is(document, "probe") ? document_sampled_ns(document) > 0 : !document_mode_is(document, "flow");
     if (need == NEEDS_STACKS || need == NEEDS_SAMPLES)

@@ -7,6 +7,8 @@ typedef enum {
     NEEDS_NOTHING,
     NEEDS_STACKS, /* sampled or counted */
     NEEDS_SAMPLES,
+    NEEDS_THREADS, /* samples as they were taken, where those of watch are rebuilt */
+    NEEDS_PHASES,
     NEEDS_SEARCH,
     NEEDS_COUNTS,
     NEEDS_FLOW,

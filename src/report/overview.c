@@ -23,6 +23,10 @@ void overview_build(Profile *profile, json_t *document)
 
 static void write_threads(const json_t *run, GString *out)
 {
+    if (field_count(run, "devices") > 0) {
+        g_string_append(out, ", ");
+        append_counted(out, field_count(run, "devices"), "device", "devices");
+    }
     if (field_count(run, "threads") > 0) {
         g_string_append(out, ", ");
         append_counted(out, field_count(run, "threads"), "thread", "threads");
@@ -77,6 +81,13 @@ static void write_count_totals(const json_t *document, GString *out)
     append_counted(out, field_count(run, "contexts"), "context\n", "contexts\n");
 }
 
+static void write_chosen_phase(const json_t *run, GString *out)
+{
+    g_autofree char *label = name_fit(field_text(run, "phase_label", "?"), NAME_WIDTH_IN_LINE);
+    g_string_append_printf(out, "Phase %s alone, %s: %s of the CPU time\n", text_count(field_count(run, "phase")).text,
+                           label, text_percent(field_number(run, "phase_share")).text);
+}
+
 void overview_write_header(const json_t *document, GString *out)
 {
     const json_t *run = document_run(document);
@@ -94,6 +105,8 @@ void overview_write_header(const json_t *document, GString *out)
         write_count_totals(document, out);
     if (document_mode_is(document, "flow"))
         append_counted(out, field_count(run, "instructions"), "instruction\n", "instructions\n");
+    if (field_count(run, "phase"))
+        write_chosen_phase(run, out);
     write_ending(run, out);
     append_break(out);
 }
@@ -163,6 +176,38 @@ static void write_flow_losses(const json_t *run, GString *out)
     g_string_append(out, ".\n");
 }
 
+static void write_rebuilding(const json_t *document, GString *out)
+{
+    const json_t *run = document_run(document);
+    g_string_append_printf(out, "The profile is an estimate, rebuilt from %s of ",
+                           text_count(field_count(run, "intervals_profiled")).text);
+    append_counted(out, field_count(run, "intervals"), "interval", "intervals");
+    g_string_append(out, ". It has CPU time only.\n");
+    double unprofiled_ns = field_number(run, "unprofiled_ns");
+    if (unprofiled_ns > 0 && document_sampled_ns(document) > 0)
+        g_string_append_printf(out, "No profiled interval stands for %s of it (%s), which is under [unprofiled].\n",
+                               text_duration(unprofiled_ns).text,
+                               text_percent(MIN(unprofiled_ns / document_sampled_ns(document), 1)).text);
+}
+
+/* A collector's profile has `batches`, and a device's own `batches_sent`. */
+static void write_sending(const json_t *run, GString *out)
+{
+    uint64_t batches = field_count(run, "batches") ?: field_count(run, "batches_sent");
+    if (batches > 0) {
+        append_counted(out, batches, "batch was", "batches were");
+        g_string_append_printf(out, " sent, in %s.\n", text_bytes(field_count(run, "bytes_sent")).text);
+    }
+    if (field_count(run, "batches_spooled") > 0) {
+        append_counted(out, field_count(run, "batches_spooled"), "batch waits", "batches wait");
+        g_string_append(out, " in the spool, for the next run to send.\n");
+    }
+    if (field_count(run, "batches_dropped") > 0) {
+        append_counted(out, field_count(run, "batches_dropped"), "batch was", "batches were");
+        g_string_append(out, " dropped on the way to the collector.\n");
+    }
+}
+
 /* An object from each reason to its rows, in the order in which the reasons first appear. */
 static json_t *skipped_by_reason(const json_t *skipped)
 {
@@ -198,6 +243,10 @@ static void write_skipped(const json_t *skipped, GString *out)
 void overview_write_losses(const json_t *document, GString *out)
 {
     g_autoptr(GString) losses = g_string_new(NULL);
+    if (document_mode_is(document, "watch")) {
+        write_rebuilding(document, losses);
+        write_sending(document_run(document), losses);
+    }
     write_sampling_losses(document_run(document), losses);
     write_counting_losses(document_run(document), losses);
     if (document_mode_is(document, "flow"))

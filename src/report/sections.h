@@ -39,6 +39,12 @@ void source_write(const json_t *document, GString *out);
 void disassembly_build(Profile *profile, int limit, json_t *document);
 void disassembly_write(const json_t *document, GString *out);
 
+/* The phases of a profile of watch. phases_select() gives only the rows of their table, each in the place of its
+ * number. */
+json_t *phases_select(Profile *profile, int limit);
+void phases_build(Profile *profile, int limit, json_t *document);
+void phases_write(const json_t *document, GString *out);
+
 /* Where threads wait, and each thread's time. */
 void waits_build(Profile *profile, int limit, json_t *document);
 void waits_write(const json_t *document, GString *out);

@@ -15,7 +15,10 @@ void summary_build(Profile *profile, int limit, json_t *document)
     if (json_array_size(json_object_get(document, "findings")) > 0)
         return;
     flat_build(profile, limit, document);
-    waits_build(profile, limit, document);
+    if (!document_mode_is(document, "watch"))
+        waits_build(profile, limit, document);
+    else if (!field_count(document_run(document), "phase"))
+        phases_build(profile, limit, document);
 }
 
 /* Where a diagnosis found nothing, the flat profile follows its verdict; but not one too thin to mean anything. */
@@ -25,6 +28,8 @@ void summary_write(const json_t *document, GString *out)
         probed_write(document, out);
     if (json_object_get(document, "findings"))
         findings_write(document, out);
+    if (json_array_size(json_object_get(document, "phases")) > 0)
+        phases_write(document, out);
     if (!json_object_get(document, "functions") || document_conclusion_is(document, "too_short"))
         return;
     if (!document_conclusion_is(document, "idle")) {

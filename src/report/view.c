@@ -1,5 +1,6 @@
 #include "report/view.h"
 
+#include "profile/one_phase.h"
 #include "report/flow/choice.h"
 #include "report/flow/views.h"
 #include "report/listing.h"
@@ -33,9 +34,10 @@ static const View views[] = {
     {"lines", NEEDS_SAMPLES, 40, lines_build, lines_write},
     {"source", NEEDS_COUNTS, 3, source_build, source_write},
     {"disassembly", NEEDS_COUNTS, 3, disassembly_build, disassembly_write},
-    {"waits", NEEDS_SAMPLES, 40, waits_build, waits_write},
+    {"phases", NEEDS_PHASES, 40, phases_build, phases_write},
+    {"waits", NEEDS_THREADS, 40, waits_build, waits_write},
     {"threads", NEEDS_FLOW, 40, thread_flows_build, thread_flows_write},
-    {"threads", NEEDS_SAMPLES, 40, threads_build, threads_write},
+    {"threads", NEEDS_THREADS, 40, threads_build, threads_write},
     {"search", NEEDS_SEARCH, 10, history_build, history_write},
     {"loops", NEEDS_FLOW, 40, nest_build, nest_write},
     {"dependences", NEEDS_FLOW, 10, dependences_build, dependences_write},
@@ -56,7 +58,7 @@ static const View *view_choose(const Profile *profile, const char *name, const j
     if (!lacking)
         fail(error, SONDE_ERROR_USAGE,
              "no view is called '%s'; choose summary, findings, flat, top-down, bottom-up, contexts, lines, source,"
-             " disassembly, waits, threads, search, loops, dependences, tasks or thread-flows",
+             " disassembly, phases, waits, threads, search, loops, dependences, tasks or thread-flows",
              name);
     else
         need_check(lacking->need, profile, document, name, "view", error);
@@ -91,7 +93,7 @@ static char *view_render(const View *view, const json_t *document, bool json)
     return g_string_free(out, FALSE);
 }
 
-char *report_view(Profile *profile, const ViewRequest *request, GError **error)
+static char *report_whole(Profile *profile, const ViewRequest *request, GError **error)
 {
     g_autoptr(json_t) document = json_object();
     json_object_set_new(document, "view", document_string(request->view));
@@ -105,4 +107,16 @@ char *report_view(Profile *profile, const ViewRequest *request, GError **error)
         return NULL;
     view->build(profile, limit, document);
     return profile_check(profile, error) ? view_render(view, document, request->json) : NULL;
+}
+
+char *report_view(Profile *profile, const ViewRequest *request, GError **error)
+{
+    if (!request->phase)
+        return report_whole(profile, request, error);
+    if (g_str_equal(request->view, "phases")) {
+        fail(error, SONDE_ERROR_USAGE, "the phases view shows them all; leave out --phase, or choose another view");
+        return NULL;
+    }
+    g_autoptr(Profile) part = profile_of_one_phase(profile, request->phase, error);
+    return part ? report_whole(part, request, error) : NULL;
 }

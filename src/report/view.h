@@ -14,6 +14,7 @@ typedef struct {
     bool json;
     char *const *functions; /* patterns for those to annotate, ending with NULL; or NULL for the hottest */
     const char *loop;       /* an id or FILE:LINE, for the view of dependences; or NULL */
+    unsigned phase;         /* to show alone; or 0 */
 } ViewRequest;
 
 /* The caller frees the text. If the profile lacks what the view needs, the error names the command that records it. */

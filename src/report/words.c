@@ -177,8 +177,9 @@ void append_share_basis(GString *out, const json_t *document)
     if (document_has_instructions(document))
         g_string_append_printf(out, "Shares are of all %s.", instructions_word(document_is_bytecode(document)));
     else
-        g_string_append_printf(out, "Shares are estimates, of %s of sampled CPU time.",
-                               text_duration(document_sampled_ns(document)).text);
+        g_string_append_printf(out, "Shares are estimates, of %s of %sCPU time.",
+                               text_duration(document_sampled_ns(document)).text,
+                               document_mode_is(document, "watch") ? "" : "sampled ");
 }
 
 void append_break(GString *out)

@@ -160,8 +160,11 @@ bool symbolize_draft(Draft *draft, char *const *folders, Symbolized *result, GEr
     for (FunctionId id = 1; id <= draft->functions->len; id++)
         name_function(&job, id);
     g_autoptr(GHashTable) seen = g_hash_table_new(place_key_hash, NULL);
+    /* In a rebuilt sample, an offset of 0 stands for anywhere in the function. */
+    bool is_rebuilt = g_strcmp0(value_string(draft_get(draft, "mode")), "watch") == 0;
     EACH_ITEM (SampleRow, sample, draft->samples)
-        add_lines_of_stack(&job, seen, sample->context, sample->offset, sample->owner);
+        if (sample->offset || !is_rebuilt)
+            add_lines_of_stack(&job, seen, sample->context, sample->offset, sample->owner);
     EACH_ITEM (HolderRow, holder, draft->holders)
         add_lines_of_stack(&job, seen, holder->context, holder->offset, holder->owner);
     result->places += block_lines_add(draft, file_of_function, &job);

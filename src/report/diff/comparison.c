@@ -45,7 +45,7 @@ static bool comparison_note(Comparison *comparison, Side side, const char *path,
     comparison->grain = fmax(comparison->grain, field_number(json_array_get(grain, 0), "ns"));
     return profile_check(profile, error) && check_fits(comparison, overview, error) &&
            (comparison->time == TIME_RUNNING ||
-            need_check(NEEDS_SAMPLES, profile, overview, "--state", "option", error));
+            need_check(NEEDS_THREADS, profile, overview, "--state", "option", error));
 }
 
 /* Each probed function as a root, weighed by its calls. */

@@ -38,6 +38,11 @@ static bool is_killed(const json_t *run)
     return field_count(run, "exit_status") > STATUS_OF_SIGNALS;
 }
 
+static bool is_rebuilt(const json_t *run)
+{
+    return g_str_equal(field_text(run, "mode", ""), "watch");
+}
+
 static bool has_bytecodes(const json_t *run)
 {
     return field_count(run, "bytecodes") > 0;
@@ -67,6 +72,10 @@ static const struct {
     {is_attached,
      false,
      {"detached_by", "A profile is of an attach, so its weight depends on its length and on the load", NULL}},
+    {is_rebuilt,
+     false,
+     {"intervals_profiled",
+      "A profile is rebuilt from a few intervals, so a change of a few percent may be its own error", NULL}},
     {run_has_long_pause,
      false,
      {"longest_sampling_pause_ns",

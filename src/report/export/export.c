@@ -3,7 +3,7 @@
 #include "report/export/formats.h"
 #include "report/needs.h"
 
-const char *const export_format_names[] = {"pprof", "folded", "callgrind", "trace", "dot", NULL};
+const char *const export_format_names[] = {"pprof", "folded", "callgrind", "trace", "dot", "bbv", NULL};
 
 static const struct {
     GBytes *(*write)(Export *export);
@@ -13,19 +13,22 @@ static const struct {
     [EXPORT_PPROF] = {pprof_write, NEEDS_STACKS, false},
     [EXPORT_FOLDED] = {folded_write, NEEDS_STACKS, true},
     [EXPORT_CALLGRIND] = {callgrind_write, NEEDS_STACKS, false},
-    [EXPORT_TRACE] = {trace_write, NEEDS_SAMPLES, false},
+    [EXPORT_TRACE] = {trace_write, NEEDS_THREADS, false},
     [EXPORT_DOT] = {dot_write, NEEDS_STACKS, true},
+    [EXPORT_BBV] = {bbv_write, NEEDS_SAMPLES, false},
 };
 
 static bool check_request(const Profile *profile, const json_t *overview, ExportFormat format, TimeKind time,
                           GError **error)
 {
     const char *name = export_format_names[format];
+    if (time != TIME_RUNNING && format == EXPORT_BBV)
+        return fail(error, SONDE_ERROR_USAGE, "the bbv format holds only running time; leave out --state");
     if (time != TIME_RUNNING && !formats[format].has_one_weight)
         return fail(error, SONDE_ERROR_USAGE, "the %s format holds both running and waiting time; leave out --state",
                     name);
     return need_check(formats[format].need, profile, overview, name, "format", error) &&
-           (time == TIME_RUNNING || need_check(NEEDS_SAMPLES, profile, overview, "--state", "option", error));
+           (time == TIME_RUNNING || need_check(NEEDS_THREADS, profile, overview, "--state", "option", error));
 }
 
 GBytes *export_profile(Profile *profile, ExportFormat format, TimeKind time, Folding *folding, GError **error)

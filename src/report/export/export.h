@@ -1,4 +1,5 @@
-/* A profile in the formats of other tools. Each keeps the profile's total, and all names in it are printable. */
+/* A profile in the formats of other tools. Each but bbv keeps the profile's total, and all names in it are printable.
+ */
 #pragma once
 
 #include "report/stacks.h"
@@ -10,6 +11,7 @@ typedef enum {
     EXPORT_CALLGRIND,
     EXPORT_TRACE,
     EXPORT_DOT,
+    EXPORT_BBV,
 } ExportFormat;
 
 extern const char *const export_format_names[];

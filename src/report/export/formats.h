@@ -21,6 +21,7 @@ GBytes *folded_write(Export *export);
 GBytes *callgrind_write(Export *export);
 GBytes *trace_write(Export *export);
 GBytes *dot_write(Export *export);
+GBytes *bbv_write(Export *export);
 
 static inline const char *export_run_text(const Export *export, const char *key)
 {

@@ -188,9 +188,11 @@ static void put_leaf(const Leaf *leaf, void *data)
     }
     protobuf_move_in(encoder->message, SAMPLE_VALUES, encoder->part);
 
-    protobuf_put_number(encoder->part, LABEL_KEY, string_index(encoder, "thread"));
-    protobuf_put_number(encoder->part, LABEL_TEXT, thread_label_index(encoder, key->thread));
-    protobuf_move_in(encoder->message, SAMPLE_LABEL, encoder->part);
+    if (key->thread) {
+        protobuf_put_number(encoder->part, LABEL_KEY, string_index(encoder, "thread"));
+        protobuf_put_number(encoder->part, LABEL_TEXT, thread_label_index(encoder, key->thread));
+        protobuf_move_in(encoder->message, SAMPLE_LABEL, encoder->part);
+    }
     protobuf_move_in(encoder->out, SAMPLE, encoder->message);
 }
 

@@ -88,6 +88,7 @@ static Folding add_stacks(const PageData *page, Profile *profile, const Function
     g_autoptr(json_t) labels = thread_labels_read(profile);
     page_add_tree(page, stacks, labels, folding);
     page_add_timeline(page, profile, nodes, last_context);
+    page_add_phases(page, profile, nodes, last_context);
     return folding;
 }
 

@@ -14,6 +14,9 @@ void page_add_tree(const PageData *page, const Stacks *tree, const json_t *threa
 /* Sets `timeline`. `nodes` gives the tree's node for each context. */
 void page_add_timeline(const PageData *page, Profile *profile, const StackId *nodes, StackId last_context);
 
+/* Sets `phases`, `intervals` and `phased`: each node's weight in each phase. */
+void page_add_phases(const PageData *page, Profile *profile, const StackId *nodes, StackId last_context);
+
 /* The hottest functions that have lines, each with its listing. */
 json_t *page_sources(Profile *profile, bool with_text);
 

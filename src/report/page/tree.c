@@ -1,4 +1,5 @@
 #include "base/keys.h"
+#include "report/needs.h"
 #include "report/page/parts.h"
 #include "report/timeline.h"
 
@@ -84,7 +85,8 @@ void page_add_timeline(const PageData *page, Profile *profile, const StackId *no
                        nodes,
                        field_count(samples, "count") / MOST_STRETCHES + 1,
                        .random = random};
-    timeline_visit(profile, last_context, thinner_add, &thinner);
+    if (need_is_met(NEEDS_THREADS, page->document))
+        timeline_visit(profile, last_context, thinner_add, &thinner);
     thinner_flush(&thinner);
     json_object_set_new(page_data_take_columns(page, "timeline", &thinner.columns), "stride",
                         document_count(thinner.stride));

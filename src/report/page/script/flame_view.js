@@ -6,12 +6,12 @@ import { frameColours, rankModules } from "./flame_colours.js";
 import { formatAmount, formatDuration, formatPercent, formatSigned, formatWeight, shortName } from "./format.js";
 import { Frames, pathTo } from "./frames.js";
 import { functionLink, navigate, routeLink } from "./route.js";
-import { chosenWeights, rangeOf, Tree } from "./tree.js";
+import { chosenWeights, phaseOf, rangeOf, Tree } from "./tree.js";
 
 /** @import { Box, Frame } from "./frames.js" */
 
 /** The keys of the route that decide which frames there are. */
-const SHAPING_KEYS = ["invert", "state", "thread", "from", "to", "side"];
+const SHAPING_KEYS = ["invert", "state", "thread", "from", "to", "side", "phase"];
 
 /** @param {PageData} data */
 function flameToolbar(data) {
@@ -106,7 +106,9 @@ function frameDetails(data, frames, frame, change) {
 function flameChips(data, route, focus) {
     const range = rangeOf(route);
     const until = range && (range.to < Infinity ? formatDuration(range.to) : "the end");
+    const phase = !("diff" in data) && phaseOf(data, route);
     return [
+        phase && routeLink({ phase: null, zoom: null }, { class: "chip" }, `Phase ${phase.phase} ✕`),
         focus.parent &&
             routeLink({ zoom: null }, { class: "chip" }, `Zoomed to ${shortName(frameName(data, focus))} ✕`),
         range &&

@@ -8,6 +8,7 @@ import { flameView } from "./flame_view.js";
 import { functionsView } from "./functions_view.js";
 import { loopsView } from "./loops_view.js";
 import { metricsView } from "./metrics_view.js";
+import { phasesView } from "./phases_view.js";
 import { currentRoute, navigate, routeLink } from "./route.js";
 import { searchView } from "./search_view.js";
 import { sourceView } from "./source_view.js";
@@ -26,6 +27,11 @@ function tabsFor(data) {
     const { flow, metrics } = data;
     return [
         flow !== undefined && { name: "loops", title: "Loops", make: () => loopsView(data, flow) },
+        data.phases.length > 0 && {
+            name: "phases",
+            title: "Phases",
+            make: () => flameView(data, (tree) => phasesView(data, tree)),
+        },
         {
             name: "findings",
             title: data.run.mode === "diagnose" ? "Findings" : "Summary",

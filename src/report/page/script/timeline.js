@@ -76,6 +76,17 @@ function drawLanes(canvas, timeline, lanes, width, endNs) {
 }
 
 /**
+ * The marks of an axis that is so many pixels wide.
+ * @param {number} endNs
+ * @param {number} width
+ */
+export function timeTicks(endNs, width) {
+    return axisTicks(endNs, width / TICK_PIXELS)
+        .filter((ns) => ns < endNs * (1 - TICK_PIXELS / 2 / width))
+        .map((ns) => html("span", { style: `left: ${(ns / endNs) * 100}%` }, ns ? formatDuration(ns) : "0"));
+}
+
+/**
  * The keyboard's way to pick a range.
  * @param {"from" | "to"} key
  * @param {number} endNs
@@ -182,12 +193,7 @@ export function timelineView(data, tree) {
             if (look === drawn) return;
             drawn = look;
             drawLanes(canvas, timeline, lanes, width, endNs);
-            const ticks = axisTicks(endNs, width / TICK_PIXELS).filter(
-                (ns) => ns < endNs * (1 - TICK_PIXELS / 2 / width),
-            );
-            axis.replaceChildren(
-                ...ticks.map((ns) => html("span", { style: `left: ${percent(ns)}` }, ns ? formatDuration(ns) : "0")),
-            );
+            axis.replaceChildren(...timeTicks(endNs, width));
         },
     };
 }

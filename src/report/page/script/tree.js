@@ -1,4 +1,4 @@
-// The tree of call paths in flat arrays, and its weights under a choice of state, thread and time.
+// The tree of call paths in flat arrays, and its weights under a choice of state, thread, time and phase.
 
 export class Tree {
     /** @param {CommonData} data */
@@ -55,6 +55,15 @@ export function rangeOf(route) {
 }
 
 /**
+ * @param {ProfileData} data
+ * @param {Route} route
+ * @returns {Phase | undefined}
+ */
+export function phaseOf(data, route) {
+    return data.phases[Number(route.get("phase")) - 1];
+}
+
+/**
  * Each node's own weight.
  * @param {ProfileData} data
  * @param {Tree} tree
@@ -66,7 +75,11 @@ export function chosenWeights(data, tree, route) {
     const waiting = state === "waiting" || state === "all" ? 1 : 0;
     const range = data.timeline.ns.length > 0 && rangeOf(route);
     const self = new Float64Array(tree.size);
-    if (range) {
+    const phase = phaseOf(data, route)?.phase;
+    if (phase) {
+        const { phased } = data;
+        phased.node.forEach((node, i) => (self[node] += phased.phase[i] === phase ? phased.weight[i] : 0));
+    } else if (range) {
         const { start, ns, weight, node, state: states } = data.timeline;
         for (let i = 0; i < ns.length; i++) {
             const overlap = Math.min(start[i] + ns[i], range.to) - Math.max(start[i], range.from);

@@ -48,6 +48,24 @@ interface TimelineColumns {
     stride: number;
 }
 
+interface Phase {
+    phase: number;
+    label: string | null;
+    share: number;
+    cpu_ns: number;
+    intervals: number;
+    intervals_profiled: number;
+}
+
+/** In a fleet, several phases have a row for the same stretch. */
+interface IntervalColumns {
+    start: Float64Array;
+    ns: Float64Array;
+    phase: Float64Array;
+    cpu: Float64Array;
+    profiled: Float64Array;
+}
+
 interface Finding {
     rank: number;
     kind: string;
@@ -252,6 +270,10 @@ interface ProfileData extends CommonData {
         omitted: number;
     };
     timeline: TimelineColumns;
+    phases: Phase[];
+    intervals: IntervalColumns;
+    /** Each node's own weight in each phase. */
+    phased: { phase: Float64Array; node: Float64Array; weight: Float64Array };
     timed: Timing[];
     latencies: { function_id: number; from_ns: number; to_ns: number; calls: number }[];
     sources: Source[];
