@@ -2,6 +2,10 @@
 #include "binary/debug_file.h"
 #include "binary/module_private.h"
 
+#include <sys/mman.h>
+
+
+
 static void load_segments(Module *module)
 {
     const ElfFile *file = module->file;
@@ -51,9 +55,35 @@ Module *module_open_image(const void *image, size_t size, const char *name, GErr
     return module_new(elf_file_open_image(image, size, name, error), name, error);
 }
 
+Module *module_hold(Module *module)
+{
+    if (module)
+        module->holders++;
+    return module;
+}
+
+bool module_is_held(const Module *module)
+{
+    return module->holders > 0;
+}
+
+/* Where libelf could not map the file it has a copy, which is not aligned to a page, and so is left alone. */
+static void shed_pages(const ElfFile *file)
+{
+    if (file && !file->image)
+        madvise((void *)file->contents.bytes, file->contents.left, MADV_DONTNEED);
+}
+
+void module_shed(Module *module)
+{
+    g_clear_pointer(&module->rules, rule_cache_free);
+    shed_pages(module->file);
+    shed_pages(module->debug_file);
+}
+
 void module_free(Module *module)
 {
-    if (!module)
+    if (!module || module->holders-- > 0)
         return;
     g_clear_pointer(&module->variable_index, variable_index_free);
     g_clear_pointer(&module->source, source_index_free);
@@ -134,6 +164,14 @@ const Segment *module_segments(const Module *module, size_t *count)
 {
     *count = module->segments->len;
     return (const Segment *)module->segments->data;
+}
+
+size_t module_code_bytes(const Module *module)
+{
+    size_t bytes = 0;
+    EACH_ITEM (Segment, segment, module->segments)
+        bytes += segment->executable ? range_size(segment->addrs) : 0;
+    return bytes;
 }
 
 Reader module_reader(const Module *module, uint64_t addr)

@@ -35,11 +35,17 @@ typedef struct {
 Module *module_open(int fd, const char *path, GError **error);
 /* For an image that has no file, as the vdso. Copies the bytes. */
 Module *module_open_image(const void *image, size_t size, const char *name, GError **error);
+/* Each call of module_hold() needs one more of module_free(). Both take NULL. */
+Module *module_hold(Module *module);
+bool module_is_held(const Module *module);
 void module_free(Module *module);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
 
 /* Takes over a descriptor of the root folder that the path counts from, to look for a debug file there first. */
 void module_set_root(Module *module, int root_fd);
+
+/* Gives back the memory that is quickly filled again: the file's pages, and the unwind rules. */
+void module_shed(Module *module);
 
 const char *module_path(const Module *module);
 const char *module_name(const Module *module);     /* the path's last part */
@@ -53,6 +59,7 @@ bool module_has_section(Module *module, const char *name);
 bool module_has_text_relocations(Module *module);
 
 const Segment *module_segments(const Module *module, size_t *count);
+size_t module_code_bytes(const Module *module);
 /* The file's bytes at an address, and how many follow in that segment. NULL outside the file. */
 const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *available);
 /* The same for src/arch to read. A NULL module has no bytes. */

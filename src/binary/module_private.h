@@ -10,6 +10,7 @@ typedef struct SourceIndex SourceIndex;
 typedef struct VariableIndex VariableIndex;
 
 struct Module {
+    unsigned holders; /* beyond the first */
     char *path;
     char *name;
     ElfFile *file;

@@ -15,6 +15,7 @@ int command_record(int argc, char **argv);
 int command_probe(int argc, char **argv);
 int command_count(int argc, char **argv);
 int command_flow(int argc, char **argv);
+int command_watch(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_sql(int argc, char **argv);
 int command_html(int argc, char **argv);

@@ -17,6 +17,7 @@ static const Command commands[] = {
     {"probe", command_probe, "Count and time the calls of named functions"},
     {"count", command_count, "Count every call and basic block exactly, by calling context"},
     {"flow", command_flow, "Find the loops and calls that could run in parallel"},
+    {"watch", command_watch, "Follow a long run cheaply, by its phases; or send it to a collector"},
     {"report", command_report, "Show a profile"},
     {"html", command_html, "Make a page of it, with a flame graph"},
     {"metrics", command_metrics, "Describe a counted run: its mix, hotness, call sites and allocations"},

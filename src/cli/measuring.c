@@ -56,8 +56,10 @@ static void add_shared_options(GOptionContext *context, const MeasuringCommand *
          "PERCENT"},
         G_OPTION_ENTRY_NULL,
     };
+    g_autofree char *rate =
+        g_strdup_printf("Samples a second, as the budget allows (%.0f)", command->rate_hz ?: DEFAULT_RATE_HZ);
     const GOptionEntry sampling[] = {
-        {"rate", 0, 0, G_OPTION_ARG_FILENAME, &arguments->rate, "Samples a second, as the budget allows (997)", "HZ"},
+        {"rate", 0, 0, G_OPTION_ARG_FILENAME, &arguments->rate, g_intern_string(rate), "HZ"},
         {"sampler", 0, 0, G_OPTION_ARG_FILENAME, &arguments->sampler, "auto, perf or ptrace (auto)", "NAME"},
         G_OPTION_ENTRY_NULL,
     };
@@ -137,7 +139,6 @@ static bool settings_parse(Settings *settings, const Arguments *arguments, GErro
     static const char *const samplers[] = {
         [SAMPLER_AUTOMATIC] = "auto", [SAMPLER_PERF] = "perf", [SAMPLER_PTRACE] = "ptrace", NULL};
     int sampler;
-    settings->sampling.rate_hz = DEFAULT_RATE_HZ;
     if (!subject_parse(&settings->subject, arguments, error) ||
         !budget_parse(arguments->budget ?: "5%", &settings->budget, error) ||
         (arguments->rate && !rate_parse(arguments->rate, &settings->sampling.rate_hz, error)) ||
@@ -174,7 +175,7 @@ bool measuring_save(ProfileOutput *output, const char *path, const Draft *draft,
 static bool measure(const MeasuringCommand *command, void *own_options, Arguments *arguments, int *status,
                     GError **error)
 {
-    Settings settings;
+    Settings settings = {.sampling.rate_hz = command->rate_hz ?: DEFAULT_RATE_HZ};
     if (!settings_parse(&settings, arguments, error) || (command->check && !command->check(own_options, error)))
         return false;
     g_autoptr(Session) session = session_new(command->name, &settings.subject, settings.budget, error);
@@ -183,10 +184,11 @@ static bool measure(const MeasuringCommand *command, void *own_options, Argument
     session->is_exhaustive = command->is_exhaustive;
     if (arguments->allows_seccomp)
         target_trust_seccomp(session->target);
+    bool saves = !command->saves || command->saves(own_options, arguments->output != NULL);
     if (!arguments->output)
         arguments->output = g_strconcat(session->program, ".sonde", NULL);
-    g_autoptr(ProfileOutput) output = profile_output_open(arguments->output, error);
-    if (!output)
+    g_autoptr(ProfileOutput) output = saves ? profile_output_open(arguments->output, error) : NULL;
+    if (saves && !output)
         return false;
 
     let_go_of_inherited_descriptors();
@@ -197,7 +199,7 @@ static bool measure(const MeasuringCommand *command, void *own_options, Argument
         return false;
     session_finish(session);
     *status = session->has_failed ? EXIT_SONDE_FAILED : session->exit_status;
-    return measuring_save(output, arguments->output, session->draft, command->next_view ?: "--flat", error);
+    return !saves || measuring_save(output, arguments->output, session->draft, command->next_view ?: "--flat", error);
 }
 
 int measuring_run(const MeasuringCommand *command, const GOptionEntry *entries, void *own_options, char **argv)

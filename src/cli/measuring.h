@@ -17,6 +17,9 @@ typedef struct {
     /* Measures until the run is over, and then ends the visit. */
     bool (*measure)(Session *session, const RecordOptions *sampling, void *own_options, GError **error);
     const char *next_view; /* the option of sonde report to suggest; NULL for --flat */
+    double rate_hz;        /* unless --rate is given; 0 for DEFAULT_RATE_HZ */
+    /* Told whether -o was given, it says whether there is to be a profile. NULL if there always is. */
+    bool (*saves)(void *own_options, bool is_asked);
 } MeasuringCommand;
 
 /* `entries` describe the command's own options, and may be NULL. Returns sonde's exit status. */

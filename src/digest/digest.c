@@ -2,6 +2,7 @@
 
 #include "base/keys.h"
 #include "base/scoped.h"
+#include "profile/count_rows.h"
 
 /* Each table gives a row's index plus one. A sum is found by a key made of its first group of fields. */
 struct DigestIndex {
@@ -187,14 +188,30 @@ void digest_copy_stack(Digest *digest, const Digest *from, Key stack)
     }
 }
 
+void digest_copy_detail(Digest *digest, const Digest *from, DigestDetail detail, size_t most_frames)
+{
+    const DigestFrame *frame = digest_frame(from, detail.stack);
+    if (frame && digest->frames->len >= most_frames && !digest_frame(digest, detail.stack)) {
+        Key folded = digest_add_function(digest, (DigestFunction){.name = FOLDED_ROOT_NAME, .is_system = true});
+        Key root = digest_add_frame(digest, (DigestFrame){.function = folded});
+        digest_copy_function(digest, from, frame->function);
+        detail.stack = digest_add_frame(digest, (DigestFrame){.caller = root, .function = frame->function});
+    }
+    digest_copy_stack(digest, from, detail.stack);
+    digest_add_detail(digest, &detail);
+}
+
 void digest_merge(Digest *digest, const Digest *part)
+{
+    digest_merge_within(digest, part, SIZE_MAX);
+}
+
+void digest_merge_within(Digest *digest, const Digest *part, size_t most_frames)
 {
     EACH_ITEM (DigestUsage, usage, part->usages)
         digest_add_usage(digest, usage);
-    EACH_ITEM (DigestDetail, detail, part->details) {
-        digest_copy_stack(digest, part, detail->stack);
-        digest_add_detail(digest, detail);
-    }
+    EACH_ITEM (DigestDetail, detail, part->details)
+        digest_copy_detail(digest, part, *detail, most_frames);
     EACH_ITEM (DigestCalls, calls, part->calls) {
         digest_copy_function(digest, part, calls->function);
         digest_add_calls(digest, calls);

@@ -105,5 +105,10 @@ const DigestUsage *digest_usage(const Digest *digest, Key phase);
 void digest_copy_function(Digest *digest, const Digest *from, Key function);
 void digest_copy_stack(Digest *digest, const Digest *from, Key stack);
 
+/* Copies a detail with its stack. Past `most_frames`, a new stack is cut down to its innermost function under
+ * [folded]. */
+void digest_copy_detail(Digest *digest, const Digest *from, DigestDetail detail, size_t most_frames);
+
 /* Adds the other's sums, and what they refer to. */
 void digest_merge(Digest *digest, const Digest *part);
+void digest_merge_within(Digest *digest, const Digest *part, size_t most_frames);

@@ -12,6 +12,9 @@
 #define EARNED_SHARE 0.9
 #define CREDIT_KEPT_FOR_NEW_PHASES 2.0
 
+const char *const policy_names[] = {
+    [POLICY_PHASE] = "phase", [POLICY_PERIODIC] = "periodic", [POLICY_RANDOM] = "random", NULL};
+
 struct Watcher {
     WatcherOptions options;
     GRand *random;
@@ -33,11 +36,11 @@ static Key new_key(const Watcher *watcher)
 
 static void add_details(const Watcher *watcher, const Digest *detail, Key phase)
 {
-    EACH_ITEM (DigestDetail, row, detail->details) {
-        digest_copy_stack(watcher->digest, detail, row->stack);
-        digest_add_detail(watcher->digest, &(DigestDetail){phase, row->stack, phase == NO_PHASE ? 0 : row->bucket,
-                                                           row->samples, row->weight_ns});
-    }
+    EACH_ITEM (DigestDetail, row, detail->details)
+        digest_copy_detail(
+            watcher->digest, detail,
+            (DigestDetail){phase, row->stack, phase == NO_PHASE ? 0 : row->bucket, row->samples, row->weight_ns},
+            MOST_KEPT_FRAMES);
     if (watcher->listener)
         watcher->listener(phase, detail, watcher->listener_data);
 }

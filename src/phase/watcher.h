@@ -10,7 +10,13 @@ typedef enum {
     POLICY_RANDOM,
 } Policy;
 
+extern const char *const policy_names[]; /* ends with NULL */
+
 #define DEFAULT_DETAIL_SHARE 0.1
+
+enum {
+    MOST_KEPT_FRAMES = 50000 /* in a digest: about 5 MB */
+};
 
 typedef struct {
     Policy policy;

@@ -138,6 +138,7 @@ static void read_gauge(const Meter *meter, Gauge *gauge, Stretch stretch, double
     double timing_ns = probe->timing_cost_ns - gauge->timing_cost_ns;
     call_estimate_add_count(&gauge->estimate, stretch, probe->calls - gauge->estimate.counted,
                             probe->total_cost_ns - gauge->total_cost_ns);
+    gauge->cpu_ns += stretch.cpu_ns;
     gauge->total_cost_ns = probe->total_cost_ns;
     gauge->cost_ns = probe->cost_ns;
     gauge->timing_cost_ns = probe->timing_cost_ns;

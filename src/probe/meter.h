@@ -16,6 +16,7 @@ typedef struct {
     CallEstimate estimate;
     double cost_ns; /* observed and predicted, over the time for which it was in */
     double predicted_ns;
+    double cpu_ns;      /* of the program and of the probe, in that time */
     double watching_ns; /* its part of what waking for it has cost */
 
     bool is_in;

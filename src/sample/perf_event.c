@@ -73,7 +73,16 @@ int perf_open_news(PerfScope scope)
 {
     struct perf_event_attr attr = software_event(PERF_COUNT_SW_DUMMY);
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = true;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     return open_in_scope(attr, scope);
+}
+
+int64_t perf_news_cpu_ns(int fd)
+{
+    struct {
+        uint64_t count, running_ns;
+    } values;
+    return read(fd, &values, sizeof values) == sizeof values ? (int64_t)values.running_ns : 0;
 }
 
 int perf_open_ring_owner(int cpu)

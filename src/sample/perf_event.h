@@ -31,6 +31,8 @@ int perf_open_clock(const PerfClock *clock, PerfScope scope);
 
 /* Reports forks, execs, exits and new code. It is an event of its own, so that it goes on while the clock is off. */
 int perf_open_news(PerfScope scope);
+/* For how long the threads in its scope have run. */
+int64_t perf_news_cpu_ns(int fd);
 
 /* One that reports nothing, and only owns the ring that the others on its CPU write to. */
 int perf_open_ring_owner(int cpu);

@@ -10,6 +10,9 @@ enum {
     MOST_RING_BYTES = 1 << 23,
     LEAST_RING_BYTES = 1 << 16,
     MOST_BYTES_IN_ALL_RINGS = 1 << 27,
+    MOST_BYTES_IN_SMALL_RINGS = 1 << 22,
+    LEAST_SMALL_RING_BYTES = 1 << 19,
+    MOST_ALTERNATING_STACK_BYTES = 1 << 15,
     LEAST_SAMPLES_IN_RING = 8,
     DENSITY = 10,
     DENSE_SAMPLES_IN_RING = 256,
@@ -70,7 +73,9 @@ static bool open_largest_rings(PerfEvents *events, GError **error)
 {
     long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
     size_t ring_bytes = MOST_RING_BYTES;
-    while (ring_bytes * (size_t)cpu_count > MOST_BYTES_IN_ALL_RINGS && ring_bytes > LEAST_RING_BYTES)
+    size_t most_bytes = events->alternates ? MOST_BYTES_IN_SMALL_RINGS : MOST_BYTES_IN_ALL_RINGS;
+    size_t least_bytes = events->alternates ? LEAST_SMALL_RING_BYTES : LEAST_RING_BYTES;
+    while (ring_bytes * (size_t)cpu_count > most_bytes && ring_bytes > least_bytes)
         ring_bytes /= 2;
     for (; !open_rings(events, ring_bytes, cpu_count); ring_bytes /= 2) {
         if (errno != EPERM && errno != ENOMEM)
@@ -79,12 +84,22 @@ static bool open_largest_rings(PerfEvents *events, GError **error)
             return fail(error, SONDE_ERROR_FAILED, "perf events have no locked memory left; raise ulimit -l");
         close_rings(events);
     }
+    return true;
+}
+
+static void fit_clocks_to_rings(PerfEvents *events, const PerfClock *sparse_clock)
+{
+    size_t ring_bytes = g_array_index(events->cpus, PerfCpu, 0).ring.bytes;
     events->clock.stack_bytes = (uint32_t)MIN(ring_bytes / LEAST_SAMPLES_IN_RING, PERF_MAX_STACK_BYTES);
     events->dense_clock = events->clock;
+    if (sparse_clock) {
+        events->dense_clock.stack_bytes = MIN(events->clock.stack_bytes, MOST_ALTERNATING_STACK_BYTES);
+        events->clock = *sparse_clock;
+        return;
+    }
     events->dense_clock.period_ns =
         MAX(events->clock.period_ns / DENSITY, MIN(events->clock.period_ns, SHORTEST_PERIOD_NS));
     events->dense_clock.stack_bytes = (uint32_t)MAX(ring_bytes / DENSE_SAMPLES_IN_RING, LEAST_DENSE_STACK_BYTES);
-    return true;
 }
 
 static int running_clock(const PerfEvents *events, const EventSet *set)
@@ -127,11 +142,13 @@ static bool has_room(const PerfEvents *events, size_t threads, size_t most_sets)
            MIN(most_sets, descriptors.rlim_cur / 2 / descriptors_in_set);
 }
 
-bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, GError **error)
+bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, const PerfClock *sparse_clock,
+                      GError **error)
 {
     *events = (PerfEvents){
         .target = target,
         .clock = clock,
+        .alternates = sparse_clock != NULL,
         .cpus = g_array_new(FALSE, FALSE, sizeof(PerfCpu)),
         .sets = g_array_new(FALSE, FALSE, sizeof(EventSet)),
         .covered = g_hash_table_new(NULL, NULL),
@@ -139,6 +156,7 @@ bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, GErro
     };
     if (!open_largest_rings(events, error))
         return false;
+    fit_clocks_to_rings(events, sparse_clock);
     return target_is_attached(target) || cover(events, target_pid(target), true, true) ||
            fail_errno(error, "cannot open perf events for the command");
 }
@@ -177,6 +195,22 @@ void perf_events_note_heir(const PerfEvents *events, pid_t tid)
         g_hash_table_add(events->covered, GINT_TO_POINTER(tid));
 }
 
+void perf_events_note_end(const PerfEvents *events, pid_t tid)
+{
+    g_hash_table_remove(events->covered, GINT_TO_POINTER(tid));
+    g_hash_table_remove(events->noticed, GINT_TO_POINTER(tid));
+}
+
+bool perf_events_read_cpu_ns(const PerfEvents *events, int64_t *cpu_ns)
+{
+    if (events->sets->len > MAX(FEW_SETS, events->cpus->len))
+        return false;
+    *cpu_ns = 0;
+    EACH_ITEM (EventSet, set, events->sets)
+        *cpu_ns += perf_news_cpu_ns(set->news_fd);
+    return true;
+}
+
 /* One that is new since the last call may yet turn out to be an heir. */
 static bool needs_cover(const PerfEvents *events, const Thread *thread, bool is_first, bool are_few)
 {
@@ -198,14 +232,15 @@ void perf_events_extend(PerfEvents *events)
     size_t threads = 0;
     EACH_POINTER (Process, process, target_processes(events->target))
         threads += process->threads->len;
-    bool is_first = g_hash_table_size(events->noticed) == 0;
+    bool is_first = !events->has_looked;
+    events->has_looked |= threads > 0;
     bool are_few = has_room(events, threads, FEW_SETS);
     EACH_POINTER (Process, process, target_processes(events->target)) {
         EACH_ITEM (Thread, thread, process->threads) {
             if (!needs_cover(events, thread, is_first, are_few))
                 continue;
             if (has_room(events, 1, MOST_SETS))
-                cover(events, thread->tid, false, are_few);
+                cover(events, thread->tid, false, are_few || events->alternates);
             else
                 events->is_short_of_descriptors = true;
         }

@@ -22,13 +22,16 @@ typedef struct {
     GArray *sets;        /* one for each covered thread on each CPU */
     GHashTable *covered; /* the threads that have events, their own or inherited */
     GHashTable *noticed; /* those that don't, with their counts of slices */
+    bool alternates;     /* its usual clock is a sparse one, which copies next to nothing */
+    bool has_looked;     /* for threads to cover */
     bool is_paused;
     bool is_dense;
     bool is_short_of_descriptors;
 } PerfEvents;
 
-/* Clear it after a failure too. */
-bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, GError **error);
+/* Clear it after a failure too. With a `sparse_clock`, the other is the dense one, and the rings are small. */
+bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, const PerfClock *sparse_clock,
+                      GError **error);
 void perf_events_clear(PerfEvents *events);
 
 void perf_events_pause(PerfEvents *events, bool paused);
@@ -42,6 +45,10 @@ int64_t perf_events_ring_ns(const PerfEvents *events);
 
 /* For a thread whose start was reported, so that it has inherited them. */
 void perf_events_note_heir(const PerfEvents *events, pid_t tid);
+void perf_events_note_end(const PerfEvents *events, pid_t tid);
+
+/* False where there are too many events to read them all. */
+bool perf_events_read_cpu_ns(const PerfEvents *events, int64_t *cpu_ns);
 
 /* Gives events to the threads that need them. Call it after the rings have been read. */
 void perf_events_extend(PerfEvents *events);

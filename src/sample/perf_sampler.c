@@ -89,6 +89,12 @@ static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
         .syscall = NO_SYSCALL,
         .misses_kernel = perf->sampler.misses_kernel,
     };
+    if (setup->alternates) {
+        int64_t sparse_period_ns = perf->events.clock.period_ns;
+        sample.is_glimpse = (int64_t)record->period_ns == sparse_period_ns;
+        sample.is_early = !sample.is_glimpse &&
+                          brevity_is_younger(&perf->brevity, sample.tid, (int64_t)record->time_ns, sparse_period_ns);
+    }
     if (record->abi == PERF_SAMPLE_REGS_ABI_64) {
         sample.registers = cpu_registers_from_perf(record->registers);
         sample.activity = activity_of(record, &sample.registers, &perf->stack);
@@ -111,6 +117,7 @@ static void take_news(PerfSampler *perf, const struct perf_event_header *record)
         perf_events_note_heir(&perf->events, (pid_t)task->tid);
         brevity_note_start(&perf->brevity, (pid_t)task->tid, (int64_t)task->time_ns);
     } else if (record->type == PERF_RECORD_EXIT) {
+        perf_events_note_end(&perf->events, (pid_t)task->tid);
         brevity_note_end(&perf->brevity, (pid_t)task->tid, (int64_t)task->time_ns);
     } else if (record->type == PERF_RECORD_LOST) {
         perf->sampler.lost += ((const PerfLostRecord *)record)->lost;
@@ -127,7 +134,8 @@ static SamplingCost collect_sample_cost(PerfSampler *perf)
     double most_samples = burden_worst(samples, target_cpu_count(perf->sampler.setup.session->target));
     size_t mean_bytes = perf->copied_bytes / (size_t)fmax(samples.total, 1);
     perf->copied_bytes = 0;
-    return (SamplingCost){.predicted_ns = most_samples * perf_sample_cost_ns(&perf->support, USUAL_STACK_BYTES),
+    size_t usual_bytes = perf->events.alternates && !perf->events.is_dense ? GLIMPSE_BYTES : USUAL_STACK_BYTES;
+    return (SamplingCost){.predicted_ns = most_samples * perf_sample_cost_ns(&perf->support, usual_bytes),
                           .observed_ns = most_samples * perf_sample_cost_ns(&perf->support, mean_bytes)};
 }
 
@@ -135,7 +143,8 @@ static SamplingCost collect_sample_cost(PerfSampler *perf)
 static SamplingCost collect_cost(PerfSampler *perf, double elapsed_ns)
 {
     double switches = target_switches_per_ns(perf->sampler.setup.session->target) * elapsed_ns;
-    double clock_ns = switches * CLOCK_SWITCH_NS + perf->forks * CLOCK_START_NS;
+    bool has_timer = perf->events.is_dense || perf->events.clock.period_ns > 0;
+    double clock_ns = has_timer ? switches * CLOCK_SWITCH_NS + perf->forks * CLOCK_START_NS : 0;
     double copies_ns = perf->forks * perf->events.cpus->len * INHERITANCE_NS;
     perf->forks = 0;
     SamplingCost cost = collect_sample_cost(perf);
@@ -153,6 +162,8 @@ static void account_for_pauses(PerfSampler *perf, double elapsed_ns)
 
 static int64_t poll_period_ns(const PerfSampler *perf)
 {
+    if (perf->events.alternates)
+        return perf_events_ring_ns(&perf->events) / POLLS_IN_RING ?: SECONDS;
     bool is_crowded = !target_leaves_cpu_idle(perf->sampler.setup.session->target);
     int64_t period_ns = MAX(POLL_PERIOD_NS, LEAST_SAMPLES_IN_POLL * perf->events.clock.period_ns);
     return MIN(perf_events_ring_ns(&perf->events) / POLLS_IN_RING,
@@ -178,7 +189,8 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
         perf_ring_consume(&cpu->ring, cpu->read_to);
     if (!sampler->setup.session->wall_ns)
         perf_events_extend(&perf->events);
-    perf_events_set_dense(&perf->events, brevity_prevails(&perf->brevity, now_ns));
+    if (!sampler->setup.alternates)
+        perf_events_set_dense(&perf->events, brevity_prevails(&perf->brevity, now_ns));
     sampler->misses_threads = perf->events.is_short_of_descriptors;
     *due_ns = perf->polled_ns + poll_period_ns(perf);
     return collect_cost(perf, elapsed_ns);
@@ -188,6 +200,26 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
 static void perf_pause(Sampler *sampler, bool paused)
 {
     perf_events_pause(&((PerfSampler *)sampler)->events, paused);
+}
+
+static void perf_set_dense(Sampler *sampler, bool dense)
+{
+    perf_events_set_dense(&((PerfSampler *)sampler)->events, dense);
+}
+
+static bool perf_read_cpu_ns(Sampler *sampler, int64_t *cpu_ns)
+{
+    return perf_events_read_cpu_ns(&((PerfSampler *)sampler)->events, cpu_ns);
+}
+
+/* Its period differs from the dense one's, which is how their samples are told apart. */
+static PerfClock plan_sparse_clock(PerfSampler *perf)
+{
+    const SamplerSetup *setup = &perf->sampler.setup;
+    double affordable_hz = setup->sparse_allowance * SECONDS / perf_sample_cost_ns(&perf->support, GLIMPSE_BYTES);
+    double rate_hz = perf->sampler.sparse_rate_hz =
+        fmin(fmin(setup->sparse_rate_hz, affordable_hz), perf->sampler.rate_hz / 2);
+    return (PerfClock){rate_hz > 0 ? (int64_t)(SECONDS / rate_hz) : 0, GLIMPSE_BYTES, perf->support.sees_kernel};
 }
 
 static void perf_free(Sampler *sampler)
@@ -212,7 +244,7 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
     PerfSampler *perf = g_new(PerfSampler, 1);
     *perf = (PerfSampler){
         .sampler = {"perf", *setup, rate_hz, .misses_kernel = !support.sees_kernel, .poll = perf_poll, perf_pause,
-                    perf_free},
+                    perf_free, perf_set_dense, perf_read_cpu_ns},
         .support = support,
         .brevity = brevity_new((int64_t)(SECONDS / rate_hz)),
         .images = perf_images_new(setup->session->target),
@@ -221,7 +253,9 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
         .stack = stack_new(),
     };
     PerfClock clock = {.period_ns = perf->brevity.period_ns, .sees_kernel = support.sees_kernel};
-    if (!perf_events_open(&perf->events, setup->session->target, clock, error)) {
+    PerfClock sparse_clock = plan_sparse_clock(perf);
+    if (!perf_events_open(&perf->events, setup->session->target, clock, setup->alternates ? &sparse_clock : NULL,
+                          error)) {
         perf_free(&perf->sampler);
         return NULL;
     }

@@ -59,6 +59,7 @@ typedef struct {
     int64_t first_tick_ns;
     int64_t tick_ns;
     bool is_paused;
+    bool is_sparse;
     Stack stack;
     void *copy;
 } PtraceSampler;
@@ -188,6 +189,8 @@ static void walk(PtraceSampler *ptrace, const Candidate *candidate, Registers re
     Watched *watched = candidate->watched;
     Stack *stack = &ptrace->stack;
     process_walk_stack(candidate->process, stack, registers, &copy->reader);
+    if (ptrace->is_sparse)
+        return;
     bool ran_off_copy = !stack->is_whole && range_size(copy->addrs) == watched->copy_bytes &&
                         stack->root_sp - copy->addrs.start > watched->copy_bytes / 2;
     if (ran_off_copy)
@@ -198,7 +201,8 @@ static void walk(PtraceSampler *ptrace, const Candidate *candidate, Registers re
 static Sample describe_stop(const PtraceSampler *ptrace, const Candidate *candidate, const CpuState *cpu)
 {
     Watched *watched = candidate->watched;
-    Sample sample = {candidate->process->pid, candidate->thread.tid, .stack = &ptrace->stack,
+    Sample sample = {candidate->process->pid,     candidate->thread.tid,
+                     .stack = &ptrace->stack,     .is_glimpse = ptrace->is_sparse,
                      .syscall = cpu_syscall(cpu), .registers = call_program_registers(candidate->process, *cpu)};
     if (sample.syscall != NO_SYSCALL) {
         sample.activity = ACTIVITY_SYSCALL;
@@ -234,7 +238,8 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
     }
     Sample sample = describe_stop(ptrace, candidate, &tracee->cpu);
     uint64_t sp = sample.registers.value[REGISTER_SP];
-    StackCopy copy = stack_copy_take(candidate->thread.tid, sp, ptrace->copy, bytes_to_copy(watched, sp));
+    StackCopy copy = stack_copy_take(candidate->thread.tid, sp, ptrace->copy,
+                                     ptrace->is_sparse ? GLIMPSE_BYTES : bytes_to_copy(watched, sp));
     TaskTimes times = read_times(candidate);
     /* Before the release, after which the thread may take our CPU for a while. */
     double cost_ns = ptrace->wake_ns + (double)(clock_now_ns() - stopped_ns);
@@ -284,20 +289,44 @@ static SamplingCost ptrace_poll(Sampler *sampler, int64_t *due_ns)
     const Session *session = sampler->setup.session;
     int64_t now_ns = session_now_ns(session);
     double cost_ns = 0;
+    double rate_hz = ptrace->is_sparse ? sampler->setup.sparse_rate_hz : sampler->setup.rate_hz;
+    double allowance = ptrace->is_sparse ? sampler->setup.sparse_allowance : sampler->setup.allowance;
+    /* One that alternates is also polled between its ticks. */
+    if (rate_hz == 0 || (sampler->setup.alternates && now_ns < *due_ns)) {
+        *due_ns = rate_hz == 0 ? NEVER : *due_ns;
+        return (SamplingCost){0};
+    }
     if (!ptrace->is_paused && !session->wall_ns) {
         cost_ns = take_tick(ptrace);
         ptrace->tick_ns = now_ns;
         ptrace->tick_cost_ns += (cost_ns + sampler->own_cost_ns - ptrace->tick_cost_ns) / TICK_COST_MEMORY;
     }
-    double period_ns = fmax(SECONDS / sampler->setup.rate_hz, ptrace->tick_cost_ns / sampler->setup.allowance);
+    double period_ns = fmax(SECONDS / rate_hz, ptrace->tick_cost_ns / allowance);
     *due_ns = MAX(now_ns, *due_ns) + (int64_t)(period_ns * g_random_double_range(0.5, 1.5));
-    sampler->rate_hz = (double)ptrace->tick * SECONDS / (double)MAX(now_ns - ptrace->first_tick_ns, 1);
+    if (sampler->setup.alternates)
+        *(ptrace->is_sparse ? &sampler->sparse_rate_hz : &sampler->rate_hz) = SECONDS / period_ns;
+    else
+        sampler->rate_hz = (double)ptrace->tick * SECONDS / (double)MAX(now_ns - ptrace->first_tick_ns, 1);
     return (SamplingCost){.predicted_ns = cost_ns > 0 ? ptrace->wake_ns + USUAL_HOLD_NS : 0, .observed_ns = cost_ns};
 }
 
 static void ptrace_pause(Sampler *sampler, bool paused)
 {
     ((PtraceSampler *)sampler)->is_paused = paused;
+}
+
+/* No dense sample is to stand for time from before. */
+static void ptrace_set_dense(Sampler *sampler, bool dense)
+{
+    PtraceSampler *ptrace = (PtraceSampler *)sampler;
+    ptrace->is_sparse = !dense;
+    ptrace->tick_ns = session_now_ns(sampler->setup.session);
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, ptrace->watched);
+    for (Watched *watched; g_hash_table_iter_next(&threads, NULL, (void **)&watched);) {
+        watched->looked_ns = ptrace->tick_ns;
+        watched->carried_ns = 0;
+    }
 }
 
 static void ptrace_free(Sampler *sampler)
@@ -317,7 +346,9 @@ Sampler *ptrace_sampler_new(const SamplerSetup *setup, GError **error)
         return NULL;
     PtraceSampler *ptrace = g_new(PtraceSampler, 1);
     *ptrace = (PtraceSampler){
-        .sampler = {"ptrace", *setup, .poll = ptrace_poll, ptrace_pause, ptrace_free},
+        .sampler = {"ptrace", *setup, .sparse_rate_hz = setup->sparse_rate_hz, .poll = ptrace_poll, ptrace_pause,
+                    ptrace_free, ptrace_set_dense},
+        .is_sparse = setup->alternates,
         .wake_ns = stop->wake_ns,
         .tick_ns = setup->session->ledger.now_ns,
         .first_tick_ns = setup->session->ledger.now_ns,

@@ -39,20 +39,6 @@ struct Recorder {
     Census *census;
 };
 
-static Sampler *open_sampler(const SamplerSetup *setup, SamplerChoice choice, GError **error)
-{
-    if (choice != SAMPLER_AUTOMATIC)
-        return (choice == SAMPLER_PERF ? perf_sampler_new : ptrace_sampler_new)(setup, error);
-    g_autoptr(GError) no_perf = NULL;
-    g_autoptr(GError) no_ptrace = NULL;
-    Sampler *sampler = perf_sampler_new(setup, &no_perf) ?: ptrace_sampler_new(setup, &no_ptrace);
-    if (!sampler)
-        fail(error, SONDE_ERROR_FAILED, "cannot sample: %s. Also, %s", no_perf->message, no_ptrace->message);
-    else if (no_perf)
-        draft_set_text(setup->session->draft, "sampler_note", no_perf->message);
-    return sampler;
-}
-
 Recorder *recorder_new(Session *session, const RecordOptions *options, double budget_share, GError **error)
 {
     g_autoptr(Recorder) recorder = g_new(Recorder, 1);
@@ -63,8 +49,8 @@ Recorder *recorder_new(Session *session, const RecordOptions *options, double bu
     };
     double allowance = recorder->ledger.allowance * AIMED_SHARE_OF_ALLOWANCE;
     recorder->census = census_new(session, recorder->scribe, options->rate_hz, allowance * CENSUS_SHARE);
-    SamplerSetup setup = {session, options->rate_hz, allowance, scribe_take_running, recorder->scribe};
-    recorder->sampler = open_sampler(&setup, options->sampler, error);
+    SamplerSetup setup = {session, options->rate_hz, allowance, scribe_take_running, .sink_data = recorder->scribe};
+    recorder->sampler = sampler_open(&setup, options->sampler, error);
     recorder->may_change_sampler = options->sampler == SAMPLER_AUTOMATIC;
     return recorder->sampler ? g_steal_pointer(&recorder) : NULL;
 }
@@ -132,16 +118,8 @@ static void note_pause(Recorder *recorder, bool is_paused)
 static void change_to_ptrace(Recorder *recorder, const char *reason)
 {
     recorder->may_change_sampler = false;
-    Sampler *ptrace = ptrace_sampler_new(&recorder->sampler->setup, NULL);
-    if (!ptrace)
-        return;
-    ptrace->lost = recorder->sampler->lost;
-    recorder->sampler->free(recorder->sampler);
-    recorder->sampler = ptrace;
-    note_pause(recorder, false);
-    g_autofree char *note = g_strdup_printf("perf events were given up after %s: %s",
-                                            text_duration((double)recorder->ledger.now_ns).text, reason);
-    draft_set_text(recorder->session->draft, "sampler_note", note);
+    if (sampler_change_to_ptrace(&recorder->sampler, reason))
+        note_pause(recorder, false);
 }
 
 static int64_t time_to_recover_ns(const Ledger *ledger)

@@ -5,12 +5,6 @@
 #include "sample/scribe.h"
 #include "session/session.h"
 
-typedef enum {
-    SAMPLER_AUTOMATIC, /* perf, or ptrace where that is denied */
-    SAMPLER_PERF,
-    SAMPLER_PTRACE,
-} SamplerChoice;
-
 /* A prime, so that it doesn't fall in step with work that comes round on a timer. */
 #define DEFAULT_RATE_HZ 997.0
 #define MOST_RATE_HZ 20000.0

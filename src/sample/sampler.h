@@ -23,7 +23,13 @@ typedef struct {
     long result;  /* of the call, if it has one yet; otherwise 0 */
     Registers registers;
     bool misses_kernel; /* so the thread's samples add up to less than its CPU time */
+    bool is_glimpse;    /* a sparse sample: its stack has only the frames within GLIMPSE_BYTES */
+    bool is_early;      /* a dense one, from before the sparse clock would first have fired in this thread */
 } Sample;
+
+enum {
+    GLIMPSE_BYTES = 512
+};
 
 typedef void SampleSink(const Sample *sample, void *data);
 
@@ -33,6 +39,11 @@ typedef struct {
     double allowance; /* the share of a thread's time that samples may take */
     SampleSink *sink;
     void *sink_data;
+
+    /* For one that starts sparse, and keeps to the rate and the allowance above only while it is set dense. */
+    bool alternates;
+    double sparse_rate_hz; /* at most; may be 0 */
+    double sparse_allowance;
 } SamplerSetup;
 
 /* To the most burdened thread. The prediction takes each sample to be a usual one. */
@@ -47,6 +58,7 @@ struct Sampler {
     const char *name;
     SamplerSetup setup;
     double rate_hz; /* as the allowance permits */
+    double sparse_rate_hz;
     uint64_t lost;
     bool misses_kernel;
     bool misses_threads; /* it has run out of descriptors for them */
@@ -58,8 +70,23 @@ struct Sampler {
     /* While paused it costs the target nothing. The samples that follow stand for the time that was missed. */
     void (*pause)(Sampler *sampler, bool paused);
     void (*free)(Sampler *sampler);
+
+    /* These two are for one that alternates. The second, which may be NULL, gives the target's CPU time so far, that of
+     * threads which have ended included, if it has a cheap way to know. */
+    void (*set_dense)(Sampler *sampler, bool dense);
+    bool (*read_cpu_ns)(Sampler *sampler, int64_t *cpu_ns);
 };
+
+typedef enum {
+    SAMPLER_AUTOMATIC, /* perf, or ptrace where that is denied */
+    SAMPLER_PERF,
+    SAMPLER_PTRACE,
+} SamplerChoice;
 
 /* Open one before the target starts. An error names the cause and the fix. */
 Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error);
 Sampler *ptrace_sampler_new(const SamplerSetup *setup, GError **error);
+Sampler *sampler_open(const SamplerSetup *setup, SamplerChoice choice, GError **error);
+
+/* Replaces it with a ptrace sampler if there can be one, and notes the reason in the draft. */
+bool sampler_change_to_ptrace(Sampler **sampler, const char *reason);

@@ -4,8 +4,6 @@
 #include "base/scoped.h"
 #include "profile/draft_rows.h"
 
-#define GENERATED_MODULE "[jit]"
-
 static const char *const stand_in_names[STAND_IN_COUNT] = {"[truncated]", "[unknown]", "[kernel]", "[unsampled]",
                                                            FOLDED_ROOT_NAME};
 
@@ -168,6 +166,17 @@ static uint64_t call_addr_before(const Function *function, uint64_t return_addr)
     return return_addr - instruction_call_length_before(bytes + (return_addr - part.start), return_addr - part.start);
 }
 
+int32_t frame_offset(const Frame *frame, const Function *function)
+{
+    return (int32_t)((frame->is_return ? call_addr_before(function, frame->addr) : frame->addr) -
+                     function_entry(function));
+}
+
+const char *stand_in_name(StandIn which)
+{
+    return stand_in_names[which];
+}
+
 FunctionId catalog_unbounded_code_id(Catalog *catalog, const Module *module)
 {
     FunctionId id = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->function_ids, module));
@@ -193,8 +202,7 @@ static Place find_place(Catalog *catalog, const Frame *frame)
     const Function *function = frame->module ? module_function_at(frame->module, frame->addr - frame->is_return) : NULL;
     if (!function)
         return (Place){.function = unknown_code_of(catalog, frame->module)};
-    uint64_t addr = frame->is_return ? call_addr_before(function, frame->addr) : frame->addr;
-    return (Place){catalog_function_id(catalog, function), (int32_t)(addr - function_entry(function))};
+    return (Place){catalog_function_id(catalog, function), frame_offset(frame, function)};
 }
 
 Place catalog_place(Catalog *catalog, const Frame *frame)

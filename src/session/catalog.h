@@ -27,6 +27,12 @@ typedef enum {
 bool function_is_system(const Function *function);
 bool module_is_system(const Module *module);
 
+/* Of the instruction that a frame of this function is in: for a return address, the call before it. */
+int32_t frame_offset(const Frame *frame, const Function *function);
+
+const char *stand_in_name(StandIn which);
+#define GENERATED_MODULE "[jit]"
+
 /* The draft may hold functions already, whose binaries are then not at hand. */
 Catalog *catalog_new(Draft *draft);
 void catalog_free(Catalog *catalog);

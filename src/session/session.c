@@ -227,8 +227,9 @@ void session_show_progress(Session *session, const char *format, ...)
 static void add_modules(const Session *session)
 {
     const ModuleCache *cache = target_modules(session->target);
-    EACH_POINTER (Module, module, module_cache_modules(cache))
-        catalog_module_id(session->catalog, module);
+    if (!session->is_rebuilt)
+        EACH_POINTER (Module, module, module_cache_modules(cache))
+            catalog_module_id(session->catalog, module);
     GHashTableIter failures;
     g_hash_table_iter_init(&failures, module_cache_failures(cache));
     for (void *path, *reason; g_hash_table_iter_next(&failures, &path, &reason);)

@@ -23,6 +23,7 @@ typedef struct {
     char *program; /* its base name */
     double budget;
     bool is_exhaustive; /* the cost is neither bounded nor known */
+    bool is_rebuilt;    /* its draft gets its modules and functions from a digest, and not from the catalog */
     bool has_failed;    /* it ended a process; the profile is still saved, and says why */
     int64_t duration_ns;
     Ledger ledger;

@@ -144,14 +144,8 @@ static void reword_all(Job *job)
     drop_note_of_missing_names(job);
 }
 
-bool symbolize_draft(Draft *draft, char *const *folders, Symbolized *result, GError **error)
+void symbolize_from_modules(Draft *draft, GHashTable *found, Symbolized *result)
 {
-    g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)module_free);
-    EACH_ITEM (ModuleRow, module, draft->modules)
-        if (module->build_id)
-            g_hash_table_insert(found, (void *)module->build_id, NULL);
-    if (!debug_dirs_search(folders, found, error))
-        return false;
     *result = (Symbolized){.lacking = g_ptr_array_new()};
     g_autoptr(Catalog) catalog = catalog_new(draft);
     Job job = {draft, catalog, found, .result = result};
@@ -170,5 +164,16 @@ bool symbolize_draft(Draft *draft, char *const *folders, Symbolized *result, GEr
     result->places += block_lines_add(draft, file_of_function, &job);
     reword_all(&job);
     phases_label(draft);
+}
+
+bool symbolize_draft(Draft *draft, char *const *folders, Symbolized *result, GError **error)
+{
+    g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)module_free);
+    EACH_ITEM (ModuleRow, module, draft->modules)
+        if (module->build_id)
+            g_hash_table_insert(found, (void *)module->build_id, NULL);
+    if (!debug_dirs_search(folders, found, error))
+        return false;
+    symbolize_from_modules(draft, found, result);
     return true;
 }

@@ -11,3 +11,6 @@ typedef struct {
 } Symbolized;
 
 bool symbolize_draft(Draft *draft, char *const *folders, Symbolized *result, GError **error);
+
+/* The same from modules that are open already, by their build ids. */
+void symbolize_from_modules(Draft *draft, GHashTable *found, Symbolized *result);

@@ -4,17 +4,25 @@
 
 #include <sys/sysmacros.h>
 
+static void mapping_clear(void *mapping)
+{
+    module_free(((Mapping *)mapping)->module);
+}
+
 AddressSpace *address_space_new(void)
 {
     AddressSpace *space = g_new(AddressSpace, 1);
     space->mappings = g_array_new(FALSE, FALSE, sizeof(Mapping));
+    g_array_set_clear_func(space->mappings, mapping_clear);
     return space;
 }
 
 AddressSpace *address_space_copy(const AddressSpace *space)
 {
-    AddressSpace *copy = g_new(AddressSpace, 1);
-    copy->mappings = g_array_copy(space->mappings);
+    AddressSpace *copy = address_space_new();
+    g_array_append_vals(copy->mappings, space->mappings->data, space->mappings->len);
+    EACH_ITEM (Mapping, mapping, copy->mappings)
+        module_hold(mapping->module);
     return copy;
 }
 
@@ -60,8 +68,10 @@ uint64_t address_space_digest(const AddressSpace *space)
 static void insert(AddressSpace *space, Mapping mapping, Range addrs)
 {
     mapping.addrs = addrs;
-    if (addrs.start < addrs.end)
-        g_array_insert_val(space->mappings, first_ending_above(space, addrs.start), mapping);
+    if (addrs.start >= addrs.end)
+        return;
+    module_hold(mapping.module);
+    g_array_insert_val(space->mappings, first_ending_above(space, addrs.start), mapping);
 }
 
 static void unmap(AddressSpace *space, Range addrs)

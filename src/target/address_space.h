@@ -6,7 +6,7 @@
 /* An executable stretch of memory. */
 typedef struct {
     Range addrs;
-    Module *module;    /* NULL for generated code */
+    Module *module;    /* NULL for generated code; the space holds it */
     uint64_t bias;     /* a runtime address less its module address */
     bool is_patchable; /* private and not writable, so that only sonde changes it and only this process sees that */
 } Mapping;

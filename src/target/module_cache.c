@@ -130,3 +130,17 @@ GHashTable *module_cache_failures(const ModuleCache *cache)
 {
     return cache->failures;
 }
+
+static gboolean is_unheld(G_GNUC_UNUSED void *identity, void *module, G_GNUC_UNUSED void *data)
+{
+    return !module || !module_is_held(module);
+}
+
+void module_cache_sweep(ModuleCache *cache)
+{
+    g_hash_table_foreach_remove(cache->by_identity, is_unheld, NULL);
+    g_hash_table_remove_all(cache->failures);
+    for (guint i = cache->modules->len; i-- > 0;)
+        if (!module_is_held(g_ptr_array_index(cache->modules, i)))
+            g_ptr_array_remove_index(cache->modules, i);
+}

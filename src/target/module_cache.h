@@ -24,3 +24,6 @@ Module *module_cache_get(ModuleCache *cache, pid_t pid, const MappedFile *file);
 const GPtrArray *module_cache_modules(const ModuleCache *cache);
 /* Why each file could not be opened, or only in part, by path. */
 GHashTable *module_cache_failures(const ModuleCache *cache);
+
+/* For a long stay: forgets the failures, and the modules that nothing holds. */
+void module_cache_sweep(ModuleCache *cache);

@@ -239,8 +239,9 @@ void survey_note_first_sleepers(Target *target)
 void target_survey(Target *target)
 {
     int64_t now_ns = clock_now_ns();
-    if (now_ns < target->next_survey_ns)
+    if (now_ns < MAX(target->next_survey_ns, target->surveyed_ns + target->patience_ns))
         return;
+    target->surveyed_ns = now_ns;
     long newest_pid = target->load.newest_pid;
     load_read(&target->load);
     int64_t rest_ns = CROWDED_SURVEY_REST_NS + target->processes->len * CROWDED_REST_PER_PROCESS_NS;

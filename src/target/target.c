@@ -16,6 +16,32 @@
 #define LEFTOVER_POLL_US 1000
 #define LARGE_CODE_BYTES (8 << 20)
 
+enum {
+    MOST_RECENT_IDS = 16384
+};
+
+static Seen seen_new(void)
+{
+    return (Seen){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), 0};
+}
+
+static void seen_clear(const Seen *seen)
+{
+    g_hash_table_unref(seen->recent);
+    g_hash_table_unref(seen->older);
+}
+
+static void seen_note(Seen *seen, pid_t id)
+{
+    void *key = GINT_TO_POINTER(id);
+    seen->count += g_hash_table_add(seen->recent, key) && !g_hash_table_contains(seen->older, key);
+    if (g_hash_table_size(seen->recent) < MOST_RECENT_IDS)
+        return;
+    g_hash_table_unref(seen->older);
+    seen->older = seen->recent;
+    seen->recent = g_hash_table_new(NULL, NULL);
+}
+
 static Target *target_new(void)
 {
     Target *target = g_new(Target, 1);
@@ -24,8 +50,8 @@ static Target *target_new(void)
         .modules = module_cache_new(),
         .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref),
         .dropped = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref),
-        .seen_pids = g_hash_table_new(NULL, NULL),
-        .seen_tids = g_hash_table_new(NULL, NULL),
+        .seen_pids = seen_new(),
+        .seen_tids = seen_new(),
         .slices_read_ns = clock_now_ns(),
         .load = load_open(),
     };
@@ -86,22 +112,12 @@ static bool check_unshared(const Target *target, GError **error)
     return true;
 }
 
-static size_t code_bytes(const Module *module)
-{
-    size_t count;
-    const Segment *segments = module_segments(module, &count);
-    size_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += segments[i].executable ? range_size(segments[i].addrs) : 0;
-    return bytes;
-}
-
 /* Later they would be read in one go, at the first sample. */
 static void read_large_modules(const Target *target)
 {
     process_refresh_map(g_ptr_array_index(target->processes, 0));
     EACH_POINTER (Module, module, module_cache_modules(target->modules))
-        if (code_bytes(module) >= LARGE_CODE_BYTES)
+        if (module_code_bytes(module) >= LARGE_CODE_BYTES)
             module_functions(module, &(size_t){0});
 }
 
@@ -147,8 +163,8 @@ void target_free(Target *target)
     g_ptr_array_unref(target->processes);
     g_ptr_array_unref(target->dropped);
     module_cache_free(target->modules);
-    g_hash_table_unref(target->seen_pids);
-    g_hash_table_unref(target->seen_tids);
+    seen_clear(&target->seen_pids);
+    seen_clear(&target->seen_tids);
     load_clear(&target->load);
     g_free(target);
 }
@@ -225,16 +241,27 @@ unsigned target_cpu_count(const Target *target)
 
 void target_note_thread(Target *target, pid_t pid, pid_t tid)
 {
-    g_hash_table_add(target->seen_pids, GINT_TO_POINTER(pid));
-    g_hash_table_add(target->seen_tids, GINT_TO_POINTER(tid));
+    seen_note(&target->seen_pids, pid);
+    seen_note(&target->seen_tids, tid);
 }
 
 TargetUsage target_usage(const Target *target)
 {
     TargetUsage usage = target->usage;
-    usage.processes = g_hash_table_size(target->seen_pids);
-    usage.threads = g_hash_table_size(target->seen_tids);
+    usage.processes = target->seen_pids.count;
+    usage.threads = target->seen_tids.count;
     return usage;
+}
+
+int64_t target_read_cpu_ns(const Target *target)
+{
+    TargetUsage usage = survey_add_up_usage(target);
+    return usage.user_ns + usage.system_ns;
+}
+
+void target_set_patience(Target *target, int64_t patience_ns)
+{
+    target->patience_ns = patience_ns;
 }
 
 bool target_start(Target *target, GError **error)
@@ -263,7 +290,8 @@ bool target_sleep(Target *target, int64_t deadline_ns, int fd)
     int signal_fd = target->launch ? target->launch->signal_fd : target->attachment->signal_fd;
     struct pollfd fds[] = {{.fd = signal_fd, .events = POLLIN}, {.fd = fd, .events = POLLIN}};
     int64_t sleep_ns = MAX(MIN(deadline_ns, service_ns) - clock_now_ns(), 0);
-    struct timespec timeout = timespec_from_ns(target->launch ? sleep_ns : MIN(sleep_ns, LONGEST_ATTACHED_SLEEP_NS));
+    struct timespec timeout =
+        timespec_from_ns(target->launch || target->patience_ns ? sleep_ns : MIN(sleep_ns, LONGEST_ATTACHED_SLEEP_NS));
     if (ppoll(fds, G_N_ELEMENTS(fds), &timeout, NULL) <= 0 || !fds[0].revents)
         return true;
     if (target->launch)

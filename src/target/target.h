@@ -40,6 +40,9 @@ ModuleCache *target_modules(const Target *target);
 /* Looks for processes and threads that have come or gone, as often as that is cheap; or at once. */
 void target_survey(Target *target);
 void target_survey_now(Target *target);
+/* For a long stay: surveys come no oftener than this, and the end of an attached process may go unseen for a whole
+ * sleep. 0 undoes that. */
+void target_set_patience(Target *target, int64_t patience_ns);
 /* The live processes as of the last survey, and how often that set has changed. */
 const GPtrArray *target_processes(const Target *target);
 unsigned target_changes(const Target *target);
@@ -84,3 +87,5 @@ typedef struct {
 void target_note_thread(Target *target, pid_t pid, pid_t tid);
 /* For a launch, time is that of the processes that have ended; processes and threads are those that were seen. */
 TargetUsage target_usage(const Target *target);
+/* The CPU time of the live processes and of the children that they have waited for, in the kernel's steps of 10 ms. */
+int64_t target_read_cpu_ns(const Target *target);

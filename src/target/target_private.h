@@ -6,6 +6,13 @@
 #include "target/load.h"
 #include "target/target.h"
 
+/* Counts distinct ids in bounded memory: one is forgotten once thousands of others have come since it was last noted.
+ */
+typedef struct {
+    GHashTable *recent, *older;
+    unsigned count;
+} Seen;
+
 struct Target {
     Launch *launch; /* one of these two is NULL */
     Attachment *attachment;
@@ -17,8 +24,10 @@ struct Target {
     GPtrArray *dropped; /* since the last listing: their pids may live on in new images */
     unsigned changes;
     unsigned listings;
-    GHashTable *seen_pids;
-    GHashTable *seen_tids;
+    Seen seen_pids;
+    Seen seen_tids;
+    int64_t patience_ns;
+    int64_t surveyed_ns;
     TargetUsage usage;
     TargetUsage earlier_usage; /* from before the attach */
     TargetEnd end;

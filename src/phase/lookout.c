@@ -1,0 +1,269 @@
+#include "phase/lookout.h"
+
+#include "base/scoped.h"
+#include "phase/gatherer.h"
+#include "phase/namer.h"
+
+#include <malloc.h>
+
+/* A little under ten, so that the rate is no round number to fall in step with. */
+#define SPARSE_SAMPLES_IN_INTERVAL 9.7
+#define MOST_SPARSE_COST 0.004
+#define SPARSE_SHARE_OF_ALLOWANCE 0.3
+/* An interval of detail spends this much of the ledger's savings, on top of what it earns. */
+#define SAVINGS_FOR_DETAIL_NS (4.0 * MILLISECONDS)
+#define TOLERATED_DEBT_NS (4.0 * MILLISECONDS)
+
+/* Perf's clock costs something at every switch of threads, however seldom it fires. */
+#define MOST_UPKEEP 0.01
+#define MOST_EXCESS_UPKEEP_NS (20.0 * MILLISECONDS)
+
+#define LONGEST_NAP_NS (1200 * MILLISECONDS)
+#define PERF_PATIENCE_NS (500 * MILLISECONDS)
+#define PTRACE_PATIENCE_NS (40 * MILLISECONDS) /* it samples only the processes that a survey has seen */
+
+enum {
+    LEAST_CPU_DIVISOR = 5,     /* an interval lasts until the program has run for this part of its length */
+    IDLE_CPU_DIVISOR = 100,    /* it is idle while it runs for less than this part of the time */
+    LONGEST_DENSE_STRETCH = 5, /* in intervals */
+    MOST_MODULES = 256,
+    ROOMY_KILOBYTES = 24 << 10,
+};
+
+struct Lookout {
+    Session *session;
+    int64_t interval_ns;
+    Sampler *sampler;
+    bool may_change_sampler;
+    bool is_dense, is_paused, is_idle;
+    double excess_upkeep_ns;
+    int64_t poll_due_ns, polled_ns;
+    int64_t check_due_ns, checked_ns, nap_ns;
+    int64_t cpu_reading_ns;
+    bool is_cpu_from_sampler;
+    int64_t cpu_ns; /* in this interval */
+    Namer *namer;
+    Gatherer gatherer;
+    uint64_t sparse_samples, stacks, whole_stacks;
+};
+
+static void take_sample(const Sample *sample, void *data)
+{
+    Lookout *lookout = data;
+    Digest *detail = sample->is_glimpse ? NULL : lookout->gatherer.interval.detail;
+    /* That time is in the ledger. */
+    if (sample->stack && sample->stack->is_in_overhead)
+        return;
+    gatherer_add(&lookout->gatherer, sample->time_ns, sample->weight_ns, namer_bucket(lookout->namer, sample),
+                 detail ? namer_add_stack(lookout->namer, detail, sample) : 0);
+    lookout->sparse_samples += sample->is_glimpse;
+    lookout->stacks += detail != NULL;
+    lookout->whole_stacks += detail && (!sample->stack || sample->stack->is_whole);
+}
+
+static bool is_perf(const Lookout *lookout)
+{
+    return lookout->sampler->read_cpu_ns != NULL;
+}
+
+Lookout *lookout_new(Session *session, const LookoutOptions *options, GError **error)
+{
+    g_autoptr(Lookout) lookout = g_new(Lookout, 1);
+    *lookout =
+        (Lookout){session, options->interval_ns, .may_change_sampler = options->dense.sampler == SAMPLER_AUTOMATIC,
+                  .namer = namer_new(session->target, options->keeps_offsets)};
+    double allowance = ledger_open(session->budget, 0).allowance;
+    SamplerSetup setup = {
+        .session = session,
+        .rate_hz = options->dense.rate_hz,
+        .allowance = allowance + fmin(SAVINGS_FOR_DETAIL_NS / (double)options->interval_ns, 2 * allowance),
+        .sink = take_sample,
+        .sink_data = lookout,
+        .alternates = true,
+        .sparse_rate_hz =
+            options->takes_sparse_samples * SPARSE_SAMPLES_IN_INTERVAL * SECONDS / (double)options->interval_ns,
+        .sparse_allowance = fmin(allowance * SPARSE_SHARE_OF_ALLOWANCE,
+                                 MOST_SPARSE_COST * fmax(100.0 * MILLISECONDS / (double)options->interval_ns, 1)),
+    };
+    lookout->sampler = sampler_open(&setup, options->dense.sampler, error);
+    return lookout->sampler ? g_steal_pointer(&lookout) : NULL;
+}
+
+void lookout_free(Lookout *lookout)
+{
+    if (lookout->sampler)
+        lookout->sampler->free(lookout->sampler);
+    interval_clear(&lookout->gatherer.interval);
+    namer_free(lookout->namer);
+    g_free(lookout);
+}
+
+static void set_dense(Lookout *lookout, bool dense)
+{
+    if (dense == lookout->is_dense)
+        return;
+    lookout->is_dense = dense;
+    lookout->sampler->set_dense(lookout->sampler, dense);
+    lookout->poll_due_ns = dense ? session_now_ns(lookout->session) + MILLISECONDS / 2 : 0;
+}
+
+static bool can_afford_detail(const Lookout *lookout)
+{
+    const Ledger *ledger = &lookout->session->ledger;
+    double needed_ns = (lookout->sampler->setup.allowance - ledger->allowance) * (double)lookout->interval_ns;
+    return lookout->session->budget == BUDGET_NONE || ledger->balance_ns >= needed_ns;
+}
+
+void lookout_begin_interval(Lookout *lookout, bool wants_detail)
+{
+    int64_t now_ns = session_now_ns(lookout->session);
+    const Sampler *sampler = lookout->sampler;
+    lookout->gatherer.sparse_period_ns =
+        sampler->sparse_rate_hz > 0 ? (int64_t)(SECONDS / sampler->sparse_rate_hz) : lookout->interval_ns;
+    set_dense(lookout, wants_detail && !lookout->is_idle && can_afford_detail(lookout));
+    gatherer_begin(&lookout->gatherer, now_ns, lookout->interval_ns, lookout->is_dense);
+    lookout->cpu_ns = 0;
+    lookout->check_due_ns = now_ns + MAX(lookout->nap_ns, lookout->interval_ns);
+    target_set_patience(lookout->session->target, is_perf(lookout) ? PERF_PATIENCE_NS : PTRACE_PATIENCE_NS);
+}
+
+static const char *reason_to_give_up_perf(const Lookout *lookout)
+{
+    if (lookout->excess_upkeep_ns > MOST_EXCESS_UPKEEP_NS)
+        return "the program switches or starts threads so often that they cost more than stops";
+    return lookout->sampler->misses_threads ? "the program has more busy threads than there are descriptors for" : NULL;
+}
+
+static void keep_to_budget(Lookout *lookout)
+{
+    const char *reason = lookout->may_change_sampler ? reason_to_give_up_perf(lookout) : NULL;
+    lookout->may_change_sampler &= !reason;
+    if (reason && sampler_change_to_ptrace(&lookout->sampler, reason)) {
+        lookout->is_dense = lookout->is_paused = false;
+        lookout->poll_due_ns = 0;
+    }
+    bool is_in_debt = lookout->session->ledger.balance_ns < (lookout->is_paused ? 0 : -TOLERATED_DEBT_NS);
+    bool pauses = is_in_debt && !lookout->is_dense;
+    if (is_in_debt)
+        set_dense(lookout, false);
+    if (pauses != lookout->is_paused)
+        lookout->sampler->pause(lookout->sampler, lookout->is_paused = pauses);
+}
+
+static void poll_and_charge(Lookout *lookout)
+{
+    Session *session = lookout->session;
+    Sampler *sampler = lookout->sampler;
+    double spent_ns = session->ledger.base_spent_ns;
+    SamplingCost cost = sampler->poll(sampler, &lookout->poll_due_ns);
+    ledger_predict(&session->ledger, cost.predicted_ns);
+    ledger_charge(&session->ledger, COST_BASE, cost.observed_ns);
+    session_settle(session);
+    sampler->own_cost_ns = session->ledger.base_spent_ns - spent_ns - cost.observed_ns;
+    double allowed_ns =
+        fmin(MOST_UPKEEP, session->ledger.allowance / 2) * (double)(session->ledger.now_ns - lookout->polled_ns);
+    lookout->excess_upkeep_ns = fmax(lookout->excess_upkeep_ns + cost.upkeep_ns - allowed_ns, 0);
+    lookout->polled_ns = session->ledger.now_ns;
+    keep_to_budget(lookout);
+}
+
+/* The two sources count from different moments, so the first reading of either gives nothing. */
+static int64_t take_cpu_ns(Lookout *lookout)
+{
+    int64_t reading_ns;
+    bool is_from_sampler = is_perf(lookout) && lookout->sampler->read_cpu_ns(lookout->sampler, &reading_ns);
+    if (!is_from_sampler)
+        reading_ns = target_read_cpu_ns(lookout->session->target);
+    bool is_comparable = lookout->checked_ns ? is_from_sampler == lookout->is_cpu_from_sampler
+                                             : is_from_sampler || !target_is_attached(lookout->session->target);
+    int64_t cpu_ns = is_comparable ? reading_ns - lookout->cpu_reading_ns : -1;
+    lookout->cpu_reading_ns = reading_ns;
+    lookout->is_cpu_from_sampler = is_from_sampler;
+    /* A process that ends unawaited takes its time with it. */
+    return cpu_ns >= 0 ? cpu_ns : MAX(lookout->gatherer.sampled_ns - lookout->cpu_ns, 0);
+}
+
+static bool check_interval(Lookout *lookout, int64_t now_ns)
+{
+    int64_t cpu_ns = take_cpu_ns(lookout);
+    lookout->cpu_ns += cpu_ns;
+    lookout->is_idle = cpu_ns < (now_ns - lookout->checked_ns) / IDLE_CPU_DIVISOR;
+    lookout->checked_ns = now_ns;
+    lookout->nap_ns = lookout->is_idle ? MIN(3 * MAX(lookout->nap_ns, lookout->interval_ns), LONGEST_NAP_NS) : 0;
+    lookout->check_due_ns = now_ns + MAX(lookout->nap_ns, lookout->interval_ns);
+    if (lookout->is_idle ||
+        now_ns - lookout->gatherer.interval.start_ns >= LONGEST_DENSE_STRETCH * lookout->interval_ns)
+        set_dense(lookout, false);
+    return lookout->cpu_ns >= lookout->interval_ns / LEAST_CPU_DIVISOR;
+}
+
+bool lookout_step(Lookout *lookout)
+{
+    int64_t now_ns = session_now_ns(lookout->session);
+    bool is_over = lookout->session->wall_ns > 0;
+    if (now_ns < lookout_due_ns(lookout) && !is_over)
+        return false;
+    poll_and_charge(lookout);
+    return ((now_ns >= lookout->check_due_ns || is_over) && check_interval(lookout, now_ns)) || is_over;
+}
+
+int64_t lookout_due_ns(const Lookout *lookout)
+{
+    return lookout->is_idle ? lookout->check_due_ns : MIN(lookout->check_due_ns, lookout->poll_due_ns);
+}
+
+/* Without privilege, perf takes no samples in the kernel. */
+static void add_kernel_time(Lookout *lookout)
+{
+    Gatherer *gatherer = &lookout->gatherer;
+    int64_t period_ns = (int64_t)(SECONDS / lookout->sampler->rate_hz);
+    int64_t length_ns = lookout->checked_ns - gatherer->interval.start_ns;
+    int64_t samples = (lookout->cpu_ns - gatherer->sampled_ns) / period_ns - 1;
+    for (int64_t i = 0; i < samples; i++)
+        gatherer_add(gatherer, gatherer->interval.start_ns + length_ns * i / samples, period_ns, UNSEEN_BUCKET,
+                     stand_in_add(gatherer->interval.detail, STAND_IN_KERNEL, 0));
+}
+
+Interval lookout_end_interval(Lookout *lookout)
+{
+    if (lookout->is_dense && lookout->sampler->misses_kernel && lookout->is_cpu_from_sampler)
+        add_kernel_time(lookout);
+    /* The weights of stops are too rough to tell what they have missed. */
+    bool finds_unseen = lookout->is_cpu_from_sampler && !lookout->is_paused;
+    Interval interval = gatherer_end(&lookout->gatherer, lookout->checked_ns,
+                                     finds_unseen ? lookout->cpu_ns : lookout->gatherer.sampled_ns);
+    interval.cpu_ns = lookout->cpu_ns;
+    return interval;
+}
+
+bool lookout_is_dense(const Lookout *lookout)
+{
+    return lookout->is_dense;
+}
+
+void lookout_tidy(Lookout *lookout)
+{
+    ModuleCache *cache = target_modules(lookout->session->target);
+    g_autofree char *status = procfs_read(getpid(), getpid(), "status");
+    bool is_large = procfs_status_number(status, "VmRSS", 10) > ROOMY_KILOBYTES;
+    if (!is_large && module_cache_modules(cache)->len + g_hash_table_size(module_cache_failures(cache)) <= MOST_MODULES)
+        return;
+    namer_forget(lookout->namer);
+    module_cache_sweep(cache);
+    EACH_POINTER (Module, module, module_cache_modules(cache))
+        module_shed(module);
+    malloc_trim(0);
+}
+
+void lookout_finish(const Lookout *lookout)
+{
+    Draft *draft = lookout->session->draft;
+    const Sampler *sampler = lookout->sampler;
+    draft_set_text(draft, "sampler", sampler->name);
+    draft_set_integer(draft, "sample_rate_hz", llround(sampler->rate_hz));
+    draft_set_integer(draft, "sparse_rate_hz", llround(sampler->sparse_rate_hz));
+    draft_set_integer(draft, "sparse_samples", (int64_t)lookout->sparse_samples);
+    draft_set_integer(draft, "samples_lost", (int64_t)sampler->lost);
+    if (lookout->stacks)
+        draft_set_real(draft, "stacks_whole", (double)lookout->whole_stacks / (double)lookout->stacks);
+}
