@@ -4,8 +4,6 @@
 
 #include <sys/mman.h>
 
-
-
 static void load_segments(Module *module)
 {
     const ElfFile *file = module->file;
