@@ -138,6 +138,9 @@ static void configure(HttpClient *client, const char *ca_file)
     SET(CURLOPT_DEBUGDATA, client);
     SET(CURLOPT_VERBOSE, 1L);
     SET(CURLOPT_CONNECTTIMEOUT_MS, (long)(client->stall_ns / MILLISECONDS));
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    SET(CURLOPT_QUICK_EXIT, 1L); /* giving up then doesn't wait for a name's look-up to end */
+#endif
     if (client->is_loopback)
         SET(CURLOPT_PROXY, "");
     if (ca_file) {

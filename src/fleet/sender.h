@@ -21,7 +21,8 @@ typedef struct {
 typedef struct Sender Sender;
 
 /* Fails for a bad URL or an unusable spool, but not for a collector that is down. It starts to send what an earlier run
- * left in the spool, and asks which phases are held. */
+ * left in the spool, and asks which phases are held. Fork the command first: while libcurl looks a name up, it holds
+ * two descriptors that would pass an exec. */
 Sender *sender_new(const SenderOptions *options, GError **error);
 
 /* Takes over the digest, and waits until it is on disk. `start_ns` is on the monotonic clock. */

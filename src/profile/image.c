@@ -153,8 +153,10 @@ static void insert_thread(Inserter *inserter, const ThreadRow *row)
 
 static void insert_waiting(Inserter *inserter, const Draft *draft)
 {
-    EACH_POINTER (ThreadRow, row, draft->threads)
-        insert_thread(inserter, row);
+    /* Rebuilt samples belong to no thread. */
+    if (g_strcmp0(value_string(draft_get(draft, "mode")), "watch") != 0)
+        EACH_POINTER (ThreadRow, row, draft->threads)
+            insert_thread(inserter, row);
     for (ObjectId id = 1; id <= draft->objects->len; id++)
         INSERT(inserter, "_objects", value_id(id), value_integer(draft_object_row(draft, id)->kind),
                value_text(draft_object_row(draft, id)->name));

@@ -66,6 +66,16 @@ before(async () => {
         `DELETE FROM _samples; INSERT INTO _samples (time_ns, context, state, weight_ns, offset)
          SELECT value * 1000000, 1, 0, 1000000, 0 FROM generate_series(501, 1000)`,
     );
+    // Phase 1 keeps a CPU busy for two seconds, and in the second of them phase 2 adds another.
+    edit(
+        "lock",
+        "phased",
+        `UPDATE run SET value = 'watch' WHERE key = 'mode'; DELETE FROM experiments;
+         UPDATE _samples SET phase = 1 + (rowid % 3 = 0) WHERE state = 0;
+         INSERT INTO phases VALUES (1, 0.67, 20, 'one', 2e9, 1, 9, NULL), (2, 0.33, 10, 'two', 1e9, 1, 9, NULL);
+         INSERT INTO intervals VALUES (1, 0, 1e9, 1, 1e9, 1), (2, 1e9, 2e9, 1, 1e9, 0), (3, 1e9, 2e9, 2, 1e9, 1)`,
+    );
+    makeHostile("phased", "hostile-phases", ["phases", "label"]);
     makeHostile("lock", "hostile");
     makeHostile("old", "hostile-counts");
     run("sonde", "flow", "-o", "flow.sonde", "--", "grains-O2");
@@ -76,6 +86,8 @@ before(async () => {
         "probe",
         "oldest",
         "paused",
+        "phased",
+        "hostile-phases",
         "hostile",
         "hostile-counts",
         "flow",
@@ -118,6 +130,7 @@ async function visitTabs(page, check) {
 const TABS = {
     lock: "Findings, Flame graph, Timeline, Functions, Source, Search history, Cost",
     flow: "Loops, Summary, Functions",
+    phased: "Phases, Summary, Flame graph, Functions, Source, Cost",
     probe: "Summary, Functions, Cost",
     oldest: "Findings, Flame graph, Timeline, Functions, Source, Search history, Cost",
     diff: "Changes, Flame graph",
@@ -139,7 +152,7 @@ for (const [name, expected] of Object.entries(TABS)) {
     );
 }
 
-for (const name of ["hostile", "hostile-counts", "hostile-flow", "hostile-diff"]) {
+for (const name of ["hostile", "hostile-counts", "hostile-flow", "hostile-phases", "hostile-diff"]) {
     pageTest(`names stay text in ${name}`, name, "function=1&thread=each&experiments=all", async (page) => {
         assert.match(await page.title(), /^<\/script><img src=x/);
         assert.match(await textOf(page, "main"), /<\/script><img src=x onerror=alert\(1\)>"q" 'r';/);
@@ -247,6 +260,22 @@ pageTest("a range is picked by dragging or by typing", "paused", "view=timeline&
     await page.getByLabel("From").fill("0.6");
     await page.keyboard.press("Enter");
     await assertShownNs(page, (to - 0.6) * 1e9);
+});
+
+pageTest("a phase is chosen in the stack or in the table, and has its own weights", "phased", "", async (page) => {
+    const from = "FROM samples JOIN contexts c ON c.id = context WHERE phase";
+    const chart = page.locator(".phase-chart canvas");
+    const { width, height } = await chart.boundingBox();
+    await chart.click({ position: { x: width * 0.75, y: height * 0.25 } });
+    await assertShownNs(page, ask("phased", `SELECT sum(weight_ns) ${from} = 2`));
+    const hottest = `SELECT function ${from} = 2 GROUP BY function_id ORDER BY sum(weight_ns) DESC`;
+    const listed = await page.locator(".phase-functions td.name a").first().getAttribute("title");
+    assert.equal(listed, ask("phased", hottest));
+    await chart.click({ position: { x: width * 0.75, y: height * 0.75 } });
+    assert.equal(await textOf(page, ".phase-list [aria-current] td.name"), "1 one");
+    await assertShownNs(page, ask("phased", `SELECT sum(weight_ns) ${from} = 1`));
+    await page.getByRole("link", { name: "1 one" }).press("Enter");
+    await assertShownNs(page, ask("phased", `SELECT sum(weight_ns) ${from} > 0`));
 });
 
 pageTest("functions sort, filter, and show their callers", "old", "view=functions", async (page) => {

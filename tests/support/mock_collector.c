@@ -108,7 +108,8 @@ static void *converse(void *data)
         g_string_truncate(request, 0);
     }
     setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
-    close(connection->fd);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&connection->mock->lock);
+    fd_close(&connection->fd);
     return NULL;
 }
 
@@ -121,8 +122,13 @@ static void *listen_on(void *data)
         connection->thread = g_thread_new("mock", converse, connection);
         g_ptr_array_add(connections, connection);
     }
-    EACH_POINTER (Connection, connection, connections)
+    /* A test that failed has left its sender connected. */
+    EACH_POINTER (Connection, connection, connections) {
+        g_mutex_lock(&mock->lock);
+        shutdown(connection->fd, SHUT_RDWR);
+        g_mutex_unlock(&mock->lock);
         g_thread_join(connection->thread);
+    }
     return NULL;
 }
 

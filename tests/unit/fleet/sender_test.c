@@ -143,7 +143,7 @@ static GStrv spooled(const Scene *scene, const char *pattern)
 {
     g_autofree char *full = g_build_filename(scene->options.spool_dir, pattern, NULL);
     glob_t found = {0};
-    GStrv paths = glob(full, 0, NULL, &found) == 0 ? g_strdupv(found.gl_pathv) : g_new0(char *, 1);
+    GStrv paths = g_strdupv(glob(full, 0, NULL, &found) == 0 ? found.gl_pathv : (char *[]){NULL});
     globfree(&found);
     return paths;
 }
@@ -335,6 +335,7 @@ static void damaged_files_are_counted_and_files_are_private(void **state)
     g_auto(GStrv) files = spooled(scene, "*/*");
     g_auto(GStrv) folders = spooled(scene, "*");
     struct stat status;
+    assert_int_equal(g_strv_length(files), 4);
     assert_true(stat(files[0], &status) == 0 && (status.st_mode & ACCESSPERMS) == 0600);
     assert_true(stat(folders[0], &status) == 0 && (status.st_mode & ACCESSPERMS) == 0700);
     scoped_fd fd = open(files[2], O_WRONLY | O_CLOEXEC);
@@ -478,7 +479,8 @@ static void bad_options_are_refused_with_the_cause(void **state)
 static void a_spool_of_format_1_opens(void **state)
 {
     const char *folder = ((Scene *)*state)->options.spool_dir;
-    assert_true(run((const char *[]){"cp", "-rT", OLD_PROFILES "/spool-1", folder, NULL}));
+    const char *fixture = OLD_PROFILES "/spool-1";
+    assert_true(run((const char *[]){"cp", "-rT", fixture, folder, NULL}));
     g_autoptr(Spool) spool = spool_open(folder, "http://127.0.0.1:4040", 1 << 20, NULL);
     assert_int_equal(spool_tally(spool)->unreported, 3);
     for (unsigned number = 1; number <= 2; number++) {

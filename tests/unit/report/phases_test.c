@@ -91,6 +91,7 @@ static void a_rewritten_profile_keeps_its_phases(G_GNUC_UNUSED void **state)
         g_autofree char *rows = profile_rows(first, queries[i]);
         assert_rows(second, queries[i], rows);
     }
+    assert_rows(second, "SELECT count(*) FROM threads", "0;");
 }
 
 static char *exported(const Draft *draft, ExportFormat format, TimeKind time, GError **error)
