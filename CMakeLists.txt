@@ -59,6 +59,9 @@ foreach(layer base arch binary classfile profile digest budget target report ses
 endforeach()
 include(src/base/syscall_names.cmake)
 include(src/report/page/page.cmake)
+set(index_style ${PROJECT_SOURCE_DIR}/src/fleet/collector/index_page.css)
+set_source_files_properties(src/fleet/collector/index_page.c PROPERTIES
+    COMPILE_DEFINITIONS INDEX_STYLE_PATH="${index_style}" OBJECT_DEPENDS ${index_style})
 
 find_sources(cli)
 add_executable(sonde ${sources})

@@ -8,6 +8,8 @@
 #define MICROSECONDS INT64_C(1000)
 #define MILLISECONDS INT64_C(1000000)
 #define SECONDS INT64_C(1000000000)
+#define HOURS (3600 * SECONDS)
+#define DAYS (24 * HOURS)
 #define NEVER INT64_MAX
 
 static inline int64_t timespec_to_ns(struct timespec time)

@@ -16,6 +16,7 @@ int command_probe(int argc, char **argv);
 int command_count(int argc, char **argv);
 int command_flow(int argc, char **argv);
 int command_watch(int argc, char **argv);
+int command_collect(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_sql(int argc, char **argv);
 int command_html(int argc, char **argv);

@@ -18,6 +18,7 @@ static const Command commands[] = {
     {"count", command_count, "Count every call and basic block exactly, by calling context"},
     {"flow", command_flow, "Find the loops and calls that could run in parallel"},
     {"watch", command_watch, "Follow a long run cheaply, by its phases; or send it to a collector"},
+    {"collect", command_collect, "Receive the profiles of a fleet, and serve them merged"},
     {"report", command_report, "Show a profile"},
     {"html", command_html, "Make a page of it, with a flame graph"},
     {"metrics", command_metrics, "Describe a counted run: its mix, hotness, call sites and allocations"},

@@ -1,22 +1,11 @@
 #include "cli/quantity.h"
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "budget/ledger.h"
 #include "sample/recorder.h"
 
 #define LEAST_BUDGET_PERCENT 0.1
 #define MOST_BUDGET_PERCENT 1000.0
-#define LONGEST_DAYS 365
-#define DAYS (86400 * SECONDS)
-
-/* Returns what follows the number, without white space, or NULL if the text doesn't start with one. */
-static char *split_unit(const char *text, double *number)
-{
-    char *end;
-    *number = g_ascii_strtod(text, &end);
-    return end != text && isfinite(*number) ? g_strstrip(g_ascii_strdown(end, -1)) : NULL;
-}
 
 bool percent_parse(const char *option, const char *text, double *share, GError **error)
 {
@@ -100,54 +89,6 @@ bool choice_parse(const char *option, const char *text, const char *const *choic
             return true;
     g_autofree char *known = g_strjoinv(", ", (char **)choices);
     return fail(error, SONDE_ERROR_USAGE, "%s '%s' is unknown; give one of: %s", option, text, known);
-}
-
-/* 0 for what is none. */
-static int64_t time_unit_ns(const char *word)
-{
-    static const struct {
-        const char *spellings;
-        int64_t ns;
-    } units[] = {
-        {" ns nsec nanosecond nanoseconds ", 1},
-        {" us µs μs usec microsecond microseconds ", MICROSECONDS},
-        {" ms msec millisecond milliseconds ", MILLISECONDS},
-        {" s sec secs second seconds ", SECONDS},
-        {" m min mins minute minutes ", 60 * SECONDS},
-        {" h hr hrs hour hours ", 3600 * SECONDS},
-        {" d day days ", DAYS},
-    };
-    g_autofree char *spaced = g_strdup_printf(" %s ", word);
-    for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-        if (strstr(units[i].spellings, spaced))
-            return units[i].ns;
-    return 0;
-}
-
-/* NAN if it is no duration. */
-static double add_up_duration_ns(const char *text, int64_t bare_unit_ns)
-{
-    double number;
-    g_autofree char *rest = split_unit(text, &number);
-    if (!rest)
-        return NAN;
-    size_t length = strcspn(rest, G_CSET_DIGITS ". ");
-    g_autofree char *word = g_strndup(rest, length);
-    int64_t unit_ns = *rest ? time_unit_ns(word) : bare_unit_ns;
-    return unit_ns ? number * (double)unit_ns + (rest[length] ? add_up_duration_ns(rest + length, 0) : 0) : NAN;
-}
-
-bool duration_parse(const char *option, const char *text, int64_t bare_unit_ns, int64_t *ns, GError **error)
-{
-    double total_ns = add_up_duration_ns(text, bare_unit_ns);
-    if (isnan(total_ns))
-        return fail(error, SONDE_ERROR_USAGE, "%s '%s' is no time; give a number and its unit, as in 250ms, 10s or 1m",
-                    option, text);
-    if (total_ns < 1 || total_ns > LONGEST_DAYS * DAYS)
-        return fail(error, SONDE_ERROR_USAGE, "%s %s is out of range; give more than 0, and at most %d days", option,
-                    text, LONGEST_DAYS);
-    *ns = (int64_t)total_ns;
-    return true;
 }
 
 bool pid_parse(const char *text, pid_t *pid, GError **error)

@@ -1,7 +1,7 @@
 /* Option values as people write them. An error quotes the value and shows a right one. */
 #pragma once
 
-#include "base/error.h"
+#include "base/units.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -20,9 +20,6 @@ bool size_parse(const char *option, const char *text, uint64_t least, uint64_t m
 
 /* The index of the word among `choices`, which ends with NULL. */
 bool choice_parse(const char *option, const char *text, const char *const *choices, int *index, GError **error);
-
-/* "10s", "1.5 m", "250ms", "2 minutes" or "1m30s". A bare number is in `bare_unit_ns`, or refused if that is 0. */
-bool duration_parse(const char *option, const char *text, int64_t bare_unit_ns, int64_t *ns, GError **error);
 
 /* "2%", "0.5 %", "2" or "0". Gives a fraction. */
 bool percent_parse(const char *option, const char *text, double *share, GError **error);

@@ -20,6 +20,9 @@ set(callgraph "--strategy callgraph")
 set(O0 O0)
 set(O2 O2)
 set(avx2 avx2)
+# And these a store.
+set(sqlite sqlite)
+set(clickhouse clickhouse)
 
 # NAME_test.c becomes the test e2e.NAME, or a test e2e.NAME.MODE for each mode: a variable above, with sonde's options.
 function(e2e_test name)
@@ -37,6 +40,8 @@ endfunction()
 
 e2e_test(attach)
 e2e_test(bad_input)
+e2e_test(collect)
+e2e_test(collect_stores sqlite clickhouse)
 e2e_test(count_code)
 e2e_test(count_endings)
 e2e_test(count_figures)
@@ -80,6 +85,13 @@ set_tests_properties(e2e.probe_live.counting e2e.probe_live.timing PROPERTIES RU
 add_executable(e2e.aarch64 EXCLUDE_FROM_ALL aarch64_test.c)
 target_link_libraries(e2e.aarch64 PRIVATE e2e_support)
 add_dependencies(e2e.aarch64 sonde)
+
+add_library(e2e_collector_support STATIC ../support/collector.c)
+target_compile_definitions(e2e_collector_support PUBLIC START_CLICKHOUSE="${PROJECT_SOURCE_DIR}/scripts/start-clickhouse"
+    OLD_STORE="${PROJECT_SOURCE_DIR}/tests/profiles/store-1.db")
+target_link_libraries(e2e_collector_support PUBLIC e2e_support sonde_fleet)
+target_link_libraries(e2e.collect PRIVATE e2e_collector_support)
+target_link_libraries(e2e.collect_stores PRIVATE e2e_collector_support)
 
 add_library(e2e_jvm_support STATIC ../support/jvm.c ../support/stepper.c)
 target_compile_definitions(e2e_jvm_support PRIVATE ASM_JAR="${ASM_JAR}")
