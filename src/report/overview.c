@@ -190,10 +190,9 @@ static void write_rebuilding(const json_t *document, GString *out)
                                text_percent(MIN(unprofiled_ns / document_sampled_ns(document), 1)).text);
 }
 
-/* A collector's profile has `batches`, and a device's own `batches_sent`. */
 static void write_sending(const json_t *run, GString *out)
 {
-    uint64_t batches = field_count(run, "batches") ?: field_count(run, "batches_sent");
+    uint64_t batches = field_count(run, "batches");
     if (batches > 0) {
         append_counted(out, batches, "batch was", "batches were");
         g_string_append_printf(out, " sent, in %s.\n", text_bytes(field_count(run, "bytes_sent")).text);

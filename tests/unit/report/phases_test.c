@@ -43,7 +43,7 @@ static Draft *watched_draft(void)
 static void a_summary_shows_the_phases_and_what_it_rests_on(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Draft) draft = watched_draft();
-    draft_set_integer(draft, "batches_sent", 2);
+    draft_set_integer(draft, "batches", 2);
     draft_set_integer(draft, "bytes_sent", 12000);
     draft_set_integer(draft, "batches_dropped", 1);
     g_autofree char *text = view_text(draft, "summary");
