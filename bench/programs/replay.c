@@ -49,13 +49,11 @@ static Draft *load(const char *path)
     return draft;
 }
 
-static uint32_t bucket_of_stack(const Digest *paths, Key stack)
+static uint32_t find_bucket(const Digest *paths, Key stack)
 {
-    Key functions[GLIMPSE_FRAMES];
-    size_t count = 0;
-    for (const DigestFrame *frame; count < GLIMPSE_FRAMES && (frame = digest_frame(paths, stack)); stack = frame->caller)
-        functions[count++] = frame->function;
-    return bucket_of_glimpse(functions, count);
+    const DigestFrame *frame = digest_frame(paths, stack);
+    const DigestFrame *caller = digest_frame(paths, frame->caller);
+    return bucket_of_call(frame->function, caller ? caller->function : 0);
 }
 
 static int compare_times(const void *a, const void *b)
@@ -71,7 +69,7 @@ static Recording recording_load(const char *path)
     EACH_ITEM (SampleRow, sample, draft->samples) {
         Key stack = stacks[sample->context];
         if (sample->state == THREAD_RUNNING)
-            g_array_append_vals(recording.ticks, &(Tick){sample->time_ns, sample->weight_ns, stack, bucket_of_stack(recording.paths, stack)}, 1);
+            g_array_append_vals(recording.ticks, &(Tick){sample->time_ns, sample->weight_ns, stack, find_bucket(recording.paths, stack)}, 1);
         recording.length_ns = MAX(recording.length_ns, sample->time_ns + 1);
     }
     g_array_sort(recording.ticks, compare_times);
@@ -86,8 +84,9 @@ typedef struct {
     Watcher *watcher;
     Gatherer gatherer;
     int64_t unsampled_ns;
-    double sparse_share; /* for plain sampling at a low rate; otherwise 0 */
-    double dense_samples;
+    bool has_sparse_clock;
+ double dense_share; /* below 1 for plain sampling at a low rate */
+    double samples;
 } Device;
 
 static const Tick *next_tick(Device *device, int64_t before_ns)
@@ -106,28 +105,34 @@ static const Tick *next_tick(Device *device, int64_t before_ns)
 
 static Device device_new(const Recording *recording, WatcherOptions options, int64_t start_ns)
 {
-    Device device = {recording, .offset_ns = -start_ns, .watcher = watcher_new(&options, NULL),
+    Device device = {recording, .offset_ns = -start_ns, .watcher = watcher_new(&options, NULL), .has_sparse_clock = options.policy == POLICY_PHASE, .dense_share = 1,
                      .gatherer.sparse_period_ns = SPARSE_PERIOD_NS, .unsampled_ns = (int64_t)(options.seed % SPARSE_PERIOD_NS)};
     while (next_tick(&device, 0)) {
     }
     return device;
 }
 
+static void take_sample(Device *device, const Tick *tick, int64_t weight_ns)
+{
+    Digest *stacks = device->gatherer.interval.stacks;
+    if (stacks)
+        digest_copy_stack(stacks, device->recording->paths, tick->stack);
+    gatherer_add(&device->gatherer, tick->time_ns + device->offset_ns, weight_ns, tick->bucket, stacks ? tick->stack : 0);
+    device->samples++;
+}
+
 static void play_interval(Device *device)
 {
-    gatherer_begin(&device->gatherer, device->now_ns, INTERVAL_NS, watcher_wants_detail(device->watcher));
-    Digest *detail = device->gatherer.interval.detail;
+    Depth depth = watcher_next_depth(device->watcher);
+    gatherer_begin(&device->gatherer, device->now_ns, INTERVAL_NS, depth);
     int64_t cpu_ns = 0;
     device->now_ns += INTERVAL_NS;
     for (const Tick *tick; (tick = next_tick(device, device->now_ns)); cpu_ns += tick->weight_ns) {
-        int64_t time_ns = tick->time_ns + device->offset_ns;
-        if (detail && (!device->sparse_share || g_random_double() < device->sparse_share)) {
-            digest_copy_stack(detail, device->recording->paths, tick->stack);
-            gatherer_add(&device->gatherer, time_ns, tick->weight_ns, tick->bucket, tick->stack);
-            device->dense_samples++;
-        } else if (!detail && (device->unsampled_ns += tick->weight_ns) >= SPARSE_PERIOD_NS) {
+        if (depth == DEPTH_DENSE && g_random_double() < device->dense_share) {
+            take_sample(device, tick, tick->weight_ns);
+        } else if (depth != DEPTH_DENSE && device->has_sparse_clock && (device->unsampled_ns += tick->weight_ns) >= SPARSE_PERIOD_NS) {
             device->unsampled_ns -= SPARSE_PERIOD_NS;
-            gatherer_add(&device->gatherer, time_ns, SPARSE_PERIOD_NS, tick->bucket, 0);
+            take_sample(device, tick, SPARSE_PERIOD_NS);
         }
     }
     watcher_observe(device->watcher, gatherer_end(&device->gatherer, device->now_ns, cpu_ns));
@@ -141,7 +146,7 @@ static Digest *play_batch(Device *device, int64_t end_ns)
 }
 
 typedef struct {
-    double error, profiled, dense_samples, bytes, phases;
+    double error, profiled, samples, bytes, phases;
 } Outcome;
 
 static const Source source = {"replay", "1", (char *[]){NULL}};
@@ -157,7 +162,7 @@ static void play_alone(Device *device, int64_t end_ns, Outcome *outcome)
         outcome->bytes += (double)g_bytes_get_size(body);
     }
     outcome->error += path_error(device->recording->paths, whole);
-    outcome->dense_samples += device->dense_samples;
+    outcome->samples += device->samples;
     EACH_ITEM (DigestUsage, usage, whole->usages) {
         outcome->profiled += (double)usage->intervals_profiled * INTERVAL_NS / (double)end_ns;
         outcome->phases += usage->family == usage->phase;
@@ -172,13 +177,13 @@ static void answer_policies(const Recording *recording, int64_t end_ns)
         Policy policy = g_str_has_prefix(line, "phase") ? POLICY_PHASE : g_str_has_prefix(line, "random") ? POLICY_RANDOM : POLICY_PERIODIC;
         Outcome sum = {0};
         for (Key seed = 1; seed <= SEEDS; seed++) {
-            WatcherOptions options = {policy, is_sparse ? 1 : share, key_with_number(seed, 0)};
+            WatcherOptions options = {policy, is_sparse ? 1 : share, .seed = key_with_number(seed, 0)};
             Device device = device_new(recording, options, (int64_t)seed * INTERVAL_NS / SEEDS);
-            device.sparse_share = is_sparse ? share : 0;
+            device.dense_share = is_sparse ? share : 1;
             play_alone(&device, end_ns, &sum);
             watcher_free(device.watcher);
         }
-        printf("%g %g %g %g %g\n", sum.error / SEEDS, sum.profiled / SEEDS, sum.dense_samples / SEEDS, sum.bytes / SEEDS, sum.phases / SEEDS);
+        printf("%g %g %g %g %g\n", sum.error / SEEDS, sum.profiled / SEEDS, sum.samples / SEEDS, sum.bytes / SEEDS, sum.phases / SEEDS);
         fflush(stdout);
     }
 }
@@ -195,7 +200,7 @@ static void play_fleet(const Recording *recording, int64_t end_ns, const SenderO
     g_autofree Device *devices = g_new(Device, count);
     g_autofree Sender **senders = g_new(Sender *, count);
     for (size_t i = 0; i < count; i++) {
-        WatcherOptions policy = {POLICY_PHASE, DEFAULT_DETAIL_SHARE, key_with_number(g_random_int(), i)};
+        WatcherOptions policy = {POLICY_PHASE, DEFAULT_DETAIL_SHARE, .seed = key_with_number(g_random_int(), i)};
         devices[i] = device_new(recording, policy, (int64_t)(g_random_double() * (double)recording->length_ns));
         senders[i] = sender_new(options, NULL);
     }
@@ -212,10 +217,10 @@ static void play_fleet(const Recording *recording, int64_t end_ns, const SenderO
         SenderTally tally = sender_close(senders[i], SECONDS);
         sum.bytes += (double)tally.bytes_sent;
         received += (double)tally.bytes_received;
-        sum.dense_samples += devices[i].dense_samples;
+        sum.samples += devices[i].samples;
         watcher_free(devices[i].watcher);
     }
-    printf("%.0f %.0f %.0f\n", sum.bytes, received, sum.dense_samples);
+    printf("%.0f %.0f %.0f\n", sum.bytes, received, sum.samples);
 }
 
 static void print_errors(char **paths)

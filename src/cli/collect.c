@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/quantity.h"
 #include "cli/reading.h"
+#include "cli/token.h"
 #include "fleet/collector/collector.h"
 
 #include <signal.h>
@@ -86,17 +87,6 @@ static bool check_combination(const Arguments *given, GError **error)
 }
 
 /* A token is never an argument, since other users can see those. */
-static bool token_read(const char *path, const char *variable, char **token, GError **error)
-{
-    if (path && !g_file_get_contents(path, token, NULL, error))
-        return false;
-    if (!path && g_getenv(variable) && *g_getenv(variable))
-        *token = g_strdup(g_getenv(variable));
-    if (*token)
-        g_strstrip(*token);
-    return true;
-}
-
 static bool retention_parse(const char *text, int64_t *ns, GError **error)
 {
     *ns = NEVER;
@@ -111,7 +101,7 @@ static void complain(const GError *error)
 static bool options_make(Arguments *given, CollectorOptions *options, GError **error)
 {
     if (!check_combination(given, error) ||
-        !token_read(given->send_file, "SONDE_SEND_TOKEN", &given->send_token, error) ||
+        !token_read(given->send_file, SEND_TOKEN_VARIABLE, &given->send_token, error) ||
         !token_read(given->read_file, "SONDE_READ_TOKEN", &given->read_token, error))
         return false;
     *options = (CollectorOptions){

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-#define DENSE_RATE_HZ 3989.0
+#define DENSE_RATE_HZ 1999.0
 #define SHORTEST_INTERVAL_NS (10 * MILLISECONDS)
 #define LONGEST_INTERVAL_NS (60 * SECONDS)
 #define SHORTEST_BATCH_NS (100 * MILLISECONDS)
@@ -60,7 +60,7 @@ static bool check(void *own_options, GError **error)
 static bool saves(void *own_options, bool is_asked)
 {
     OwnOptions *own = own_options;
-    return own->options.keeps_profile = is_asked || !own->sending.url;
+    return own->options.watcher.keeps_all_stacks = own->options.keeps_profile = is_asked || !own->sending.url;
 }
 
 static void submit(void *sender, Digest *digest, int64_t start_ns, int64_t duration_ns)

@@ -49,13 +49,18 @@ typedef struct {
     Signature signature; /* of the sparse samples; empty for NO_PHASE */
 } DigestUsage;
 
+enum {
+    DENSE_BUCKETS = SIGNATURE_BUCKETS,
+    DETAIL_BUCKETS = 2 * SIGNATURE_BUCKETS,
+};
+
 typedef struct {
     Key phase;
     Key stack;
-    uint32_t bucket; /* of the signature, in which a sparse sample of this stack would fall */
+    uint32_t bucket; /* of the signature, in which the stack falls; plus DENSE_BUCKETS for dense samples */
 
     uint64_t samples;
-    int64_t weight_ns; /* a phase's CPU time is shared out in proportion; for NO_PHASE these add up to it */
+    int64_t weight_ns; /* for NO_PHASE these add up to its CPU time */
 } DigestDetail;
 
 typedef struct {

@@ -10,7 +10,7 @@ typedef struct {
 } HeldPhase;
 
 enum {
-    ENOUGH_SAMPLES = 4000 /* of one phase: with more, its error is mostly that of its changing */
+    ENOUGH_SAMPLES = 12000 /* of one phase: with more, its error is mostly that of its changing */
 };
 
 /* The distance from its own past at which a phase is profiled afresh. */

@@ -76,7 +76,9 @@ static ContextId context_of(Rebuild *rebuild, Key stack)
         return draft_context(
             rebuild->draft, &(ContextKey){.function = stack ? function_of(rebuild, 0)
                                                             : stand_in(rebuild, &rebuild->unprofiled, "[unprofiled]")});
-    for (; frame && !id_of(rebuild->contexts, frame->key); frame = digest_frame(rebuild->digest, frame->caller))
+    /* The bound is for a store whose frames have been forged into a ring. */
+    for (; frame && !id_of(rebuild->contexts, frame->key) && missing->len < rebuild->digest->frames->len;
+         frame = digest_frame(rebuild->digest, frame->caller))
         g_ptr_array_add(missing, (void *)frame);
     ContextId context = frame ? id_of(rebuild->contexts, frame->key) : 0;
     for (guint i = missing->len; i-- > 0;) {

@@ -2,110 +2,92 @@
 
 #include "base/keys.h"
 #include "base/scoped.h"
+#include "digest/blending.h"
 
 #include <math.h>
 
-/* Samples from one interval are much alike, so each tells less of the phase's mix than a sparse one. */
-#define DENSE_SAMPLE_WORTH 0.25
-/* Below this share of its phase, a bucket without details is not worth borrowing any. */
-#define LEAST_BORROWING_SHARE 0.002
+/* In hits: how many it takes for the signature to count as much as the details' own mix. */
+#define HITS_TO_OUTWEIGH 200.0
 
-typedef struct {
-    GPtrArray *details;
-    double weights[SIGNATURE_BUCKETS];
-    double weight;
-    double samples;
-} Detailed;
-
-typedef struct {
-    GHashTable *by_phase; /* Detailed */
-    GArray *portions;
-} Scales;
-
-static void detailed_free(void *data)
+static void add_portion(GArray *portions, const DigestUsage *usage, const DigestDetail *detail, double share)
 {
-    g_ptr_array_unref(((Detailed *)data)->details);
-    g_free(data);
+    g_array_append_vals(portions, &(Portion){usage, detail->stack, share * (double)usage->cpu_ns, detail->samples}, 1);
 }
 
-static void sort_in(const Scales *scales, const DigestDetail *detail)
+static void weigh_by_time(GArray *portions, const DigestUsage *usage, const GPtrArray *details)
 {
-    Detailed *detailed = g_hash_table_lookup(scales->by_phase, (void *)detail->phase);
-    if (!detailed) {
-        detailed = g_memdup2(&(Detailed){.details = g_ptr_array_new()}, sizeof(Detailed));
-        g_hash_table_insert(scales->by_phase, (void *)detail->phase, detailed);
-    }
-    g_ptr_array_add(detailed->details, (void *)detail);
-    detailed->weights[detail->bucket] += (double)detail->weight_ns;
-    detailed->weight += (double)detail->weight_ns;
-    detailed->samples += (double)detail->samples;
+    double weight_ns = 0;
+    EACH_POINTER (const DigestDetail, detail, details)
+        weight_ns += (double)detail->weight_ns;
+    EACH_POINTER (const DigestDetail, detail, details)
+        add_portion(portions, usage, detail, (double)detail->weight_ns / weight_ns);
 }
 
-/* An interval that straddles two phases counts as one of them, and brings it some of the other's buckets. */
-static const Detailed *find_lender(const Scales *scales, int bucket)
+static uint32_t bucket_of(const DigestDetail *detail)
 {
-    const Detailed *lender = NULL;
-    double most = 0;
-    GHashTableIter phases;
-    g_hash_table_iter_init(&phases, scales->by_phase);
-    for (const Detailed *detailed; g_hash_table_iter_next(&phases, NULL, (void **)&detailed);) {
-        if (detailed->weights[bucket] > most * detailed->weight) {
-            most = detailed->weights[bucket] / detailed->weight;
-            lender = detailed;
-        }
-    }
-    return lender;
+    return detail->bucket % SIGNATURE_BUCKETS;
 }
 
-static void borrow(const Scales *scales, const DigestUsage *usage, const Detailed *lender, uint32_t bucket,
-                   double cpu_ns)
+/* Turns each bucket's share of the details into the factor that brings it towards its share of the signature. Hits in
+ * a bucket without details are spread over the others. */
+static void find_factors(const Signature *signature, double *buckets)
 {
-    EACH_POINTER (const DigestDetail, detail, lender->details)
-        if (detail->bucket == bucket)
-            g_array_append_vals(scales->portions,
-                                &(Portion){usage, detail->stack,
-                                           .cpu_ns = cpu_ns * (double)detail->weight_ns / lender->weights[bucket]},
-                                1);
+    double hits = 0;
+    for (int bucket = 0; bucket < SIGNATURE_BUCKETS; bucket++)
+        hits += buckets[bucket] > 0 ? (double)signature->hits[bucket] : 0;
+    for (int bucket = 0; bucket < SIGNATURE_BUCKETS; bucket++)
+        if (buckets[bucket] > 0)
+            buckets[bucket] =
+                ((double)signature->hits[bucket] / buckets[bucket] + HITS_TO_OUTWEIGH) / (hits + HITS_TO_OUTWEIGH);
 }
 
-static void weigh_phase(const Scales *scales, const DigestUsage *usage, const Detailed *own)
+static void weigh_by_signature(GArray *portions, const Digest *digest, const DigestUsage *usage,
+                               const GPtrArray *details, double whole)
 {
+    g_autofree double *shares = details_blend(digest, details);
+    double buckets[SIGNATURE_BUCKETS] = {0};
+    for (guint i = 0; i < details->len; i++)
+        buckets[bucket_of(details->pdata[i])] += shares[i];
+    find_factors(&usage->signature, buckets);
+    for (guint i = 0; i < details->len; i++)
+        add_portion(portions, usage, details->pdata[i], whole * shares[i] * buckets[bucket_of(details->pdata[i])]);
+}
+
+/* What the sparse clock can't see is known from dense samples alone, so the two are not to be compared there. */
+static void weigh_phase(GArray *portions, const Digest *digest, const DigestUsage *usage, const GPtrArray *details)
+{
+    g_autoptr(GPtrArray) seen = g_ptr_array_new();
+    g_autoptr(GPtrArray) unseen = g_ptr_array_new();
+    EACH_POINTER (DigestDetail, detail, details)
+        g_ptr_array_add(bucket_of(detail) == UNSEEN_BUCKET ? unseen : seen, detail);
     double hits = (double)signature_total(&usage->signature);
-    double by_hits = hits > 0 ? 1 / (hits + own->samples * DENSE_SAMPLE_WORTH) : 0;
-    double shares[SIGNATURE_BUCKETS];
-    double unplaced = 0;
-    for (int bucket = 0; bucket < SIGNATURE_BUCKETS; bucket++) {
-        double share = shares[bucket] =
-            (double)usage->signature.hits[bucket] * by_hits + (1 - hits * by_hits) * own->weights[bucket] / own->weight;
-        if (own->weights[bucket] > 0)
-            continue;
-        const Detailed *lender = share >= LEAST_BORROWING_SHARE ? find_lender(scales, bucket) : NULL;
-        if (lender)
-            borrow(scales, usage, lender, bucket, share * (double)usage->cpu_ns);
-        else
-            unplaced += share;
-    }
-    EACH_POINTER (const DigestDetail, detail, own->details) {
-        double share = (shares[detail->bucket] / own->weights[detail->bucket] + unplaced / own->weight) *
-                       (double)detail->weight_ns;
-        g_array_append_vals(scales->portions,
-                            &(Portion){usage, detail->stack, share * (double)usage->cpu_ns, detail->samples}, 1);
-    }
+    double unseen_share = seen->len == 0    ? 1
+                          : unseen->len > 0 ? (double)usage->signature.hits[UNSEEN_BUCKET] / fmax(hits, 1)
+                                            : 0;
+    weigh_by_signature(portions, digest, usage, seen, 1 - unseen_share);
+    weigh_by_signature(portions, digest, usage, unseen, unseen_share);
 }
 
 GArray *digest_weigh(const Digest *digest)
 {
-    g_autoptr(GHashTable) by_phase = g_hash_table_new_full(pair_hash, NULL, NULL, detailed_free);
-    Scales scales = {by_phase, g_array_new(FALSE, FALSE, sizeof(Portion))};
-    EACH_ITEM (DigestDetail, detail, digest->details)
-        if (detail->weight_ns > 0 && detail->bucket < SIGNATURE_BUCKETS)
-            sort_in(&scales, detail);
-    EACH_ITEM (DigestUsage, usage, digest->usages) {
-        const Detailed *own = g_hash_table_lookup(by_phase, (void *)usage->phase);
-        if (own)
-            weigh_phase(&scales, usage, own);
-        else
-            g_array_append_vals(scales.portions, &(Portion){usage, .cpu_ns = (double)usage->cpu_ns}, 1);
+    g_autoptr(GHashTable) by_phase = g_hash_table_new_full(pair_hash, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    EACH_ITEM (DigestDetail, detail, digest->details) {
+        if (detail->samples == 0 || (detail->phase == NO_PHASE && detail->weight_ns <= 0))
+            continue;
+        GPtrArray *details = g_hash_table_lookup(by_phase, (void *)detail->phase);
+        if (!details)
+            g_hash_table_insert(by_phase, (void *)detail->phase, details = g_ptr_array_new());
+        g_ptr_array_add(details, detail);
     }
-    return scales.portions;
+    GArray *portions = g_array_new(FALSE, FALSE, sizeof(Portion));
+    EACH_ITEM (DigestUsage, usage, digest->usages) {
+        const GPtrArray *details = g_hash_table_lookup(by_phase, (void *)usage->phase);
+        if (!details)
+            add_portion(portions, usage, &(DigestDetail){0}, 1);
+        else if (usage->phase == NO_PHASE)
+            weigh_by_time(portions, usage, details);
+        else
+            weigh_phase(portions, digest, usage, details);
+    }
+    return portions;
 }

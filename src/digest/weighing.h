@@ -1,8 +1,8 @@
 /* Shares out the CPU time of a digest's phases among their stacks.
  *
- * The details say which stacks lie in each bucket of a phase's signature. The sparse samples, which cover all of its
- * time and not only a few intervals, say how much each bucket weighs. So the profile follows the phase's real mix, on
- * this device and over this stretch, even where the details came from another. */
+ * The details say which stacks lie in each bucket of a phase's signature, and the signature how much each bucket
+ * weighs. So the profile follows the phase's real mix, on this device and over this stretch, even where the details
+ * came from another time or device. */
 #pragma once
 
 #include "digest/digest.h"
@@ -11,7 +11,7 @@ typedef struct {
     const DigestUsage *usage;
     Key stack; /* none for a phase without details */
     double cpu_ns;
-    uint64_t samples; /* 0 where the stack was borrowed from another phase */
+    uint64_t samples;
 } Portion;
 
 /* An array of Portion, by phase in the digest's order. It points into the digest. */

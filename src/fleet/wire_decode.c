@@ -240,7 +240,7 @@ static uint32_t read_bucket(Decoder *decoder, uint64_t stack_number, Key stack)
     const DigestFrame *frame = stack_number > decoder->old_frames ? digest_frame(decoder->digest, stack) : NULL;
     uint8_t none = 0;
     uint8_t *last = frame ? wire_last_bucket(decoder->last_buckets, frame->function) : &none;
-    return *last ^= read_between(&decoder->columns[COLUMN_DETAIL_BUCKETS], 0, SIGNATURE_BUCKETS - 1);
+    return *last ^= read_between(&decoder->columns[COLUMN_DETAIL_BUCKETS], 0, DETAIL_BUCKETS - 1);
 }
 
 /* Rounding the running sum keeps the total exact. Without any samples, the shares are equal. */

@@ -57,7 +57,7 @@ static void coarsen(Chronicle *chronicle)
 void chronicle_add(Chronicle *chronicle, const Interval *interval, Key phase)
 {
     Span span = {interval->start_ns, interval->end_ns, phase, interval->cpu_ns,
-                 .intervals_profiled = interval->detail != NULL};
+                 .intervals_profiled = interval->depth == DEPTH_DENSE};
     Entry entry = {span, interval->signature, interval->cpu_ns, 1};
     GArray *entries = chronicle->entries;
     Entry *last = entries->len ? &g_array_index(entries, Entry, entries->len - 1) : NULL;

@@ -15,8 +15,9 @@ enum {
     HOT_FUNCTIONS = 4,
     MOST_SUBJECTS = 64,
     MOST_ORDERS = 64,
-    DETAILS_GROWTH = 2, /* a phase is counted after its 1st, 2nd and 4th representative, and so on */
-    LEAST_CALLS = 3,    /* fewer say only that its calls are long, or that it was not at work just then */
+    TURNS_GROWTH = 3, /* a phase is counted again when it has run this many times as long */
+    LEAST_TURNS = 10,
+    LEAST_CALLS = 3, /* fewer say only that its calls are long, or that it was not at work just then */
     /* Before its first probe, all of a module's code is scanned: at about 30 ms and 1 MB for each MB. */
     MOST_CODE_BYTES = 4 << 20,
 };
@@ -34,7 +35,8 @@ typedef struct {
 
 typedef struct {
     Key phase;
-    uint64_t details, details_due;
+    bool is_used;
+    uint64_t turns, turns_due;      /* intervals of the phase */
     Counted *wanted[HOT_FUNCTIONS]; /* ends at a NULL */
 } Order;
 
@@ -78,7 +80,7 @@ void counting_free(Counting *counting)
 static Order *find_order(Counting *counting, Key phase)
 {
     for (Order *order = counting->orders; order < counting->orders + MOST_ORDERS; order++)
-        if (order->phase == phase && order->details > 0)
+        if (order->phase == phase && order->is_used)
             return order;
     return NULL;
 }
@@ -126,11 +128,8 @@ void counting_note_detail(Key phase, const Digest *detail, void *counting)
     Order *order = find_order(self, phase);
     if (!order) {
         order = &self->orders[self->next_order++ % MOST_ORDERS];
-        *order = (Order){.phase = phase};
+        *order = (Order){phase, .is_used = true};
     }
-    if (++order->details < order->details_due)
-        return;
-    order->details_due = order->details * DETAILS_GROWTH;
     choose_functions(self, detail, order);
 }
 
@@ -165,7 +164,7 @@ static void begin_stay(Counting *counting, Order *order)
         return;
     counting->stay = *order;
     counting->stay_end_ns = session_now_ns(counting->session) + LONGEST_STAY_NS;
-    order->wanted[0] = NULL;
+    order->turns_due = MAX(order->turns * TURNS_GROWTH, LEAST_TURNS);
     EACH_WANTED(counted, &counting->stay)
     {
         const Gauge *gauge = counted->gauge;
@@ -209,9 +208,10 @@ static void end_stay(Counting *counting, bool counts, Digest *digest)
 void counting_turn(Counting *counting, Key phase, bool is_free, Digest *digest)
 {
     Order *order = find_order(counting, phase);
+    bool is_due = order && ++order->turns >= order->turns_due;
     if (counting->stay.wanted[0])
         end_stay(counting, counting->stay.phase == phase, digest);
-    else if (order && is_free && !counting->has_probes &&
+    else if (is_due && is_free && !counting->has_probes &&
              counting->session->ledger.balance_ns >= LEDGER_MAX_SAVINGS_NS / 2)
         begin_stay(counting, order);
 }
@@ -235,6 +235,11 @@ static int64_t step_probes(Counting *counting)
     target_survey_now(counting->session->target);
     counting->has_probes = patcher_has_news(meter_patcher(counting->meter));
     return counting->has_probes ? due_ns : NEVER;
+}
+
+bool counting_has_probes(const Counting *counting)
+{
+    return counting->has_probes;
 }
 
 int64_t counting_step(Counting *counting)

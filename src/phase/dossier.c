@@ -1,7 +1,5 @@
 #include "phase/dossier.h"
 
-#include "base/scoped.h"
-
 #include <math.h>
 
 /* If one half of an interval is this much further from the phase than the other, it was of something else. */
@@ -10,9 +8,11 @@
 enum {
     REFERENCE_HITS = 1000,
     HITS_TO_TELL_DRIFT = 500,
-    /* The Nth representative is due after this many times N squared intervals. Samples that grow with the root of a
-     * phase's time are spread through it, and go mostly to the phases that matter most. */
-    SPACING = 4,
+    /* The next representative is due when the phase has run this many times as long, and no sooner than the least. */
+    SPACING = 8,
+    LEAST_SPACING = 100,
+    /* With more threads than give this many, a phase would have its fill before it had shown much of itself. */
+    MOST_STACKS_IN_INTERVAL = 24,
 };
 
 Dossier dossier_open(Key key)
@@ -23,6 +23,7 @@ Dossier dossier_open(Key key)
 bool dossier_note_interval(Dossier *dossier, const Interval *interval)
 {
     dossier->intervals++;
+    dossier->hits += signature_total(&interval->signature);
     if (!dossier->is_adopted && signature_total(&dossier->reference) < REFERENCE_HITS) {
         signature_add(&dossier->reference, &interval->signature);
         return false;
@@ -45,16 +46,17 @@ bool dossier_accepts(const Dossier *dossier, const Interval *interval, const Sig
 {
     bool is_first = dossier->intervals == 0 && dossier->key == dossier->family;
     double skew = signature_distance(&interval->halves[0], phase) - signature_distance(&interval->halves[1], phase);
-    return interval->detail && interval->detail->details->len > 0 && !is_first && fabs(skew) < STRADDLING_DISTANCE;
+    return interval->depth == DEPTH_DENSE && !is_first && fabs(skew) < STRADDLING_DISTANCE;
 }
 
-void dossier_note_detail(Dossier *dossier, const Interval *interval)
+void dossier_note_samples(Dossier *dossier, uint64_t samples, bool is_representative)
 {
+    dossier->samples += samples;
+    dossier->unsent_samples += samples;
+    if (!is_representative)
+        return;
     dossier->profiled++;
-    EACH_ITEM (DigestDetail, detail, interval->detail->details) {
-        dossier->samples += detail->samples;
-        dossier->unsent_samples += detail->samples;
-    }
+    dossier->detail_due = MAX(dossier->intervals * SPACING, LEAST_SPACING);
 }
 
 void dossier_consult(Dossier *dossier, const GArray *held, const Signature *phase)
@@ -63,7 +65,7 @@ void dossier_consult(Dossier *dossier, const GArray *held, const Signature *phas
     const HeldPhase *match = held_find(held, &(DigestUsage){dossier->key, dossier->family, .signature = *own});
     dossier->samples = dossier->unsent_samples + (match ? match->samples : 0);
     if (dossier->samples == 0)
-        dossier->intervals = dossier->profiled = 0;
+        dossier->detail_due = dossier->profiled = 0;
     if (!match || match->phase == dossier->key)
         return;
     dossier->family = dossier->family == dossier->key ? match->phase : dossier->family;
@@ -72,10 +74,20 @@ void dossier_consult(Dossier *dossier, const GArray *held, const Signature *phas
     dossier->reference = match->signature;
 }
 
+bool dossier_wants_stacks(const Dossier *dossier)
+{
+    return dossier->samples < ENOUGH_SAMPLES;
+}
+
+double dossier_kept_share(const Dossier *dossier, const Interval *interval)
+{
+    double hits = (double)(dossier->hits + signature_total(&interval->signature));
+    return fmin(MOST_STACKS_IN_INTERVAL * (double)(dossier->intervals + 1) / fmax(hits, 1), 1);
+}
+
 Need dossier_need(const Dossier *dossier)
 {
-    if (dossier->samples == 0)
-        return NEED_FIRST;
-    bool is_due = dossier->intervals >= SPACING * dossier->profiled * dossier->profiled;
-    return is_due && dossier->samples < ENOUGH_SAMPLES ? NEED_MORE : NEED_NONE;
+    if (!dossier_wants_stacks(dossier) || dossier->intervals < dossier->detail_due)
+        return NEED_NONE;
+    return dossier->profiled == 0 ? NEED_FIRST : NEED_MORE;
 }

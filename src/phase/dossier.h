@@ -7,9 +7,11 @@
 typedef struct {
     Key key;
     Key family;
-    uint64_t intervals; /* these four count from when it got its key */
-    uint64_t profiled;  /* intervals that were taken as representative */
-    uint64_t samples;   /* in those; or as many as the collector has, if that is more */
+    uint64_t intervals; /* these count from when it got its key */
+    uint64_t hits;
+    uint64_t profiled;   /* intervals that were taken as representative */
+    uint64_t detail_due; /* the count of intervals at which the next is */
+    uint64_t samples;    /* whose stacks have been kept, by the collector or for it */
     uint64_t unsent_samples;
     bool is_adopted;     /* its key is that of a phase which the collector held */
     Signature reference; /* of the behaviour that its details describe */
@@ -26,7 +28,9 @@ void dossier_renew(Dossier *dossier, Key key);
 
 /* Whether an interval that was profiled may stand for the phase. */
 bool dossier_accepts(const Dossier *dossier, const Interval *interval, const Signature *phase);
-void dossier_note_detail(Dossier *dossier, const Interval *interval);
+bool dossier_wants_stacks(const Dossier *dossier);
+double dossier_kept_share(const Dossier *dossier, const Interval *interval);
+void dossier_note_samples(Dossier *dossier, uint64_t samples, bool is_representative);
 
 /* Makes use of what the collector holds, an array of HeldPhase that takes in all that has been sent. */
 void dossier_consult(Dossier *dossier, const GArray *held, const Signature *phase);

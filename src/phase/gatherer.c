@@ -5,17 +5,15 @@ enum {
     PERIODS_OF_SLACK = 2
 };
 
-uint32_t bucket_of_glimpse(const Key *functions, size_t count)
+uint32_t bucket_of_call(Key function, Key caller)
 {
-    Key key = 0;
-    for (size_t i = 0; i < count; i++)
-        key = key_with_number(key, functions[i]);
-    return UNSEEN_BUCKET + 1 + (uint32_t)(key % (SIGNATURE_BUCKETS - 1));
+    return UNSEEN_BUCKET + 1 +
+           (uint32_t)(key_with_number(key_with_number(0, function), caller) % (SIGNATURE_BUCKETS - 1));
 }
 
-void gatherer_begin(Gatherer *gatherer, int64_t now_ns, int64_t length_ns, bool is_detailed)
+void gatherer_begin(Gatherer *gatherer, int64_t now_ns, int64_t length_ns, Depth depth)
 {
-    gatherer->interval = (Interval){now_ns, .detail = is_detailed ? digest_new() : NULL};
+    gatherer->interval = (Interval){now_ns, .depth = depth, .stacks = depth == DEPTH_SIGNATURE ? NULL : digest_new()};
     gatherer->middle_ns = now_ns + length_ns / 2;
     gatherer->sampled_ns = 0;
 }
@@ -24,15 +22,14 @@ void gatherer_add(Gatherer *gatherer, int64_t time_ns, int64_t weight_ns, uint32
 {
     Interval *interval = &gatherer->interval;
     gatherer->sampled_ns += weight_ns;
-    if (stack) {
-        digest_add_detail(interval->detail, &(DigestDetail){NO_PHASE, stack, bucket, 1, weight_ns});
-        interval->halves[time_ns >= gatherer->middle_ns].hits[bucket]++;
-    }
     gatherer->unthinned_ns += weight_ns;
-    if (gatherer->unthinned_ns >= gatherer->sparse_period_ns) {
-        gatherer->unthinned_ns %= gatherer->sparse_period_ns;
-        interval->signature.hits[bucket]++;
-    }
+    bool is_sparse = gatherer->unthinned_ns >= gatherer->sparse_period_ns;
+    gatherer->unthinned_ns %= gatherer->sparse_period_ns;
+    interval->signature.hits[bucket] += is_sparse;
+    interval->halves[time_ns >= gatherer->middle_ns].hits[bucket]++;
+    if (stack)
+        digest_add_detail(interval->stacks,
+                          &(DigestDetail){NO_PHASE, stack, is_sparse ? bucket : bucket + DENSE_BUCKETS, 1, weight_ns});
 }
 
 Interval gatherer_end(Gatherer *gatherer, int64_t now_ns, int64_t cpu_ns)
@@ -45,6 +42,6 @@ Interval gatherer_end(Gatherer *gatherer, int64_t now_ns, int64_t cpu_ns)
     interval.signature.hits[UNSEEN_BUCKET] += (uint64_t)hits;
     interval.end_ns = now_ns;
     interval.cpu_ns = cpu_ns;
-    gatherer->interval.detail = NULL;
+    gatherer->interval.stacks = NULL;
     return interval;
 }

@@ -3,13 +3,8 @@
 
 #include "phase/interval.h"
 
-enum {
-    /* A sparse sample sees this many of the innermost frames at most. */
-    GLIMPSE_FRAMES = 2
-};
-
-/* The bucket of a sample whose glimpse shows the functions with these keys, innermost first. */
-uint32_t bucket_of_glimpse(const Key *functions, size_t count);
+/* That of a sample, by the keys of its two innermost functions. Either may be none. */
+uint32_t bucket_of_call(Key function, Key caller);
 
 typedef struct {
     Interval interval;
@@ -20,9 +15,9 @@ typedef struct {
     int64_t unseen_ns; /* that no hit stands for yet; it goes below 0 when a sample comes early */
 } Gatherer;
 
-void gatherer_begin(Gatherer *gatherer, int64_t now_ns, int64_t length_ns, bool is_detailed);
+void gatherer_begin(Gatherer *gatherer, int64_t now_ns, int64_t length_ns, Depth depth);
 
-/* In an interval of detail, `stack` is one that the caller has added to that. It is none for a sparse sample. */
+/* Where the interval has stacks, `stack` is one that the caller has added to those; otherwise none. */
 void gatherer_add(Gatherer *gatherer, int64_t time_ns, int64_t weight_ns, uint32_t bucket, Key stack);
 
 /* Takes the kernel's count of the CPU time in the interval. What the samples have missed of that becomes hits in

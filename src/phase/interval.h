@@ -3,17 +3,23 @@
 
 #include "digest/digest.h"
 
+typedef enum {
+    DEPTH_SIGNATURE, /* sparse samples, of which only the buckets are kept */
+    DEPTH_STACKS,    /* their stacks are kept too */
+    DEPTH_DENSE,     /* it is profiled in detail */
+} Depth;
+
 typedef struct {
     int64_t start_ns, end_ns;
     int64_t cpu_ns;
-    Signature
-        signature; /* of sparse samples; or of dense ones, thinned to the same rate so that both are judged alike */
-
-    Digest *detail;      /* if it was profiled: its stacks, under NO_PHASE. The interval owns it */
-    Signature halves[2]; /* of those samples, before and after its middle */
+    Depth depth;
+    /* Of sparse samples. In a dense interval, as many of its samples count as sparse, so that all are judged alike. */
+    Signature signature;
+    Digest *stacks;      /* under NO_PHASE; NULL for DEPTH_SIGNATURE. The interval owns them */
+    Signature halves[2]; /* of all its samples, before and after its middle */
 } Interval;
 
 static inline void interval_clear(Interval *interval)
 {
-    g_clear_pointer(&interval->detail, digest_free);
+    g_clear_pointer(&interval->stacks, digest_free);
 }

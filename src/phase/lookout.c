@@ -44,21 +44,20 @@ struct Lookout {
     int64_t cpu_ns; /* in this interval */
     Namer *namer;
     Gatherer gatherer;
-    uint64_t sparse_samples, stacks, whole_stacks;
+    uint64_t samples, whole_stacks;
 };
 
 static void take_sample(const Sample *sample, void *data)
 {
     Lookout *lookout = data;
-    Digest *detail = sample->is_glimpse ? NULL : lookout->gatherer.interval.detail;
+    Digest *stacks = lookout->gatherer.interval.stacks;
     /* That time is in the ledger. */
     if (sample->stack && sample->stack->is_in_overhead)
         return;
     gatherer_add(&lookout->gatherer, sample->time_ns, sample->weight_ns, namer_bucket(lookout->namer, sample),
-                 detail ? namer_add_stack(lookout->namer, detail, sample) : 0);
-    lookout->sparse_samples += sample->is_glimpse;
-    lookout->stacks += detail != NULL;
-    lookout->whole_stacks += detail && (!sample->stack || sample->stack->is_whole);
+                 stacks ? namer_add_stack(lookout->namer, stacks, sample) : 0);
+    lookout->samples++;
+    lookout->whole_stacks += !sample->stack || sample->stack->is_whole;
 }
 
 static bool is_perf(const Lookout *lookout)
@@ -114,14 +113,16 @@ static bool can_afford_detail(const Lookout *lookout)
     return lookout->session->budget == BUDGET_NONE || ledger->balance_ns >= needed_ns;
 }
 
-void lookout_begin_interval(Lookout *lookout, bool wants_detail)
+void lookout_begin_interval(Lookout *lookout, Depth depth)
 {
     int64_t now_ns = session_now_ns(lookout->session);
     const Sampler *sampler = lookout->sampler;
     lookout->gatherer.sparse_period_ns =
         sampler->sparse_rate_hz > 0 ? (int64_t)(SECONDS / sampler->sparse_rate_hz) : lookout->interval_ns;
-    set_dense(lookout, wants_detail && !lookout->is_idle && can_afford_detail(lookout));
-    gatherer_begin(&lookout->gatherer, now_ns, lookout->interval_ns, lookout->is_dense);
+    set_dense(lookout, depth == DEPTH_DENSE && !lookout->is_idle && can_afford_detail(lookout));
+    if (depth == DEPTH_DENSE && !lookout->is_dense)
+        depth = sampler->setup.sparse_rate_hz > 0 ? DEPTH_STACKS : DEPTH_SIGNATURE;
+    gatherer_begin(&lookout->gatherer, now_ns, lookout->interval_ns, depth);
     lookout->cpu_ns = 0;
     lookout->check_due_ns = now_ns + MAX(lookout->nap_ns, lookout->interval_ns);
     target_set_patience(lookout->session->target, is_perf(lookout) ? PERF_PATIENCE_NS : PTRACE_PATIENCE_NS);
@@ -221,7 +222,7 @@ static void add_kernel_time(Lookout *lookout)
     int64_t samples = (lookout->cpu_ns - gatherer->sampled_ns) / period_ns - 1;
     for (int64_t i = 0; i < samples; i++)
         gatherer_add(gatherer, gatherer->interval.start_ns + length_ns * i / samples, period_ns, UNSEEN_BUCKET,
-                     stand_in_add(gatherer->interval.detail, STAND_IN_KERNEL, 0));
+                     stand_in_add(gatherer->interval.stacks, STAND_IN_KERNEL, 0));
 }
 
 Interval lookout_end_interval(Lookout *lookout)
@@ -262,8 +263,8 @@ void lookout_finish(const Lookout *lookout)
     draft_set_text(draft, "sampler", sampler->name);
     draft_set_integer(draft, "sample_rate_hz", llround(sampler->rate_hz));
     draft_set_integer(draft, "sparse_rate_hz", llround(sampler->sparse_rate_hz));
-    draft_set_integer(draft, "sparse_samples", (int64_t)lookout->sparse_samples);
+    draft_set_integer(draft, "samples_taken", (int64_t)lookout->samples);
     draft_set_integer(draft, "samples_lost", (int64_t)sampler->lost);
-    if (lookout->stacks)
-        draft_set_real(draft, "stacks_whole", (double)lookout->whole_stacks / (double)lookout->stacks);
+    if (lookout->samples)
+        draft_set_real(draft, "stacks_whole", (double)lookout->whole_stacks / (double)lookout->samples);
 }

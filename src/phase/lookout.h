@@ -21,8 +21,8 @@ Lookout *lookout_new(Session *session, const LookoutOptions *options, GError **e
 void lookout_free(Lookout *lookout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lookout, lookout_free)
 
-/* It goes without the detail if the budget has no room, or the program is idle. */
-void lookout_begin_interval(Lookout *lookout, bool wants_detail);
+/* It is not made dense if the budget has no room, or the program is idle. */
+void lookout_begin_interval(Lookout *lookout, Depth depth);
 
 /* Does what is due. True once the interval is over, as it is when the run is. */
 bool lookout_step(Lookout *lookout);

@@ -18,6 +18,7 @@ typedef struct {
     const Function *function;
     Key key;
     int32_t offset;
+    bool is_system;
 } KnownFrame;
 
 typedef struct {
@@ -97,8 +98,12 @@ static const KnownFrame *look_up(Namer *namer, const Frame *frame)
         return known;
     const Function *function = module_function_at(frame->module, addr);
     DigestFunction row = describe_function(namer, frame->module, function);
-    *known = (KnownFrame){frame->module, addr, function, digest_function_key(&row),
-                          function && namer->keeps_offsets ? frame_offset(frame, function) : 0};
+    *known = (KnownFrame){frame->module,
+                          addr,
+                          function,
+                          digest_function_key(&row),
+                          function && namer->keeps_offsets ? frame_offset(frame, function) : 0,
+                          function ? function_is_system(function) : module_is_system(frame->module)};
     return known;
 }
 
@@ -119,22 +124,19 @@ static const char *name_generated(const Namer *namer, pid_t pid, const Frame *fr
     return symbol ? symbol->name : stand_in_name(STAND_IN_UNKNOWN);
 }
 
+static Key key_of_frame(Namer *namer, const Sample *sample, guint index)
+{
+    if (!sample->stack || index >= sample->stack->frames->len)
+        return 0;
+    const Frame *frame = &g_array_index(sample->stack->frames, Frame, index);
+    return frame->module ? look_up(namer, frame)->key
+                         : digest_function_key(&(DigestFunction){.name = name_generated(namer, sample->pid, frame)});
+}
+
 uint32_t namer_bucket(Namer *namer, const Sample *sample)
 {
-    if (sample->is_early)
-        return UNSEEN_BUCKET;
-    const GArray *frames = sample->stack ? sample->stack->frames : NULL;
-    Key keys[GLIMPSE_FRAMES];
-    size_t count = 0;
-    for (; frames && count < MIN(frames->len, GLIMPSE_FRAMES); count++) {
-        const Frame *frame = &g_array_index(frames, Frame, count);
-        if (frame->sp - g_array_index(frames, Frame, 0).sp > GLIMPSE_BYTES)
-            break;
-        keys[count] = frame->module
-                          ? look_up(namer, frame)->key
-                          : digest_function_key(&(DigestFunction){.name = name_generated(namer, sample->pid, frame)});
-    }
-    return bucket_of_glimpse(keys, count);
+    return sample->is_early ? UNSEEN_BUCKET
+                            : bucket_of_call(key_of_frame(namer, sample, 0), key_of_frame(namer, sample, 1));
 }
 
 Key stand_in_add(Digest *digest, StandIn which, Key caller)
@@ -151,7 +153,7 @@ static void add_function(const Namer *namer, Digest *digest, const KnownFrame *k
         digest_add_module(digest, describe_module(known->module));
     if (function && (function->has_symbol || function->is_plt))
         row.name = function_name(function);
-    row.is_system = function ? function_is_system(function) : module_is_system(known->module);
+    row.is_system = known->is_system;
     digest_add_function(digest, row);
 }
 

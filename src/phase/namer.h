@@ -13,7 +13,6 @@ void namer_free(Namer *namer);
 /* Call it before any module is freed. It also lets go of processes that have ended. */
 void namer_forget(Namer *namer);
 
-/* The same for a sparse sample as for a dense one at that place. */
 uint32_t namer_bucket(Namer *namer, const Sample *sample);
 
 Key namer_add_stack(Namer *namer, Digest *digest, const Sample *sample);

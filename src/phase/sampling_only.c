@@ -20,6 +20,11 @@ void counting_turn(G_GNUC_UNUSED Counting *counting, G_GNUC_UNUSED Key phase, G_
 {
 }
 
+bool counting_has_probes(G_GNUC_UNUSED const Counting *counting)
+{
+    return false;
+}
+
 int64_t counting_step(G_GNUC_UNUSED Counting *counting)
 {
     return NEVER;

@@ -235,7 +235,7 @@ void tracker_flush(Tracker *tracker)
 bool tracker_has_open_detail(const Tracker *tracker, const Phase *phase)
 {
     for (unsigned i = 0; phase == tracker->current && i < tracker->open_count; i++)
-        if (tracker->open[i].detail)
+        if (tracker->open[i].depth == DEPTH_DENSE)
             return true;
     return false;
 }

@@ -66,12 +66,12 @@ static void end_interval(Watch *watch)
         watcher_learn(watch->watcher, held);
     Interval interval = lookout_end_interval(watch->lookout);
     watch->intervals++;
-    watch->intervals_profiled += interval.detail != NULL;
+    watch->intervals_profiled += interval.depth == DEPTH_DENSE;
     watch->cpu_ns += interval.cpu_ns;
     watcher_observe(watch->watcher, interval);
 }
 
-/* Before the next interval, so that none of it delays the reading of dense samples. */
+/* They may wait for the disk, which neither dense samples nor probes can bear. */
 static void do_chores(Watch *watch)
 {
     int64_t now_ns = session_now_ns(watch->session);
@@ -85,10 +85,10 @@ static void do_chores(Watch *watch)
 
 static void begin_interval(const Watch *watch)
 {
-    lookout_begin_interval(watch->lookout, watcher_wants_detail(watch->watcher));
+    lookout_begin_interval(watch->lookout, watcher_next_depth(watch->watcher));
     if (watch->counting)
-        counting_turn(watch->counting, watcher_expected_phase(watch->watcher), !watcher_wants_detail(watch->watcher),
-                      watcher_digest(watch->watcher));
+        counting_turn(watch->counting, watcher_expected_phase(watch->watcher),
+                      watcher_next_depth(watch->watcher) != DEPTH_DENSE, watcher_digest(watch->watcher));
 }
 
 static int64_t step(Watch *watch)
@@ -96,7 +96,7 @@ static int64_t step(Watch *watch)
     bool is_between = lookout_step(watch->lookout);
     if (is_between)
         end_interval(watch);
-    if (is_between || !lookout_is_dense(watch->lookout))
+    if ((is_between || !lookout_is_dense(watch->lookout)) && !(watch->counting && counting_has_probes(watch->counting)))
         do_chores(watch);
     if (is_between)
         begin_interval(watch);

@@ -12,6 +12,10 @@
 #define EARNED_SHARE 0.9
 #define CREDIT_KEPT_FOR_NEW_PHASES 2.0
 
+enum {
+    LATELY_INTERVALS = 50
+};
+
 const char *const policy_names[] = {
     [POLICY_PHASE] = "phase", [POLICY_PERIODIC] = "periodic", [POLICY_RANDOM] = "random", NULL};
 
@@ -20,7 +24,7 @@ struct Watcher {
     GRand *random;
     Chronicle *chronicle;
     Digest *digest;
-    bool wants_detail;
+    Depth depth; /* of the next interval */
     double credit;
     Tracker *tracker;
     GArray *held;
@@ -34,20 +38,27 @@ static Key new_key(const Watcher *watcher)
     return key_with_number(watcher->options.seed, high << 32 | g_rand_int(watcher->random));
 }
 
-static void add_details(const Watcher *watcher, const Digest *detail, Key phase)
+/* Returns how many samples it took. */
+static uint64_t add_details(const Watcher *watcher, const Digest *stacks, Key phase, bool is_representative,
+                            double kept_share)
 {
-    EACH_ITEM (DigestDetail, row, detail->details)
-        digest_copy_detail(
-            watcher->digest, detail,
-            (DigestDetail){phase, row->stack, phase == NO_PHASE ? 0 : row->bucket, row->samples, row->weight_ns},
-            MOST_KEPT_FRAMES);
-    if (watcher->listener)
-        watcher->listener(phase, detail, watcher->listener_data);
+    uint64_t samples = 0;
+    EACH_ITEM (DigestDetail, row, stacks->details) {
+        uint64_t kept = (uint64_t)((double)row->samples * kept_share + g_rand_double(watcher->random));
+        if (kept == 0 || (row->bucket >= DENSE_BUCKETS && !is_representative))
+            continue;
+        DigestDetail detail = {phase, row->stack, phase == NO_PHASE ? 0 : row->bucket, kept, row->weight_ns};
+        digest_copy_detail(watcher->digest, stacks, detail, MOST_KEPT_FRAMES);
+        samples += kept;
+    }
+    if (is_representative && watcher->listener)
+        watcher->listener(phase, stacks, watcher->listener_data);
+    return samples;
 }
 
 static void add_usage(const Watcher *watcher, const Interval *interval, Key phase, Key family)
 {
-    DigestUsage usage = {phase, family, 1, interval->detail != NULL, .cpu_ns = interval->cpu_ns};
+    DigestUsage usage = {phase, family, 1, interval->depth == DEPTH_DENSE, .cpu_ns = interval->cpu_ns};
     if (phase != NO_PHASE)
         usage.signature = interval->signature;
     digest_add_usage(watcher->digest, &usage);
@@ -71,9 +82,12 @@ static void take_settled(const Interval *interval, Phase *phase, void *data)
     const Watcher *watcher = data;
     Dossier *dossier = dossier_of(watcher, phase);
     add_usage(watcher, interval, dossier->key, dossier->family);
-    if (dossier_accepts(dossier, interval, &phase->signature)) {
-        dossier_note_detail(dossier, interval);
-        add_details(watcher, interval->detail, dossier->key);
+    bool keeps_all = watcher->options.keeps_all_stacks;
+    if (interval->stacks && (keeps_all || dossier_wants_stacks(dossier))) {
+        bool is_representative = dossier_accepts(dossier, interval, &phase->signature);
+        uint64_t samples = add_details(watcher, interval->stacks, dossier->key, is_representative,
+                                       keeps_all ? 1 : dossier_kept_share(dossier, interval));
+        dossier_note_samples(dossier, samples, is_representative);
     }
     if (!dossier_note_interval(dossier, interval))
         return;
@@ -91,9 +105,10 @@ Watcher *watcher_new(const WatcherOptions *options, Chronicle *chronicle)
                          .credit = FIRST_CREDIT};
     if (options->policy == POLICY_PHASE) {
         watcher->tracker = tracker_new(take_settled, watcher);
+        watcher->depth = DEPTH_STACKS;
     } else {
         watcher->credit = g_rand_double(watcher->random);
-        watcher->wants_detail = watcher->credit >= 1 - options->detail_share;
+        watcher->depth = watcher->credit >= 1 - options->detail_share ? DEPTH_DENSE : DEPTH_SIGNATURE;
     }
     return watcher;
 }
@@ -107,41 +122,56 @@ void watcher_free(Watcher *watcher)
     g_free(watcher);
 }
 
-bool watcher_wants_detail(const Watcher *watcher)
+Depth watcher_next_depth(const Watcher *watcher)
 {
-    return watcher->wants_detail;
+    return watcher->depth;
 }
 
 /* A phase has no dossier until its first interval is settled. */
-static Need need_of(const Watcher *watcher, const Phase *phase)
+static Dossier foresee_dossier(const Watcher *watcher, const Phase *phase)
 {
-    if (tracker_has_open_detail(watcher->tracker, phase))
-        return NEED_NONE;
     if (phase->record)
-        return dossier_need(phase->record);
+        return *(const Dossier *)phase->record;
+    Dossier dossier = dossier_open(NO_PHASE);
     Signature samples = tracker_signature(watcher->tracker, phase);
-    return watcher->held && held_find(watcher->held, &(DigestUsage){.signature = samples}) ? NEED_NONE : NEED_FIRST;
+    if (watcher->held)
+        dossier_consult(&dossier, watcher->held, &samples);
+    return dossier;
+}
+
+/* A change of phase is seldom foreseen, so stacks are kept for as long as any phase that has run lately wants them. */
+static bool wants_stacks(const Watcher *watcher, const Phase *next)
+{
+    EACH_POINTER (Phase, phase, tracker_phases(watcher->tracker))
+        if (phase->record && phase->last_interval + LATELY_INTERVALS >= next->last_interval &&
+            dossier_wants_stacks(phase->record))
+            return true;
+    return watcher->options.keeps_all_stacks;
 }
 
 static void observe_phase(Watcher *watcher, Interval interval)
 {
     double earned = watcher->options.detail_share * EARNED_SHARE;
-    watcher->credit = fmin(watcher->credit + earned - (interval.detail != NULL), MOST_CREDIT);
+    watcher->credit = fmin(watcher->credit + earned - (interval.depth == DEPTH_DENSE), MOST_CREDIT);
     tracker_observe(watcher->tracker, interval);
-    Need need = need_of(watcher, tracker_predict(watcher->tracker));
-    watcher->wants_detail =
-        need != NEED_NONE && watcher->credit >= 1 + (need == NEED_MORE ? CREDIT_KEPT_FOR_NEW_PHASES : 0);
+    const Phase *next = tracker_predict(watcher->tracker);
+    Dossier dossier = foresee_dossier(watcher, next);
+    Need need = tracker_has_open_detail(watcher->tracker, next) ? NEED_NONE : dossier_need(&dossier);
+    if (need != NEED_NONE && watcher->credit >= 1 + (need == NEED_MORE ? CREDIT_KEPT_FOR_NEW_PHASES : 0))
+        watcher->depth = DEPTH_DENSE;
+    else
+        watcher->depth = dossier_wants_stacks(&dossier) || wants_stacks(watcher, next) ? DEPTH_STACKS : DEPTH_SIGNATURE;
 }
 
 static void observe_baseline(Watcher *watcher, Interval interval)
 {
     double share = watcher->options.detail_share;
     add_usage(watcher, &interval, NO_PHASE, NO_PHASE);
-    if (interval.detail)
-        add_details(watcher, interval.detail, NO_PHASE);
-    watcher->credit = fmin(watcher->credit + share - (interval.detail != NULL), 1);
-    watcher->wants_detail =
-        (watcher->options.policy == POLICY_RANDOM ? g_rand_double(watcher->random) : watcher->credit) >= 1 - share;
+    if (interval.stacks)
+        add_details(watcher, interval.stacks, NO_PHASE, true, 1);
+    watcher->credit = fmin(watcher->credit + share - (interval.depth == DEPTH_DENSE), 1);
+    double draw = watcher->options.policy == POLICY_RANDOM ? g_rand_double(watcher->random) : watcher->credit;
+    watcher->depth = draw >= 1 - share ? DEPTH_DENSE : DEPTH_SIGNATURE;
     interval_clear(&interval);
 }
 

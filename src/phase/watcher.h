@@ -20,8 +20,9 @@ enum {
 
 typedef struct {
     Policy policy;
-    double detail_share; /* of the intervals: what the baselines profile, and the most that POLICY_PHASE does */
-    uint64_t seed;       /* no two devices may have the same */
+    double detail_share;   /* of the intervals: what the baselines profile, and the most that POLICY_PHASE does */
+    bool keeps_all_stacks; /* of sparse samples, since nothing has to be sent */
+    uint64_t seed;         /* no two devices may have the same */
 } WatcherOptions;
 
 typedef struct Watcher Watcher;
@@ -31,8 +32,8 @@ Watcher *watcher_new(const WatcherOptions *options, Chronicle *chronicle);
 void watcher_free(Watcher *watcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watcher, watcher_free)
 
-/* Whether the next interval should be profiled. The answer stays until one is observed. */
-bool watcher_wants_detail(const Watcher *watcher);
+/* How closely to look at the next interval. The answer stays until one is observed. */
+Depth watcher_next_depth(const Watcher *watcher);
 
 /* Takes over the interval. */
 void watcher_observe(Watcher *watcher, Interval interval);

@@ -95,6 +95,7 @@ static void fit_clocks_to_rings(PerfEvents *events, const PerfClock *sparse_cloc
     if (sparse_clock) {
         events->dense_clock.stack_bytes = MIN(events->clock.stack_bytes, MOST_ALTERNATING_STACK_BYTES);
         events->clock = *sparse_clock;
+        events->clock.stack_bytes = events->dense_clock.stack_bytes;
         return;
     }
     events->dense_clock.period_ns =

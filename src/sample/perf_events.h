@@ -22,7 +22,7 @@ typedef struct {
     GArray *sets;        /* one for each covered thread on each CPU */
     GHashTable *covered; /* the threads that have events, their own or inherited */
     GHashTable *noticed; /* those that don't, with their counts of slices */
-    bool alternates;     /* its usual clock is a sparse one, which copies next to nothing */
+    bool alternates;     /* its usual clock is a sparse one */
     bool has_looked;     /* for threads to cover */
     bool is_paused;
     bool is_dense;

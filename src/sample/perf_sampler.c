@@ -89,12 +89,9 @@ static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
         .syscall = NO_SYSCALL,
         .misses_kernel = perf->sampler.misses_kernel,
     };
-    if (setup->alternates) {
-        int64_t sparse_period_ns = perf->events.clock.period_ns;
-        sample.is_glimpse = (int64_t)record->period_ns == sparse_period_ns;
-        sample.is_early = !sample.is_glimpse &&
-                          brevity_is_younger(&perf->brevity, sample.tid, (int64_t)record->time_ns, sparse_period_ns);
-    }
+    int64_t usual_period_ns = perf->events.clock.period_ns;
+    sample.is_early = setup->alternates && (int64_t)record->period_ns < usual_period_ns &&
+                      brevity_is_younger(&perf->brevity, sample.tid, (int64_t)record->time_ns, usual_period_ns);
     if (record->abi == PERF_SAMPLE_REGS_ABI_64) {
         sample.registers = cpu_registers_from_perf(record->registers);
         sample.activity = activity_of(record, &sample.registers, &perf->stack);
@@ -134,8 +131,7 @@ static SamplingCost collect_sample_cost(PerfSampler *perf)
     double most_samples = burden_worst(samples, target_cpu_count(perf->sampler.setup.session->target));
     size_t mean_bytes = perf->copied_bytes / (size_t)fmax(samples.total, 1);
     perf->copied_bytes = 0;
-    size_t usual_bytes = perf->events.alternates && !perf->events.is_dense ? GLIMPSE_BYTES : USUAL_STACK_BYTES;
-    return (SamplingCost){.predicted_ns = most_samples * perf_sample_cost_ns(&perf->support, usual_bytes),
+    return (SamplingCost){.predicted_ns = most_samples * perf_sample_cost_ns(&perf->support, USUAL_STACK_BYTES),
                           .observed_ns = most_samples * perf_sample_cost_ns(&perf->support, mean_bytes)};
 }
 
@@ -163,7 +159,7 @@ static void account_for_pauses(PerfSampler *perf, double elapsed_ns)
 static int64_t poll_period_ns(const PerfSampler *perf)
 {
     if (perf->events.alternates)
-        return perf_events_ring_ns(&perf->events) / POLLS_IN_RING ?: SECONDS;
+        return perf_events_ring_ns(&perf->events) / (perf->events.is_dense ? POLLS_IN_RING : 2) ?: SECONDS;
     bool is_crowded = !target_leaves_cpu_idle(perf->sampler.setup.session->target);
     int64_t period_ns = MAX(POLL_PERIOD_NS, LEAST_SAMPLES_IN_POLL * perf->events.clock.period_ns);
     return MIN(perf_events_ring_ns(&perf->events) / POLLS_IN_RING,
@@ -212,14 +208,13 @@ static bool perf_read_cpu_ns(Sampler *sampler, int64_t *cpu_ns)
     return perf_events_read_cpu_ns(&((PerfSampler *)sampler)->events, cpu_ns);
 }
 
-/* Its period differs from the dense one's, which is how their samples are told apart. */
-static PerfClock plan_sparse_clock(PerfSampler *perf)
+static int64_t plan_sparse_period_ns(PerfSampler *perf)
 {
     const SamplerSetup *setup = &perf->sampler.setup;
-    double affordable_hz = setup->sparse_allowance * SECONDS / perf_sample_cost_ns(&perf->support, GLIMPSE_BYTES);
+    double affordable_hz = setup->sparse_allowance * SECONDS / perf_sample_cost_ns(&perf->support, USUAL_STACK_BYTES);
     double rate_hz = perf->sampler.sparse_rate_hz =
         fmin(fmin(setup->sparse_rate_hz, affordable_hz), perf->sampler.rate_hz / 2);
-    return (PerfClock){rate_hz > 0 ? (int64_t)(SECONDS / rate_hz) : 0, GLIMPSE_BYTES, perf->support.sees_kernel};
+    return rate_hz > 0 ? (int64_t)(SECONDS / rate_hz) : 0;
 }
 
 static void perf_free(Sampler *sampler)
@@ -253,7 +248,7 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
         .stack = stack_new(),
     };
     PerfClock clock = {.period_ns = perf->brevity.period_ns, .sees_kernel = support.sees_kernel};
-    PerfClock sparse_clock = plan_sparse_clock(perf);
+    PerfClock sparse_clock = {plan_sparse_period_ns(perf), .sees_kernel = support.sees_kernel};
     if (!perf_events_open(&perf->events, setup->session->target, clock, setup->alternates ? &sparse_clock : NULL,
                           error)) {
         perf_free(&perf->sampler);

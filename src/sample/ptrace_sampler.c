@@ -189,8 +189,6 @@ static void walk(PtraceSampler *ptrace, const Candidate *candidate, Registers re
     Watched *watched = candidate->watched;
     Stack *stack = &ptrace->stack;
     process_walk_stack(candidate->process, stack, registers, &copy->reader);
-    if (ptrace->is_sparse)
-        return;
     bool ran_off_copy = !stack->is_whole && range_size(copy->addrs) == watched->copy_bytes &&
                         stack->root_sp - copy->addrs.start > watched->copy_bytes / 2;
     if (ran_off_copy)
@@ -201,8 +199,7 @@ static void walk(PtraceSampler *ptrace, const Candidate *candidate, Registers re
 static Sample describe_stop(const PtraceSampler *ptrace, const Candidate *candidate, const CpuState *cpu)
 {
     Watched *watched = candidate->watched;
-    Sample sample = {candidate->process->pid,     candidate->thread.tid,
-                     .stack = &ptrace->stack,     .is_glimpse = ptrace->is_sparse,
+    Sample sample = {candidate->process->pid, candidate->thread.tid, .stack = &ptrace->stack,
                      .syscall = cpu_syscall(cpu), .registers = call_program_registers(candidate->process, *cpu)};
     if (sample.syscall != NO_SYSCALL) {
         sample.activity = ACTIVITY_SYSCALL;
@@ -238,8 +235,7 @@ static double sample_thread(PtraceSampler *ptrace, const Candidate *candidate, i
     }
     Sample sample = describe_stop(ptrace, candidate, &tracee->cpu);
     uint64_t sp = sample.registers.value[REGISTER_SP];
-    StackCopy copy = stack_copy_take(candidate->thread.tid, sp, ptrace->copy,
-                                     ptrace->is_sparse ? GLIMPSE_BYTES : bytes_to_copy(watched, sp));
+    StackCopy copy = stack_copy_take(candidate->thread.tid, sp, ptrace->copy, bytes_to_copy(watched, sp));
     TaskTimes times = read_times(candidate);
     /* Before the release, after which the thread may take our CPU for a while. */
     double cost_ns = ptrace->wake_ns + (double)(clock_now_ns() - stopped_ns);

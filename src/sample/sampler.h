@@ -23,13 +23,8 @@ typedef struct {
     long result;  /* of the call, if it has one yet; otherwise 0 */
     Registers registers;
     bool misses_kernel; /* so the thread's samples add up to less than its CPU time */
-    bool is_glimpse;    /* a sparse sample: its stack has only the frames within GLIMPSE_BYTES */
     bool is_early;      /* a dense one, from before the sparse clock would first have fired in this thread */
 } Sample;
-
-enum {
-    GLIMPSE_BYTES = 512
-};
 
 typedef void SampleSink(const Sample *sample, void *data);
 

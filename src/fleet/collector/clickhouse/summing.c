@@ -111,7 +111,7 @@ static void read_details(Cluster *cluster, const Subset *subset, Merge *merge)
     while (rows_remain(&rows)) {
         DigestDetail detail = {.phase = take_number(&rows)};
         detail.stack = take_number(&rows);
-        detail.bucket = take_number(&rows) % SIGNATURE_BUCKETS;
+        detail.bucket = take_number(&rows) % DETAIL_BUCKETS;
         detail.samples = merge_admit(merge, take_real(&rows));
         detail.weight_ns = merge_admit(merge, take_real(&rows));
         digest_add_detail(merge->digest, &detail);

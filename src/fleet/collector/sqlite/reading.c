@@ -86,10 +86,9 @@ static void read_phase(Database *database, Value release, Key phase, Merge *merg
         STATEMENT(database, "SELECT stack, bucket, samples, weight_ns FROM details WHERE release_id = ? AND phase = ?",
                   release, value_count(phase));
     while (database_step(database, row))
-        digest_add_detail(merge->digest,
-                          &(DigestDetail){phase, column_key(row, 0), column_key(row, 1) % SIGNATURE_BUCKETS,
-                                          merge_admit(merge, sqlite3_column_double(row, 2)),
-                                          merge_admit(merge, sqlite3_column_double(row, 3))});
+        digest_add_detail(merge->digest, &(DigestDetail){phase, column_key(row, 0), column_key(row, 1) % DETAIL_BUCKETS,
+                                                         merge_admit(merge, sqlite3_column_double(row, 2)),
+                                                         merge_admit(merge, sqlite3_column_double(row, 3))});
     row = STATEMENT(database, "SELECT function, calls, cpu_ns FROM calls WHERE release_id = ? AND phase = ?", release,
                     value_count(phase));
     while (database_step(database, row))

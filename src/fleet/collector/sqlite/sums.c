@@ -78,7 +78,7 @@ static void unpack_usage(Reader *reader, int64_t first_boundary, int64_t last_bo
 static void unpack_detail(Reader *reader, Merge *merge)
 {
     DigestDetail detail = {.stack = reader_unsigned(reader, sizeof(Key))};
-    detail.bucket = reader_uleb(reader) % SIGNATURE_BUCKETS;
+    detail.bucket = reader_uleb(reader) % DETAIL_BUCKETS;
     detail.samples = unpack_sum(reader, merge);
     detail.weight_ns = unpack_sum(reader, merge);
     digest_add_detail(merge->digest, &detail);
