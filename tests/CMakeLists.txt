@@ -32,6 +32,9 @@ target_link_libraries(fleet_support PUBLIC sonde_fleet)
 target_link_libraries(unit.fleet.wire PRIVATE fleet_support)
 target_link_libraries(unit.fleet.sender PRIVATE fleet_support)
 
+target_sources(unit.phase.watcher PRIVATE support/path_error.c)
+target_include_directories(unit.phase.watcher PRIVATE .)
+
 add_subdirectory(programs)
 add_subdirectory(e2e)
 

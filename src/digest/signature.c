@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-/* What each bucket counts for before any sample has fallen in it. */
-#define PRIOR_HITS 0.15
+/* In hits to a bucket, where nothing is known: most behaviours keep to some of the buckets. */
+#define BLANK_PRIOR 0.15
+#define LEAST_STRAY_SHARE 0.01
 
 enum {
     MOST_FACTORS = 4 /* in one bucket, so that the product over all of them fits a long double */
@@ -55,16 +56,24 @@ static double log_of_rising_product(double first, double count)
     return lgamma_r(first + count, &(int){0}) - lgamma_r(first, &(int){0});
 }
 
-/* The Dirichlet-multinomial distribution, without the factor that all models share. */
-double signature_likelihood(const Signature *model, double firmness, const Signature *samples)
+/* How much is to be expected outside what has been seen, by Good and Turing's estimate. */
+static double find_stray_share(const Signature *model, double total)
 {
-    double known = (double)signature_total(model) + PRIOR_HITS * SIGNATURE_BUCKETS;
-    double trust = 1 / (1 + known / firmness);
-    double likelihood = -log_of_rising_product(known * trust, (double)signature_total(samples));
+    double seen_once = 0;
+    for (int bucket = 0; bucket < SIGNATURE_BUCKETS; bucket++)
+        seen_once += model->hits[bucket] == 1;
+    return fmax((seen_once + 1) / (total + 1), LEAST_STRAY_SHARE);
+}
+
+/* The Dirichlet-multinomial distribution, without the factor that all models share. */
+static double likelihood_under(const Signature *model, double trust, double prior, const Signature *samples)
+{
+    double weight = (double)signature_total(model) * trust + prior * SIGNATURE_BUCKETS;
+    double likelihood = -log_of_rising_product(weight, (double)signature_total(samples));
     long double product = 1;
     for (int bucket = 0; bucket < SIGNATURE_BUCKETS; bucket++) {
         uint64_t hits = samples->hits[bucket];
-        double expected = ((double)model->hits[bucket] + PRIOR_HITS) * trust;
+        double expected = (double)model->hits[bucket] * trust + prior;
         if (hits > MOST_FACTORS)
             likelihood += log_of_rising_product(expected, (double)hits);
         else
@@ -72,4 +81,17 @@ double signature_likelihood(const Signature *model, double firmness, const Signa
                 product *= expected + (double)hits;
     }
     return likelihood + (double)logl(product);
+}
+
+/* A young model can't yet tell whether it is narrow or flat, so it gets the benefit of the doubt. */
+double signature_likelihood(const Signature *model, double firmness, const Signature *samples)
+{
+    double known = (double)signature_total(model);
+    double trust = 1 / (1 + known / firmness);
+    double as_flat = known < firmness ? likelihood_under(model, trust, BLANK_PRIOR, samples) : -INFINITY;
+    if (known == 0)
+        return as_flat;
+    double strays = find_stray_share(model, known);
+    double prior = known * trust * strays / SIGNATURE_BUCKETS;
+    return fmax(as_flat, likelihood_under(model, trust * (1 - strays), prior, samples));
 }

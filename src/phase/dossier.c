@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* If one half of an interval is this much further from the phase than the other, it was of something else. */
+/* Between the halves of an interval. */
 #define STRADDLING_DISTANCE 0.4
 
 enum {
@@ -11,6 +11,7 @@ enum {
     /* The next representative is due when the phase has run this many times as long, and no sooner than the least. */
     SPACING = 8,
     LEAST_SPACING = 100,
+    MOST_STRADDLERS = 2, /* after which it is taken to be the phase's nature to change within an interval */
     /* With more threads than give this many, a phase would have its fill before it had shown much of itself. */
     MOST_STACKS_IN_INTERVAL = 24,
 };
@@ -42,11 +43,13 @@ void dossier_renew(Dossier *dossier, Key key)
     *dossier = (Dossier){key, dossier->family, .reference = dossier->lately};
 }
 
-bool dossier_accepts(const Dossier *dossier, const Interval *interval, const Signature *phase)
+bool dossier_accepts(Dossier *dossier, const Interval *interval)
 {
     bool is_first = dossier->intervals == 0 && dossier->key == dossier->family;
-    double skew = signature_distance(&interval->halves[0], phase) - signature_distance(&interval->halves[1], phase);
-    return interval->depth == DEPTH_DENSE && !is_first && fabs(skew) < STRADDLING_DISTANCE;
+    if (interval->depth != DEPTH_DENSE || is_first)
+        return false;
+    bool straddles = signature_distance(&interval->halves[0], &interval->halves[1]) >= STRADDLING_DISTANCE;
+    return !straddles || ++dossier->straddlers > MOST_STRADDLERS;
 }
 
 void dossier_note_samples(Dossier *dossier, uint64_t samples, bool is_representative)

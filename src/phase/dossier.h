@@ -13,6 +13,7 @@ typedef struct {
     uint64_t detail_due; /* the count of intervals at which the next is */
     uint64_t samples;    /* whose stacks have been kept, by the collector or for it */
     uint64_t unsent_samples;
+    unsigned straddlers;
     bool is_adopted;     /* its key is that of a phase which the collector held */
     Signature reference; /* of the behaviour that its details describe */
     Signature lately;
@@ -27,7 +28,7 @@ bool dossier_note_interval(Dossier *dossier, const Interval *interval);
 void dossier_renew(Dossier *dossier, Key key);
 
 /* Whether an interval that was profiled may stand for the phase. */
-bool dossier_accepts(const Dossier *dossier, const Interval *interval, const Signature *phase);
+bool dossier_accepts(Dossier *dossier, const Interval *interval);
 bool dossier_wants_stacks(const Dossier *dossier);
 double dossier_kept_share(const Dossier *dossier, const Interval *interval);
 void dossier_note_samples(Dossier *dossier, uint64_t samples, bool is_representative);

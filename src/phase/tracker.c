@@ -208,7 +208,7 @@ static void try_suspect(Tracker *tracker)
     Match nearest = find_likeliest(tracker, &samples, false);
     double evidence =
         nearest.phase ? likelihood_as_new(&nearest.phase->signature, &samples) - nearest.likelihood : INFINITY;
-    if (evidence <= 0) {
+    if (evidence <= 0 || (evidence < EVIDENCE_TO_CONFIRM && suspect->intervals >= OPEN_INTERVALS)) {
         tracker->current = nearest.phase;
         g_ptr_array_remove(tracker->phases, suspect);
     } else if (evidence >= EVIDENCE_TO_CONFIRM && suspect->intervals + tracker->open_count > 1) {

@@ -84,7 +84,7 @@ static void take_settled(const Interval *interval, Phase *phase, void *data)
     add_usage(watcher, interval, dossier->key, dossier->family);
     bool keeps_all = watcher->options.keeps_all_stacks;
     if (interval->stacks && (keeps_all || dossier_wants_stacks(dossier))) {
-        bool is_representative = dossier_accepts(dossier, interval, &phase->signature);
+        bool is_representative = dossier_accepts(dossier, interval);
         uint64_t samples = add_details(watcher, interval->stacks, dossier->key, is_representative,
                                        keeps_all ? 1 : dossier_kept_share(dossier, interval));
         dossier_note_samples(dossier, samples, is_representative);
@@ -156,7 +156,9 @@ static void observe_phase(Watcher *watcher, Interval interval)
     tracker_observe(watcher->tracker, interval);
     const Phase *next = tracker_predict(watcher->tracker);
     Dossier dossier = foresee_dossier(watcher, next);
-    Need need = tracker_has_open_detail(watcher->tracker, next) ? NEED_NONE : dossier_need(&dossier);
+    bool has_had_its_turn =
+        tracker_has_open_detail(watcher->tracker, next) || (next->is_suspect && next->intervals > 1);
+    Need need = has_had_its_turn ? NEED_NONE : dossier_need(&dossier);
     if (need != NEED_NONE && watcher->credit >= 1 + (need == NEED_MORE ? CREDIT_KEPT_FOR_NEW_PHASES : 0))
         watcher->depth = DEPTH_DENSE;
     else
