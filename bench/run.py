@@ -6,6 +6,7 @@ from pathlib import Path
 
 import attached
 import count
+import fleet
 import flow
 import jvm
 import probes
@@ -45,6 +46,7 @@ BENCHMARKS = {
     "jvm-startup": jvm.run_startup,
     "jvm-size": jvm.run_size,
     "sharing": sharing.run,
+    "fleet-load": fleet.run_load,
 }
 
 

@@ -242,17 +242,43 @@ static void hostile_names_stay_text(G_GNUC_UNUSED void **state)
     assert_answer(collector, page, NULL, NULL, 200, "(?s)\\A(?!.*<script>).*&lt;script&gt;");
 }
 
+/* Straight to the store, as one group. They start a tenth of a second apart, and every hundredth has no phase. */
+static void add_many(uint64_t count, int64_t start_ns, int64_t cpu_ns)
+{
+    g_autoptr(Store) store = open_store();
+    g_autoptr(GPtrArray) deliveries = g_ptr_array_new();
+    for (uint64_t i = 0; i < count; i++) {
+        Batch *batch = batch_of("shop 1 zone=eu", 1 + i % 50, 1 + i, start_ns + (int64_t)i * 100 * MILLISECONDS);
+        batch_use(batch, i % 100 ? PARSING : NO_PHASE, cpu_ns);
+        if (i % 100 == 0)
+            batch_sample(batch, NO_PHASE, "main;plain", 1);
+        g_ptr_array_add(deliveries, g_memdup2(&(Delivery){batch, .received_ns = ago(0)}, sizeof(Delivery)));
+    }
+    assert_true(store->methods->add(store, deliveries, NULL));
+}
+
+/* SQLite reads rollups for the query without a label. The range begins and ends within one. */
+static void many_batches_add_up_exactly(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Collecting) collector = start();
+    int64_t start_s = ago(HOURS) / MINUTE * 60;
+    add_many(11000, start_s * SECONDS, SECONDS);
+    for (int has_label = 0; has_label <= 1; has_label++) {
+        g_autofree char *query = g_strdup_printf("service=shop&from=%" PRId64 "&to=%" PRId64 "&label=%s", start_s + 10,
+                                                 start_s + 1060, has_label ? "zone=eu" : "");
+        g_autoptr(Run) merged = collecting_merge(collector, query);
+        assert_run_key(merged, "batches", 10500);
+        assert_run_key(merged, "devices", 50);
+        assert_run_key(merged, "intervals", 105000);
+        assert_self_ns(merged, "plain", 105e9);
+        assert_self_ns(merged, "[unprofiled]", 10395e9);
+    }
+}
+
 static void sums_too_large_for_a_profile_are_refused(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Collecting) collector = start();
-    g_autoptr(Store) store = open_store();
-    g_autoptr(GPtrArray) deliveries = g_ptr_array_new();
-    for (uint64_t sequence = 1; sequence <= 17000; sequence++) {
-        Delivery delivery = {batch_of("shop 1", 1, sequence, ago(MINUTE)), .received_ns = ago(0)};
-        batch_use(delivery.batch, PARSING, WIRE_MOST_SUM);
-        g_ptr_array_add(deliveries, g_memdup2(&delivery, sizeof delivery));
-    }
-    assert_true(store->methods->add(store, deliveries, NULL));
+    add_many(4200, ago(30 * MINUTE), WIRE_MOST_SUM);
     assert_answer(collector, "/v1/profile.sonde?service=shop", NULL, NULL, WIRE_UNACCEPTABLE, "narrow the range");
 }
 
@@ -334,6 +360,8 @@ static void old_batches_are_deleted_and_refused(G_GNUC_UNUSED void **state)
     g_autoptr(Collecting) collector = start();
     await_store(collector, "SELECT count(*) FROM batches", "1");
     await_store(collector, "SELECT count(*) FROM details", "1");
+    if (!shard_urls[0])
+        await_store(collector, "SELECT count(*) FROM rollups", "1");
     g_autoptr(Run) merged = collecting_merge(collector, "service=shop&from=0");
     assert_self_ns(merged, "parse", 2e9);
     assert_answer(collector, "/", NULL, NULL, 200, "(?s)\\A(?!.*gone).*shop");
@@ -555,6 +583,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(stacks_travel_once_in_a_stream_that_any_collector_can_follow),
         cmocka_unit_test(held_phases_are_those_with_details_and_the_latest_come_first),
         cmocka_unit_test(hostile_names_stay_text),
+        cmocka_unit_test(many_batches_add_up_exactly),
         cmocka_unit_test(sums_too_large_for_a_profile_are_refused),
         cmocka_unit_test(a_debug_file_names_functions_for_every_collector),
         cmocka_unit_test(old_batches_are_deleted_and_refused),

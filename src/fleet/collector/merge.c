@@ -7,8 +7,6 @@
 #include "fleet/collector/http/exchange.h"
 #include "fleet/wire.h"
 
-#define MOST_LOAD 0x1p62
-
 typedef struct {
     double cpu_ns[MERGE_SLICES];
     double intervals_profiled[MERGE_SLICES];
@@ -42,7 +40,7 @@ int64_t merge_boundary(const Merge *merge, int64_t unix_ns)
 int64_t merge_admit(Merge *merge, double sum)
 {
     merge->load += fabs(sum);
-    return merge->load < MOST_LOAD ? (int64_t)sum : 0;
+    return merge->load < MERGE_MOST_LOAD ? (int64_t)sum : 0;
 }
 
 static Slices *slices_of(const Merge *merge, Key phase)
@@ -55,6 +53,13 @@ static Slices *slices_of(const Merge *merge, Key phase)
 
 void merge_add_usage(Merge *merge, const DigestUsage *usage, int64_t first_boundary, int64_t last_boundary)
 {
+    uint64_t hits_bound = 0;
+    for (int i = 0; i < SIGNATURE_BUCKETS; i++)
+        hits_bound |= usage->signature.hits[i];
+    merge->load += (double)usage->intervals + (double)usage->intervals_profiled + (double)usage->cpu_ns +
+                   (double)hits_bound * SIGNATURE_BUCKETS;
+    if (merge->load >= MERGE_MOST_LOAD)
+        return;
     digest_add_usage(merge->digest, usage);
     Slices *slices = slices_of(merge, usage->phase);
     int64_t count = (merge->end_ns - merge->start_ns + merge->slice_ns - 1) / merge->slice_ns;
@@ -109,8 +114,8 @@ static void describe_batches(const Merge *merge, Draft *draft)
     draft_set_integer(draft, "wall_ns", merge->end_ns - merge->start_ns);
     draft_set_integer(draft, "devices", (int64_t)merge->devices);
     draft_set_integer(draft, "batches", (int64_t)merge->batches);
-    draft_set_integer(draft, "batches_dropped", (int64_t)MIN(merge->batches_dropped, MOST_LOAD));
-    draft_set_integer(draft, "bytes_sent", (int64_t)MIN(merge->bytes_sent, MOST_LOAD));
+    draft_set_integer(draft, "batches_dropped", (int64_t)MIN(merge->batches_dropped, MERGE_MOST_LOAD));
+    draft_set_integer(draft, "bytes_sent", (int64_t)MIN(merge->bytes_sent, MERGE_MOST_LOAD));
 }
 
 Draft *merge_rebuild(const Merge *merge, const Selection *selection, GError **error)
@@ -123,7 +128,7 @@ Draft *merge_rebuild(const Merge *merge, const Selection *selection, GError **er
                     selection->source.service, from, to);
         return NULL;
     }
-    if (merge->load >= MOST_LOAD) {
+    if (merge->load >= MERGE_MOST_LOAD) {
         g_set_error(error, WIRE_ERROR, HTTP_UNACCEPTABLE,
                     "the batches from %s to %s add up to more than a profile can hold; narrow the range", from, to);
         return NULL;

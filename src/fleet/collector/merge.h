@@ -4,6 +4,8 @@
 #include "fleet/collector/selection.h"
 #include "profile/draft.h"
 
+#define MERGE_MOST_LOAD 0x1p62
+
 enum {
     MERGE_SLICES = 200
 };
@@ -31,7 +33,7 @@ int64_t merge_boundary(const Merge *merge, int64_t unix_ns);
 /* A sum of a store's, as an integer that may be added to the digest. It is 0 once those could overflow. */
 int64_t merge_admit(Merge *merge, double sum);
 
-/* The timeline spreads it evenly between two boundaries. */
+/* It does its own admitting. The timeline spreads it evenly between two boundaries. */
 void merge_add_usage(Merge *merge, const DigestUsage *usage, int64_t first_boundary, int64_t last_boundary);
 
 /* Fails if there is nothing in it, or too much to add up. */

@@ -9,8 +9,11 @@
 #include "fleet/http_client.h"
 
 enum {
-    KEYS_IN_A_QUERY = 5000 /* well within the default max_query_size and max_ast_elements */
+    KEYS_IN_A_QUERY = 5000 /* within the default max_query_size, even as pairs */
 };
+
+/* A format for a row of each item in a list with commas. ClickHouse takes many times as long to parse literals. */
+#define SQL_ITEMS "arrayJoin(splitByChar(',', '%s'))"
 
 typedef struct {
     Store store;

@@ -101,7 +101,8 @@ bool clickhouse_read_definitions(Store *store, const Selection *selection, Defin
             g_array_append_val(missing, *key);
     for (guint first = 0; first < missing->len; first += KEYS_IN_A_QUERY) {
         g_autofree char *list = sql_of_keys(missing, first);
-        g_auto(Rows) rows = cluster_select(cluster, "%s WHERE key IN (%s)", kinds[kind].query, list);
+        g_auto(Rows) rows =
+            cluster_select(cluster, "%s WHERE key IN (SELECT toUInt64(" SQL_ITEMS "))", kinds[kind].query, list);
         while (rows_remain(&rows))
             kinds[kind].take(&rows, found);
     }

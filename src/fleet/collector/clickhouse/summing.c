@@ -70,17 +70,22 @@ static Sampled read_totals(Cluster *cluster, const Subset *subset, Merge *merge)
     return sampled;
 }
 
+static int64_t take_sum(Rows *rows)
+{
+    return (int64_t)fmin(take_real(rows), MERGE_MOST_LOAD);
+}
+
 static void take_usage(Rows *rows, Merge *merge)
 {
     int64_t first_boundary = (int64_t)take_number(rows);
     int64_t last_boundary = (int64_t)take_number(rows);
     DigestUsage usage = {.phase = take_number(rows)};
     usage.family = take_number(rows);
-    usage.intervals = merge_admit(merge, take_real(rows));
-    usage.intervals_profiled = merge_admit(merge, take_real(rows));
-    usage.cpu_ns = merge_admit(merge, take_real(rows));
+    usage.intervals = take_sum(rows);
+    usage.intervals_profiled = take_sum(rows);
+    usage.cpu_ns = take_sum(rows);
     for (uint64_t i = 0, count = reader_uleb(&rows->reader); i < count && rows_remain(rows); i++)
-        usage.signature.hits[i % SIGNATURE_BUCKETS] = merge_admit(merge, (double)take_number(rows));
+        usage.signature.hits[i % SIGNATURE_BUCKETS] = take_number(rows);
     merge_add_usage(merge, &usage, first_boundary, last_boundary);
 }
 

@@ -168,19 +168,22 @@ static void add_batch(const Group *group, const Batch *batch, uint64_t body_byte
 
 static char *receipt_text(uint64_t sequence, uint64_t device)
 {
-    return g_strdup_printf("(%" PRIu64 ",%" PRIu64 ")", sequence, device);
+    return g_strdup_printf("%" PRIu64 ":%" PRIu64, sequence, device);
 }
 
 static void read_receipts(Cluster *cluster, const GPtrArray *deliveries, guint first, GHashTable *receipts)
 {
-    g_autoptr(GString) pairs = g_string_new("(0,0),(0,1)");
-    for (guint i = first; i < MIN(deliveries->len, first + KEYS_IN_A_QUERY / 2); i++) {
+    g_autoptr(GString) pairs = g_string_new(NULL);
+    for (guint i = first; i < MIN(deliveries->len, first + KEYS_IN_A_QUERY); i++) {
         const Batch *batch = ((const Delivery *)deliveries->pdata[i])->batch;
         g_autofree char *pair = receipt_text(batch->sequence, batch->device);
-        g_string_append_printf(pairs, ",%s", pair);
+        g_string_append_printf(pairs, "%s%s", i > first ? "," : "", pair);
     }
-    g_auto(Rows) rows =
-        cluster_select(cluster, "SELECT sequence, device FROM receipts WHERE (sequence, device) IN (%s)", pairs->str);
+    g_auto(Rows) rows = cluster_select(
+        cluster,
+        "SELECT sequence, device FROM receipts WHERE (sequence, device) IN"
+        " (SELECT toUInt64(pair[1]), toUInt64(pair[2]) FROM (SELECT splitByChar(':', " SQL_ITEMS ") AS pair))",
+        pairs->str);
     while (rows_remain(&rows)) {
         uint64_t sequence = take_number(&rows);
         g_hash_table_add(receipts, receipt_text(sequence, take_number(&rows)));
@@ -191,7 +194,7 @@ static void read_receipts(Cluster *cluster, const GPtrArray *deliveries, guint f
 static void mark_retries(Cluster *cluster, const GPtrArray *deliveries)
 {
     g_autoptr(GHashTable) receipts = text_numbers_new();
-    for (guint first = 0; first < deliveries->len; first += KEYS_IN_A_QUERY / 2)
+    for (guint first = 0; first < deliveries->len; first += KEYS_IN_A_QUERY)
         read_receipts(cluster, deliveries, first, receipts);
     EACH_POINTER (Delivery, delivery, deliveries)
         delivery->is_retry =

@@ -15,16 +15,22 @@ static bool host_parse(const char *host, uint16_t port, Address *address)
     return inet_pton(AF_INET6, host, &address->v6.sin6_addr) == 1;
 }
 
+/* Where the port's digits start, or NULL. */
+static const char *find_port(const char *text)
+{
+    const char *colon = strrchr(text, ':');
+    if (!colon)
+        return *text && !text[strspn(text, G_CSET_DIGITS)] ? text : NULL;
+    return (*text == '[' ? colon[-1] == ']' : colon == strchr(text, ':')) ? colon + 1 : NULL;
+}
+
 bool address_parse(const char *text, uint16_t default_port, Address *address, GError **error)
 {
-    g_autoptr(GRegex) form = g_regex_new("^(?|\\[(.+)\\]|([^:]*?))(?:(?:^|:)([0-9]+))?\\z", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_regex_match(form, text, 0, &match);
-    g_autofree char *host = g_match_info_matches(match) ? g_match_info_fetch(match, 1) : NULL;
-    g_autofree char *digits = host ? g_match_info_fetch(match, 2) : NULL;
+    const char *digits = find_port(text);
+    g_autofree char *host = g_strndup(text, digits ? (size_t)MAX(digits - text - 1, 0) : strlen(text));
     guint64 port = default_port;
-    bool has_port = !digits || !*digits || g_ascii_string_to_unsigned(digits, 10, 0, UINT16_MAX, &port, NULL);
-    return (host && has_port && host_parse(host, port, address)) ||
+    bool has_port = !digits || g_ascii_string_to_unsigned(digits, 10, 0, UINT16_MAX, &port, NULL);
+    return (has_port && host_parse(g_strstrip(g_strdelimit(host, "[]", ' ')), port, address)) ||
            fail(error, SONDE_ERROR_USAGE,
                 "'%s' is no address to listen at; give one in numbers, as in 127.0.0.1:%u, 0.0.0.0:%u or [::]:%u", text,
                 default_port, default_port, default_port);

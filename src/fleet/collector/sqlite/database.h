@@ -3,11 +3,15 @@
  * The first failure is kept, and later statements do nothing, so a method runs its statements and checks once. */
 #pragma once
 
+#include "base/clock.h"
 #include "fleet/collector/store.h"
 #include "profile/value.h"
 
 #include <sqlite3.h>
 #include <stdatomic.h>
+
+/* Of a service, and a version or NULL. */
+#define RELEASES "SELECT id FROM releases WHERE service = ?1 AND version = coalesce(?2, version)"
 
 typedef struct {
     Store store;
@@ -53,6 +57,23 @@ GStrv labels_from_json(const char *text);
 GByteArray *sums_pack(const Digest *digest);
 bool sums_unpack(const void *bytes, size_t size, int64_t first_boundary, int64_t last_boundary, Merge *merge);
 
+/* The sums of one usage alone. Adding stops at a figure that no merge admits. */
+void usage_pack(GByteArray *bytes, const DigestUsage *usage);
+void usage_add_packed(DigestUsage *usage, const void *bytes, size_t size);
+
+#define TICK_NS (15 * SECONDS)
+
+/* Gathers a transaction's changes to the table `rollups`. */
+typedef struct Rollups Rollups;
+
+Rollups *rollups_new(Database *database);
+/* It declines a batch that has more in its sums than usages. */
+bool rollups_add(Rollups *rollups, int64_t release, const Batch *batch);
+void rollups_finish(Rollups *rollups);
+
+/* summing.c */
+bool sqlite_read_sums(Store *store, const Selection *selection, Merge *merge, GError **error);
+
 /* writing.c */
 bool sqlite_add(Store *store, const GPtrArray *deliveries, GError **error);
 bool sqlite_renew_definitions(Store *store, const Source *user, const Digest *digest, int64_t day, GError **error);
@@ -62,7 +83,6 @@ bool sqlite_put_debug_file(Store *store, const DebugFile *file, const void *byte
 bool sqlite_read_dictionary(Store *store, uint64_t stream, int64_t since_ns, GByteArray *dictionary, GError **error);
 bool sqlite_read_held(Store *store, const Source *source, GArray *held, GError **error);
 bool sqlite_read_sightings(Store *store, GArray *sightings, GError **error);
-bool sqlite_read_sums(Store *store, const Selection *selection, Merge *merge, GError **error);
 bool sqlite_read_definitions(Store *store, const Selection *selection, DefinitionKind kind, const GArray *keys,
                              Digest *found, GError **error);
 bool sqlite_list_debug_files(Store *store, GArray *files, GError **error);

@@ -3,6 +3,7 @@
 
 #define A_FEW " LIMIT 2000)"
 #define OLD_BATCHES " FROM batches WHERE release_id IN (SELECT id FROM releases) AND start_ns < ?"
+#define OLD_ROLLUPS " FROM rollups WHERE release_id IN (SELECT id FROM releases) AND tick < ?"
 #define OF_OLD_PHASES " WHERE (release_id, phase) IN (SELECT release_id, phase FROM phases WHERE last_start_ns < ?)"
 
 /* A writer that finds the database locked sleeps and tries again, so the lock is left free for half the time. */
@@ -35,10 +36,16 @@ bool sqlite_drop_pieces(Store *store, int64_t before_ns, GError **error)
 bool sqlite_drop_batches(Store *store, int64_t before_ns, GError **error)
 {
     Database *database = (Database *)store;
+    before_ns -= before_ns % TICK_NS;
     Value before = value_integer(before_ns);
+    drop_by_turns(
+        database,
+        "DELETE FROM rollups WHERE (release_id, tick, phase) IN (SELECT release_id, tick, phase" OLD_ROLLUPS A_FEW,
+        before_ns / TICK_NS);
     drop_by_turns(database, "DELETE FROM batches WHERE id IN (SELECT id" OLD_BATCHES A_FEW, before_ns);
     RUN(database, "BEGIN IMMEDIATE");
     RUN(database, "DELETE" OLD_BATCHES, before);
+    RUN(database, "DELETE" OLD_ROLLUPS, value_integer(before_ns / TICK_NS));
     RUN(database, "DELETE FROM details" OF_OLD_PHASES, before);
     RUN(database, "DELETE FROM buckets" OF_OLD_PHASES, before);
     RUN(database, "DELETE FROM calls" OF_OLD_PHASES, before);

@@ -1,13 +1,5 @@
-#include "base/keys.h"
 #include "base/scoped.h"
 #include "fleet/collector/sqlite/database.h"
-
-#define RELEASES "SELECT id FROM releases WHERE service = ?1 AND version = coalesce(?2, version)"
-
-#define SELECTED_BATCHES                                                                                               \
-    " FROM batches INDEXED BY batches_by_time WHERE release_id IN (" RELEASES ") AND start_ns >= ?3 AND start_ns < ?4" \
-    " AND (?5 = '[]' OR source_id IN (SELECT id FROM sources s WHERE release_id IN (" RELEASES ") AND NOT EXISTS"      \
-    " (SELECT 1 FROM json_each(?5) WHERE value NOT IN (SELECT value FROM json_each(s.labels)))))"
 
 bool sqlite_read_dictionary(Store *store, uint64_t stream, int64_t since_ns, GByteArray *dictionary, GError **error)
 {
@@ -45,70 +37,6 @@ bool sqlite_read_sightings(Store *store, GArray *sightings, GError **error)
                          labels_from_json(column_string(row, 2))};
         g_array_append_vals(sightings, &(Sighting){source, column_key(row, 3), sqlite3_column_int64(row, 4)}, 1);
     }
-    return database_finish(database, error);
-}
-
-static sqlite3_stmt *select_batches(Database *database, const char *sql, const Selection *selection, const char *labels)
-{
-    return STATEMENT(database, sql, value_text(selection->source.service), value_text(selection->source.version),
-                     value_integer(selection->from_ns), value_integer(selection->to_ns), value_text(labels));
-}
-
-static void read_extent(Database *database, const Selection *selection, const char *labels, Merge *merge)
-{
-    sqlite3_stmt *row = select_batches(database, "SELECT min(start_ns), max(start_ns + duration_ns)" SELECTED_BATCHES,
-                                       selection, labels);
-    while (database_step(database, row))
-        merge_set_extent(merge, sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1));
-}
-
-static void read_batches(Database *database, const Selection *selection, const char *labels, Merge *merge)
-{
-    g_autoptr(GHashTable) devices = g_hash_table_new(pair_hash, NULL);
-    sqlite3_stmt *row = select_batches(
-        database, "SELECT device, start_ns, start_ns + duration_ns, dropped, body_bytes, sums" SELECTED_BATCHES,
-        selection, labels);
-    while (database_step(database, row)) {
-        merge->devices += g_hash_table_add(devices, (void *)column_key(row, 0));
-        merge->batches++;
-        merge->batches_dropped += sqlite3_column_double(row, 3);
-        merge->bytes_sent += sqlite3_column_double(row, 4);
-        if (!sums_unpack(sqlite3_column_blob(row, 5), sqlite3_column_bytes(row, 5),
-                         merge_boundary(merge, sqlite3_column_int64(row, 1)),
-                         merge_boundary(merge, sqlite3_column_int64(row, 2)), merge))
-            database_fail(database, "a batch in it is damaged");
-    }
-}
-
-static void read_phase(Database *database, Value release, Key phase, Merge *merge)
-{
-    sqlite3_stmt *row =
-        STATEMENT(database, "SELECT stack, bucket, samples, weight_ns FROM details WHERE release_id = ? AND phase = ?",
-                  release, value_count(phase));
-    while (database_step(database, row))
-        digest_add_detail(merge->digest, &(DigestDetail){phase, column_key(row, 0), column_key(row, 1) % DETAIL_BUCKETS,
-                                                         merge_admit(merge, sqlite3_column_double(row, 2)),
-                                                         merge_admit(merge, sqlite3_column_double(row, 3))});
-    row = STATEMENT(database, "SELECT function, calls, cpu_ns FROM calls WHERE release_id = ? AND phase = ?", release,
-                    value_count(phase));
-    while (database_step(database, row))
-        digest_add_calls(merge->digest,
-                         &(DigestCalls){phase, column_key(row, 0), merge_admit(merge, sqlite3_column_double(row, 1)),
-                                        merge_admit(merge, sqlite3_column_double(row, 2))});
-}
-
-bool sqlite_read_sums(Store *store, const Selection *selection, Merge *merge, GError **error)
-{
-    Database *database = (Database *)store;
-    g_autofree char *labels = labels_to_json(selection->source.labels);
-    RUN(database, "BEGIN");
-    read_extent(database, selection, labels, merge);
-    read_batches(database, selection, labels, merge);
-    sqlite3_stmt *row = STATEMENT(database, "SELECT release_id, phase FROM phases WHERE release_id IN (" RELEASES ")",
-                                  value_text(selection->source.service), value_text(selection->source.version));
-    while (database_step(database, row))
-        if (selection->has_unused_phases || digest_usage(merge->digest, column_key(row, 1)))
-            read_phase(database, value_count(column_key(row, 0)), column_key(row, 1), merge);
     return database_finish(database, error);
 }
 

@@ -17,7 +17,7 @@ static void pack_key(GByteArray *bytes, Key key)
 }
 
 /* A signature is a bit for each bucket that has hits, and then those. */
-static void pack_usage(GByteArray *bytes, const DigestUsage *usage)
+void usage_pack(GByteArray *bytes, const DigestUsage *usage)
 {
     uint64_t filled = 0;
     for (int i = 0; i < SIGNATURE_BUCKETS; i++)
@@ -37,7 +37,7 @@ GByteArray *sums_pack(const Digest *digest)
 {
     GByteArray *bytes = g_byte_array_sized_new(1);
     EACH_ITEM (DigestUsage, usage, digest->usages)
-        pack_usage(bytes, usage);
+        usage_pack(bytes, usage);
     EACH_ITEM (DigestDetail, detail, digest->details) {
         if (detail->phase != NO_PHASE)
             continue;
@@ -63,15 +63,35 @@ static int64_t unpack_sum(Reader *reader, Merge *merge)
     return merge_admit(merge, (double)reader_uleb(reader));
 }
 
-static void unpack_usage(Reader *reader, int64_t first_boundary, int64_t last_boundary, Merge *merge)
+static uint64_t unpack_onto(Reader *reader, uint64_t sum)
 {
-    DigestUsage usage = {.phase = reader_unsigned(reader, sizeof(Key))};
-    usage.family = reader_uleb(reader) ^ usage.phase;
-    usage.intervals = unpack_sum(reader, merge);
-    usage.intervals_profiled = unpack_sum(reader, merge);
-    usage.cpu_ns = unpack_sum(reader, merge);
-    for (uint64_t filled = reader_unsigned(reader, sizeof filled); filled; filled &= filled - 1)
-        usage.signature.hits[__builtin_ctzll(filled)] = unpack_sum(reader, merge);
+    sum += reader_uleb(reader);
+    return MIN(sum, (uint64_t)MERGE_MOST_LOAD);
+}
+
+static void unpack_usage(Reader *reader, DigestUsage *usage)
+{
+    usage->phase = reader_unsigned(reader, sizeof(Key));
+    usage->family = reader_uleb(reader) ^ usage->phase;
+    usage->intervals = unpack_onto(reader, usage->intervals);
+    usage->intervals_profiled = unpack_onto(reader, usage->intervals_profiled);
+    usage->cpu_ns = (int64_t)unpack_onto(reader, usage->cpu_ns);
+    for (uint64_t filled = reader_unsigned(reader, sizeof filled); filled; filled &= filled - 1) {
+        uint64_t *hits = &usage->signature.hits[__builtin_ctzll(filled)];
+        *hits = unpack_onto(reader, *hits);
+    }
+}
+
+void usage_add_packed(DigestUsage *usage, const void *bytes, size_t size)
+{
+    Reader reader = reader_from((Reader){bytes, .left = size}, 1);
+    unpack_usage(&reader, usage);
+}
+
+static void merge_usage(Reader *reader, int64_t first_boundary, int64_t last_boundary, Merge *merge)
+{
+    DigestUsage usage = {0};
+    unpack_usage(reader, &usage);
     merge_add_usage(merge, &usage, first_boundary, last_boundary);
 }
 
@@ -98,7 +118,7 @@ bool sums_unpack(const void *bytes, size_t size, int64_t first_boundary, int64_t
     while (reader_has_more(&reader)) {
         uint64_t tag = reader_uleb(&reader);
         if (tag == TAG_USAGE)
-            unpack_usage(&reader, first_boundary, last_boundary, merge);
+            merge_usage(&reader, first_boundary, last_boundary, merge);
         else if (tag == TAG_DETAIL)
             unpack_detail(&reader, merge);
         else if (tag == TAG_CALLS)

@@ -81,16 +81,17 @@ static void add_phases(Database *database, Value release, const Batch *batch)
                 value_integer(calls->cpu_ns));
 }
 
-static void add_batch(Database *database, const Batch *batch, uint64_t body_bytes)
+static void add_batch(Database *database, Rollups *rollups, const Batch *batch, uint64_t body_bytes)
 {
     Value release = value_integer(release_id(database, &batch->source));
     Value source = value_integer(source_id(database, release, &batch->source));
+    bool is_rolled_up = rollups_add(rollups, release.integer, batch);
     g_autoptr(GByteArray) sums = sums_pack(batch->digest);
-    sqlite3_stmt *insert =
-        STATEMENT(database, "INSERT INTO batches VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", release, source,
-                  value_count(batch->device), value_count(batch->sequence), value_integer(batch->start_unix_ns),
-                  value_integer(batch->duration_ns), value_count(batch->dropped), value_count(body_bytes));
-    statement_bind_bytes(insert, 9, sums->data, sums->len);
+    sqlite3_stmt *insert = STATEMENT(database, "INSERT INTO batches VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                     release, source, value_count(batch->device), value_count(batch->sequence),
+                                     value_integer(batch->start_unix_ns), value_integer(batch->duration_ns),
+                                     value_count(batch->dropped), value_count(body_bytes), value_integer(is_rolled_up));
+    statement_bind_bytes(insert, 10, sums->data, sums->len);
     database_run(database, insert);
     RUN(database,
         "INSERT INTO sightings VALUES(?, ?, ?3) ON CONFLICT DO UPDATE SET last_start_ns = ?3 WHERE last_start_ns < ?3",
@@ -102,6 +103,7 @@ bool sqlite_add(Store *store, const GPtrArray *deliveries, GError **error)
 {
     Database *database = (Database *)store;
     RUN(database, "BEGIN IMMEDIATE");
+    Rollups *rollups = rollups_new(database);
     EACH_POINTER (Delivery, delivery, deliveries) {
         const Batch *batch = delivery->batch;
         add_definitions(database, batch->digest, delivery->received_ns / DAYS);
@@ -109,8 +111,9 @@ bool sqlite_add(Store *store, const GPtrArray *deliveries, GError **error)
         delivery->is_retry = RUN(database, "SELECT 1 FROM batches WHERE device = ? AND sequence = ?",
                                  value_count(batch->device), value_count(batch->sequence));
         if (!delivery->is_retry)
-            add_batch(database, batch, delivery->body_bytes);
+            add_batch(database, rollups, batch, delivery->body_bytes);
     }
+    rollups_finish(rollups);
     return database_finish(database, error);
 }
 
