@@ -53,6 +53,14 @@ static void weigh_by_signature(GArray *portions, const Digest *digest, const Dig
         add_portion(portions, usage, details->pdata[i], whole * shares[i] * buckets[bucket_of(details->pdata[i])]);
 }
 
+static double count_dense(const GPtrArray *details)
+{
+    double samples = 0;
+    EACH_POINTER (const DigestDetail, detail, details)
+        samples += detail->bucket >= DENSE_BUCKETS ? (double)detail->samples : 0;
+    return samples;
+}
+
 /* What the sparse clock can't see is known from dense samples alone, so the two are not to be compared there. */
 static void weigh_phase(GArray *portions, const Digest *digest, const DigestUsage *usage, const GPtrArray *details)
 {
@@ -60,10 +68,9 @@ static void weigh_phase(GArray *portions, const Digest *digest, const DigestUsag
     g_autoptr(GPtrArray) unseen = g_ptr_array_new();
     EACH_POINTER (DigestDetail, detail, details)
         g_ptr_array_add(bucket_of(detail) == UNSEEN_BUCKET ? unseen : seen, detail);
-    double hits = (double)signature_total(&usage->signature);
-    double unseen_share = seen->len == 0    ? 1
-                          : unseen->len > 0 ? (double)usage->signature.hits[UNSEEN_BUCKET] / fmax(hits, 1)
-                                            : 0;
+    /* The rest of what it missed was ordinary work, in threads whose clocks the kernel gave to their children. */
+    double missed = (double)usage->signature.hits[UNSEEN_BUCKET] / fmax((double)signature_total(&usage->signature), 1);
+    double unseen_share = seen->len ? fmin(missed, count_dense(unseen) / fmax(count_dense(details), 1)) : 1;
     weigh_by_signature(portions, digest, usage, seen, 1 - unseen_share);
     weigh_by_signature(portions, digest, usage, unseen, unseen_share);
 }

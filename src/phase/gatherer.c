@@ -32,14 +32,18 @@ void gatherer_add(Gatherer *gatherer, int64_t time_ns, int64_t weight_ns, uint32
                           &(DigestDetail){NO_PHASE, stack, is_sparse ? bucket : bucket + DENSE_BUCKETS, 1, weight_ns});
 }
 
+uint64_t gatherer_count_missing(Gatherer *gatherer, int64_t cpu_ns)
+{
+    int64_t slack_ns = PERIODS_OF_SLACK * gatherer->sparse_period_ns;
+    gatherer->unseen_ns = MAX(gatherer->unseen_ns + cpu_ns - gatherer->sampled_ns, -slack_ns);
+    int64_t missing = MAX(gatherer->unseen_ns - slack_ns, 0) / gatherer->sparse_period_ns;
+    gatherer->unseen_ns -= missing * gatherer->sparse_period_ns;
+    return (uint64_t)missing;
+}
+
 Interval gatherer_end(Gatherer *gatherer, int64_t now_ns, int64_t cpu_ns)
 {
     Interval interval = gatherer->interval;
-    int64_t slack_ns = PERIODS_OF_SLACK * gatherer->sparse_period_ns;
-    gatherer->unseen_ns = MAX(gatherer->unseen_ns + cpu_ns - gatherer->sampled_ns, -slack_ns);
-    int64_t hits = MAX(gatherer->unseen_ns - slack_ns, 0) / gatherer->sparse_period_ns;
-    gatherer->unseen_ns -= hits * gatherer->sparse_period_ns;
-    interval.signature.hits[UNSEEN_BUCKET] += (uint64_t)hits;
     interval.end_ns = now_ns;
     interval.cpu_ns = cpu_ns;
     gatherer->interval.stacks = NULL;

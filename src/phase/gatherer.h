@@ -20,6 +20,7 @@ void gatherer_begin(Gatherer *gatherer, int64_t now_ns, int64_t length_ns, Depth
 /* Where the interval has stacks, `stack` is one that the caller has added to those; otherwise none. */
 void gatherer_add(Gatherer *gatherer, int64_t time_ns, int64_t weight_ns, uint32_t bucket, Key stack);
 
-/* Takes the kernel's count of the CPU time in the interval. What the samples have missed of that becomes hits in
- * UNSEEN_BUCKET. */
+/* Takes the kernel's count of the CPU time in the interval, and returns how many sparse samples are missing for it. */
+uint64_t gatherer_count_missing(Gatherer *gatherer, int64_t cpu_ns);
+
 Interval gatherer_end(Gatherer *gatherer, int64_t now_ns, int64_t cpu_ns);

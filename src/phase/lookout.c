@@ -8,8 +8,7 @@
 
 /* A little under ten, so that the rate is no round number to fall in step with. */
 #define SPARSE_SAMPLES_IN_INTERVAL 9.7
-#define MOST_SPARSE_COST 0.004
-#define SPARSE_SHARE_OF_ALLOWANCE 0.3
+#define SPARSE_SHARE_OF_ALLOWANCE 0.15
 /* An interval of detail spends this much of the ledger's savings, on top of what it earns. */
 #define SAVINGS_FOR_DETAIL_NS (4.0 * MILLISECONDS)
 #define TOLERATED_DEBT_NS (4.0 * MILLISECONDS)
@@ -44,6 +43,7 @@ struct Lookout {
     int64_t cpu_ns; /* in this interval */
     Namer *namer;
     Gatherer gatherer;
+    uint64_t starts, lost; /* the sampler's, as the interval began */
     uint64_t samples, whole_stacks;
 };
 
@@ -81,8 +81,7 @@ Lookout *lookout_new(Session *session, const LookoutOptions *options, GError **e
         .alternates = true,
         .sparse_rate_hz =
             options->takes_sparse_samples * SPARSE_SAMPLES_IN_INTERVAL * SECONDS / (double)options->interval_ns,
-        .sparse_allowance = fmin(allowance * SPARSE_SHARE_OF_ALLOWANCE,
-                                 MOST_SPARSE_COST * fmax(100.0 * MILLISECONDS / (double)options->interval_ns, 1)),
+        .sparse_allowance = allowance * SPARSE_SHARE_OF_ALLOWANCE,
     };
     lookout->sampler = sampler_open(&setup, options->dense.sampler, error);
     return lookout->sampler ? g_steal_pointer(&lookout) : NULL;
@@ -213,28 +212,42 @@ int64_t lookout_due_ns(const Lookout *lookout)
     return lookout->is_idle ? lookout->check_due_ns : MIN(lookout->check_due_ns, lookout->poll_due_ns);
 }
 
-/* Without privilege, perf takes no samples in the kernel. */
-static void add_kernel_time(Lookout *lookout)
+static void add_kernel_samples(Lookout *lookout, int64_t count, int64_t period_ns, uint32_t bucket)
 {
     Gatherer *gatherer = &lookout->gatherer;
-    int64_t period_ns = (int64_t)(SECONDS / lookout->sampler->rate_hz);
+    Digest *stacks = gatherer->interval.stacks;
     int64_t length_ns = lookout->checked_ns - gatherer->interval.start_ns;
-    int64_t samples = (lookout->cpu_ns - gatherer->sampled_ns) / period_ns - 1;
-    for (int64_t i = 0; i < samples; i++)
-        gatherer_add(gatherer, gatherer->interval.start_ns + length_ns * i / samples, period_ns, UNSEEN_BUCKET,
-                     stand_in_add(gatherer->interval.stacks, STAND_IN_KERNEL, 0));
+    for (int64_t i = 0; i < count; i++)
+        gatherer_add(gatherer, gatherer->interval.start_ns + length_ns * i / count, period_ns, bucket,
+                     stacks ? stand_in_add(stacks, STAND_IN_KERNEL, 0) : 0);
+}
+
+/* Perf misses threads that end within a period, and without privilege all time in the kernel. Where no thread has
+ * started, it can only be that. */
+static void make_up_for_missed_time(Lookout *lookout)
+{
+    Gatherer *gatherer = &lookout->gatherer;
+    const Sampler *sampler = lookout->sampler;
+    bool is_kernel = sampler->misses_kernel && sampler->starts == lookout->starts && sampler->lost == lookout->lost;
+    uint32_t bucket = is_kernel ? bucket_of_call(0, 0) : UNSEEN_BUCKET;
+    int64_t period_ns = (int64_t)(SECONDS / sampler->rate_hz);
+    if (lookout->is_dense && sampler->misses_kernel && sampler->lost == lookout->lost)
+        add_kernel_samples(lookout, (lookout->cpu_ns - gatherer->sampled_ns) / period_ns - 1, period_ns, bucket);
+    uint64_t missing = sampler->sparse_rate_hz > 0 ? gatherer_count_missing(gatherer, lookout->cpu_ns) : 0;
+    if (is_kernel)
+        add_kernel_samples(lookout, (int64_t)missing, gatherer->sparse_period_ns, bucket);
+    else
+        gatherer->interval.signature.hits[UNSEEN_BUCKET] += missing;
 }
 
 Interval lookout_end_interval(Lookout *lookout)
 {
-    if (lookout->is_dense && lookout->sampler->misses_kernel && lookout->is_cpu_from_sampler)
-        add_kernel_time(lookout);
     /* The weights of stops are too rough to tell what they have missed. */
-    bool finds_unseen = lookout->is_cpu_from_sampler && !lookout->is_paused;
-    Interval interval = gatherer_end(&lookout->gatherer, lookout->checked_ns,
-                                     finds_unseen ? lookout->cpu_ns : lookout->gatherer.sampled_ns);
-    interval.cpu_ns = lookout->cpu_ns;
-    return interval;
+    if (is_perf(lookout) && !lookout->is_paused)
+        make_up_for_missed_time(lookout);
+    lookout->starts = lookout->sampler->starts;
+    lookout->lost = lookout->sampler->lost;
+    return gatherer_end(&lookout->gatherer, lookout->checked_ns, lookout->cpu_ns);
 }
 
 bool lookout_is_dense(const Lookout *lookout)

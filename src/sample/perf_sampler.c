@@ -111,6 +111,7 @@ static void take_news(PerfSampler *perf, const struct perf_event_header *record)
     perf_images_follow(perf->images, record);
     if (record->type == PERF_RECORD_FORK) {
         perf->forks++;
+        perf->sampler.starts++;
         perf_events_note_heir(&perf->events, (pid_t)task->tid);
         brevity_note_start(&perf->brevity, (pid_t)task->tid, (int64_t)task->time_ns);
     } else if (record->type == PERF_RECORD_EXIT) {

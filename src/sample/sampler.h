@@ -55,6 +55,7 @@ struct Sampler {
     double rate_hz; /* as the allowance permits */
     double sparse_rate_hz;
     uint64_t lost;
+    uint64_t starts; /* of threads, as far as it is told of them */
     bool misses_kernel;
     bool misses_threads; /* it has run out of descriptors for them */
     double own_cost_ns;  /* set by the caller: what sonde's own CPU time cost the target at the last poll */

@@ -70,11 +70,13 @@ e2e_test(sampling_hazards perf ptrace)
 e2e_test(servers)
 e2e_test(transparency perf ptrace counting)
 e2e_test(waiting perf ptrace)
+e2e_test(watch perf ptrace)
+e2e_test(watch_sending)
 
 # These judge shares of samples, which a virtual machine's host can distort for seconds. `make test` gives them a second
 # try. Those that look for harm to a target, or for an exact count, get none.
 set_tests_properties(e2e.diagnose.deep e2e.diagnose.callgraph e2e.diagnose.ptrace e2e.waiting.perf e2e.waiting.ptrace
-    PROPERTIES LABELS shares)
+    e2e.watch.perf e2e.watch.ptrace PROPERTIES LABELS shares)
 
 target_sources(e2e.probe_live PRIVATE ../support/live.c)
 target_link_libraries(e2e.probe_live PRIVATE sonde_probe)
@@ -91,6 +93,7 @@ target_compile_definitions(e2e_collector_support PUBLIC START_CLICKHOUSE="${PROJ
     OLD_STORE="${PROJECT_SOURCE_DIR}/tests/profiles/store-1.db")
 target_link_libraries(e2e_collector_support PUBLIC e2e_support sonde_fleet)
 target_link_libraries(e2e.collect PRIVATE e2e_collector_support)
+target_link_libraries(e2e.watch_sending PRIVATE e2e_collector_support)
 target_link_libraries(e2e.collect_stores PRIVATE e2e_collector_support)
 
 add_library(e2e_jvm_support STATIC ../support/jvm.c ../support/stepper.c)

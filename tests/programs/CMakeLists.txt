@@ -14,7 +14,7 @@ endfunction()
 set(beside_itself -Wl,-rpath,$ORIGIN)
 set(every_frame -fno-optimize-sibling-calls)
 
-foreach(name cold_parts deny long_jumps process unusually)
+foreach(name cold_parts deny long_jumps phased process unusually)
     program(${name} gcc SOURCES ${name}.c)
 endforeach()
 foreach(name machine_state odd_code patched_live)
