@@ -21,6 +21,10 @@ enum {
     OPCODE_CONDITION_MASK = 0x0f,
 };
 
+enum {
+    ENTRIES_IN_MEMORY = 4096 /* or all the code of a large module would end up there */
+};
+
 typedef struct {
     const Module *module;
     const FunctionTable *table;
@@ -240,10 +244,13 @@ void cold_parts_link(const Module *module, FunctionTable *table)
     g_autofree uint32_t *piece_at_position = linker.piece_at_position = index_by_position(&linker);
 
     /* In the order of the entries, so that a piece is known to be cold before it is tried as a parent. */
-    for (size_t position = 0; position < table->unwind_entries->len; position++)
+    for (size_t position = 0; position < table->unwind_entries->len; position++) {
         if (piece_at_position[position] != NO_INDEX &&
             piece_at(&linker, piece_at_position[position])->symbol_count == 0)
             link_by_evidence(&linker, piece_at(&linker, piece_at_position[position]));
+        if (position % ENTRIES_IN_MEMORY == ENTRIES_IN_MEMORY - 1)
+            module_shed_pages(module);
+    }
     for (size_t i = 0; i < table->pieces->len; i++)
         if (piece_at(&linker, i)->symbol_count > 0)
             link_by_name(&linker, piece_at(&linker, i));

@@ -72,11 +72,15 @@ static void shed_pages(const ElfFile *file)
         madvise((void *)file->contents.bytes, file->contents.left, MADV_DONTNEED);
 }
 
-void module_shed(Module *module)
+void module_shed_pages(const Module *module)
 {
-    g_clear_pointer(&module->rules, rule_cache_free);
     shed_pages(module->file);
     shed_pages(module->debug_file);
+}
+
+void module_shed_rules(Module *module)
+{
+    g_clear_pointer(&module->rules, rule_cache_free);
 }
 
 void module_free(Module *module)

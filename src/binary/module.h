@@ -44,8 +44,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
 /* Takes over a descriptor of the root folder that the path counts from, to look for a debug file there first. */
 void module_set_root(Module *module, int root_fd);
 
-/* Gives back the memory that is quickly filled again: the file's pages, and the unwind rules. */
-void module_shed(Module *module);
+/* Both give back memory that is quickly filled again. */
+void module_shed_pages(const Module *module);
+void module_shed_rules(Module *module);
 
 const char *module_path(const Module *module);
 const char *module_name(const Module *module);     /* the path's last part */

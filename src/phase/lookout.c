@@ -26,7 +26,8 @@ enum {
     IDLE_CPU_DIVISOR = 100,    /* it is idle while it runs for less than this part of the time */
     LONGEST_DENSE_STRETCH = 5, /* in intervals */
     MOST_MODULES = 256,
-    ROOMY_KILOBYTES = 24 << 10,
+    ROOMY_KILOBYTES = 25 << 10,
+    GROWTH_KILOBYTES = 3 << 10,
 };
 
 struct Lookout {
@@ -45,6 +46,7 @@ struct Lookout {
     Gatherer gatherer;
     uint64_t starts, lost; /* the sampler's, as the interval began */
     uint64_t samples, whole_stacks;
+    uint64_t tidied_kilobytes;
 };
 
 static void take_sample(const Sample *sample, void *data)
@@ -255,18 +257,36 @@ bool lookout_is_dense(const Lookout *lookout)
     return lookout->is_dense;
 }
 
+static uint64_t resident_kilobytes(void)
+{
+    g_autofree char *status = procfs_read(getpid(), getpid(), "status");
+    return procfs_status_number(status, "VmRSS", 10);
+}
+
+static void sweep_modules(const Lookout *lookout)
+{
+    namer_forget(lookout->namer);
+    module_cache_sweep(target_modules(lookout->session->target));
+}
+
+/* What is cheapest to get back goes first. What did not go is not tried again until there is more. */
 void lookout_tidy(Lookout *lookout)
 {
     ModuleCache *cache = target_modules(lookout->session->target);
-    g_autofree char *status = procfs_read(getpid(), getpid(), "status");
-    bool is_large = procfs_status_number(status, "VmRSS", 10) > ROOMY_KILOBYTES;
-    if (!is_large && module_cache_modules(cache)->len + g_hash_table_size(module_cache_failures(cache)) <= MOST_MODULES)
+    if (module_cache_modules(cache)->len + g_hash_table_size(module_cache_failures(cache)) > MOST_MODULES)
+        sweep_modules(lookout);
+    if (resident_kilobytes() <= MAX(ROOMY_KILOBYTES, lookout->tidied_kilobytes + GROWTH_KILOBYTES))
         return;
-    namer_forget(lookout->namer);
-    module_cache_sweep(cache);
     EACH_POINTER (Module, module, module_cache_modules(cache))
-        module_shed(module);
+        module_shed_pages(module);
     malloc_trim(0);
+    if (resident_kilobytes() > ROOMY_KILOBYTES) {
+        sweep_modules(lookout);
+        EACH_POINTER (Module, module, module_cache_modules(cache))
+            module_shed_rules(module);
+        malloc_trim(0);
+    }
+    lookout->tidied_kilobytes = resident_kilobytes();
 }
 
 void lookout_finish(const Lookout *lookout)

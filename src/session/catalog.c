@@ -7,10 +7,11 @@
 static const char *const stand_in_names[STAND_IN_COUNT] = {"[truncated]", "[unknown]", "[kernel]", "[unsampled]",
                                                            FOLDED_ROOT_NAME};
 
+/* How their names start. */
 static const char *const system_libraries[] = {
-    "libc.so*", "libc-2.*",        "libc.musl*",    "ld-linux*",  "ld-musl*",      "ld-2.*",
-    "libm.so*", "libpthread.so*",  "libstdc++.so*", "libc++.so*", "libc++abi.so*", "libgcc_s.so*",
-    "[vdso]",   "libgfortran.so*", "libgomp.so*",   "libomp.so*", "libiomp5.so*",
+    "libc.so", "libc-2.",        "libc.musl",    "ld-linux",  "ld-musl",      "ld-2.",
+    "libm.so", "libpthread.so",  "libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.so",
+    "[vdso]",  "libgfortran.so", "libgomp.so",   "libomp.so", "libiomp5.so",
 };
 
 struct Catalog {
@@ -88,7 +89,7 @@ ModuleId catalog_module_id(Catalog *catalog, const Module *module)
 bool module_is_system(const Module *module)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(system_libraries); i++)
-        if (g_pattern_match_simple(system_libraries[i], module_name(module)))
+        if (g_str_has_prefix(module_name(module), system_libraries[i]))
             return true;
     return false;
 }
