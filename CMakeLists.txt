@@ -10,6 +10,7 @@ endif()
 
 option(SONDE_TESTS "Build the tests" OFF)
 option(SONDE_SANITIZE "Build with ASan and UBSan" OFF)
+option(SONDE_PRECOMPILE "Parse GLib's headers once; clang's tools can't read the commands of such a build" OFF)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0 libdeflate libdw libelf libzstd sqlite3 jansson)
@@ -28,6 +29,25 @@ if(SONDE_SANITIZE)
     target_compile_options(sonde_settings INTERFACE ${sanitizers} -Og -g1)
     target_link_options(sonde_settings INTERFACE ${sanitizers})
 endif()
+
+# Targets can share a precompiled header only if they are optimised alike.
+function(add_prelude name)
+    if(SONDE_PRECOMPILE)
+        file(CONFIGURE OUTPUT ${name}.c CONTENT "")
+        add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+        target_link_libraries(${name} PRIVATE sonde_settings)
+        target_compile_options(${name} PRIVATE ${ARGN})
+        target_precompile_headers(${name} PRIVATE <glib.h> <elf.h> <errno.h> <stdint.h> <stdio.h> <unistd.h>)
+    endif()
+endfunction()
+
+function(use_prelude target name)
+    if(SONDE_PRECOMPILE)
+        target_precompile_headers(${target} REUSE_FROM ${name})
+    endif()
+endfunction()
+
+add_prelude(prelude)
 
 # Each CPU's choice.cmake says which files it leaves out.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
@@ -48,12 +68,13 @@ endfunction()
 
 # A library for each folder, lowest first. Each links only those before it.
 set(below sonde_settings)
-foreach(layer base arch binary classfile profile digest budget target report session translate count jvm sample probe search
-        phase fleet flow)
+foreach(layer base arch binary classfile profile digest report budget target session fleet translate count jvm sample probe
+        search phase flow)
     find_sources(${layer})
     if(sources)
         add_library(sonde_${layer} STATIC ${sources})
         target_link_libraries(sonde_${layer} PUBLIC ${below})
+        use_prelude(sonde_${layer} prelude)
         set(below sonde_${layer})
     endif()
 endforeach()
@@ -66,6 +87,7 @@ set_source_files_properties(src/fleet/collector/index_page.c PROPERTIES
 find_sources(cli)
 add_executable(sonde ${sources})
 target_link_libraries(sonde PRIVATE ${below})
+use_prelude(sonde prelude)
 
 if(NOT is_sampling_only)
     include(src/translate/runtime/runtime.cmake)

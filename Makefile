@@ -14,7 +14,7 @@ FUZZ_SECONDS ?= 600
 # The folders of tests/unit that sanitize runs, as in: make sanitize LAYERS="binary report"
 LAYERS ?= $(notdir $(wildcard tests/unit/*))
 
-.PHONY: all demo test sanitize test-jdks aarch64 test-aarch64 fuzz bench lint clean
+.PHONY: all demo test test-quiet test-rest sanitize test-jdks aarch64 test-aarch64 fuzz bench lint clean
 
 all:
 	@cmake -S . -B build -DSONDE_TESTS=OFF --log-level=WARNING
@@ -25,13 +25,20 @@ demo:
 	@$(MAKE) all
 	build/sonde diagnose -o build/demo.sonde -- sqlite3 :memory: '.read bench/inputs/orders.sql'
 
-test:
+test: test-quiet
+	@$(MAKE) test-rest
+
+# Builds all the tests, and runs those that nothing else may run beside.
+test-quiet:
 	@scripts/install-packages product test
 	@$(MAKE) node_modules
 	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
 	@cmake --build build -j $(JOBS)
-	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -LE shares
+	ctest --test-dir build --output-on-failure --timeout 300 -L alone
 	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -L shares --repeat until-pass:2
+
+test-rest:
+	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -LE 'shares|alone'
 
 sanitize:
 	@scripts/install-packages product test
@@ -71,8 +78,8 @@ bench:
 lint:
 	@scripts/install-packages product test lint
 	@$(MAKE) node_modules
-	@cmake -S . -B build -DSONDE_TESTS=ON --log-level=WARNING
-	scripts/lint build
+	@cmake -S . -B build-lint -DSONDE_TESTS=ON --log-level=WARNING
+	scripts/lint build-lint
 
 # What checks the page and drives a browser over it.
 node_modules: package-lock.json
@@ -80,4 +87,4 @@ node_modules: package-lock.json
 	@touch $@
 
 clean:
-	rm -rf build build-aarch64 build-sanitize node_modules
+	rm -rf build build-aarch64 build-lint build-sanitize node_modules

@@ -1,5 +1,9 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+# There are a hundred executables to link.
+target_link_options(PkgConfig::CMOCKA INTERFACE -fuse-ld=mold)
+add_prelude(test_prelude -O0)
+
 # The checks that `make fuzz` runs. The unit tests of class files run them too.
 add_library(class_checks STATIC fuzz/class_checks.c fuzz/class_file_fuzz.c)
 target_include_directories(class_checks PUBLIC fuzz)
@@ -14,6 +18,7 @@ foreach(source ${unit_tests})
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE sonde_${CMAKE_MATCH_1} PkgConfig::CMOCKA)
     target_compile_options(${name} PRIVATE -O0)
+    use_prelude(${name} test_prelude)
     if(CMAKE_MATCH_1 STREQUAL classfile)
         target_link_libraries(${name} PRIVATE class_checks)
     endif()

@@ -81,7 +81,7 @@ set_tests_properties(e2e.diagnose.deep e2e.diagnose.callgraph e2e.diagnose.ptrac
 target_sources(e2e.probe_live PRIVATE ../support/live.c)
 target_link_libraries(e2e.probe_live PRIVATE sonde_probe)
 # Thousands of stops each wait for a core, so a neighbour would make these many times slower.
-set_tests_properties(e2e.probe_live.counting e2e.probe_live.timing PROPERTIES RUN_SERIAL ON)
+set_tests_properties(e2e.probe_live.counting e2e.probe_live.timing PROPERTIES RUN_SERIAL ON LABELS alone)
 
 # `make test-aarch64` builds and runs this one.
 add_executable(e2e.aarch64 EXCLUDE_FROM_ALL aarch64_test.c)
@@ -114,3 +114,9 @@ endforeach()
 
 # The longest go first, so that none is left to run alone at the end.
 set_tests_properties(e2e.jvm_library e2e.jvm_programs PROPERTIES COST 60)
+
+get_directory_property(targets BUILDSYSTEM_TARGETS)
+list(FILTER targets INCLUDE REGEX "^e2e")
+foreach(target ${targets})
+    use_prelude(${target} test_prelude)
+endforeach()

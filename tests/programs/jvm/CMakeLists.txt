@@ -7,7 +7,8 @@ function(jar name release)
     cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "FOLDERS")
     list(TRANSFORM arg_FOLDERS APPEND /*.java)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${arg_FOLDERS})
-    set(CMAKE_JAVA_COMPILE_FLAGS --release ${release} -g -Xlint:all,-options,-path -Werror)
+    set(CMAKE_JAVA_COMPILE_FLAGS --release ${release} -g -Xlint:all,-options,-path -Werror
+        -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC)
     add_jar(${name}_jar SOURCES ${sources} OUTPUT_NAME ${name} ${arg_UNPARSED_ARGUMENTS})
 endfunction()
 
