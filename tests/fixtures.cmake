@@ -1,6 +1,7 @@
 # Binaries for the tests of src/binary and src/session to read. Each is made by a plain command, free of the project's own flags.
 # One whose tools are missing is not made, and its tests skip.
 set(fixture_sources ${CMAKE_CURRENT_SOURCE_DIR}/fixtures)
+set(SONDE_FIXTURES_FROM "" CACHE PATH "Another build folder, whose fixtures are already made")
 set(fixture_dir ${CMAKE_CURRENT_BINARY_DIR}/fixtures)
 file(MAKE_DIRECTORY ${fixture_dir})
 file(GLOB fixture_inputs ${fixture_sources}/*)
@@ -60,6 +61,9 @@ fixture(sample-dwz NEEDS dwz FROM sample-bfd
     COMMAND cp sample-bfd sample-dwz-peer
     COMMAND dwz -m ${fixture_dir}/sample-dwz.alt sample-dwz sample-dwz-peer)
 
+fixture(arm NEEDS clang ld.lld
+    COMMAND clang --target=aarch64-linux-gnu -g -nostdlib -shared -fuse-ld=lld ${fixture_sources}/arm.c -o arm)
+
 # Stripped, with a link to a debug file; with and without a build id.
 foreach(id sha1 none)
     set(name sample-link-${id})
@@ -101,6 +105,10 @@ add_custom_target(fixtures DEPENDS ${fixtures})
 get_directory_property(fixture_readers BUILDSYSTEM_TARGETS)
 list(FILTER fixture_readers INCLUDE REGEX "^unit\\.(binary|session)\\.")
 foreach(test ${fixture_readers})
-    add_dependencies(${test} fixtures)
+    if(SONDE_FIXTURES_FROM)
+        set(fixture_dir ${SONDE_FIXTURES_FROM}/tests/fixtures)
+    else()
+        add_dependencies(${test} fixtures)
+    endif()
     target_compile_definitions(${test} PRIVATE FIXTURE_DIR="${fixture_dir}" FIXTURE_SOURCES="${fixture_sources}")
 endforeach()

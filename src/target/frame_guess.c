@@ -54,13 +54,20 @@ static bool read_return_addr(const WayOut *way, const Registers *registers, Stac
     return is_known;
 }
 
+static bool may_be_returned_to(const AddressSpace *space, uint64_t addr)
+{
+    const Mapping *mapping = address_space_find(space, addr);
+    return guess_call_in_space(space, addr).is_call ||
+           (mapping && frame_signal_registers_offset(module_code_at(mapping->module, addr - mapping->bias)));
+}
+
 UnwindStep guess_step_by_code(const AddressSpace *space, const Frame *frame, Registers *registers, StackReader *memory)
 {
     const WayOut *way = frame->module ? guess_way_out(frame->module, frame->addr) : NULL;
     Registers caller = {.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC)};
     if (!way || !registers_know(registers, way->caller_sp.base) ||
         !read_return_addr(way, registers, memory, &caller.value[REGISTER_PC]) ||
-        !guess_call_in_space(space, caller.value[REGISTER_PC]).is_call)
+        !may_be_returned_to(space, caller.value[REGISTER_PC]))
         return UNWIND_FAILED;
     caller.value[REGISTER_SP] = registers->value[way->caller_sp.base] + (uint64_t)way->caller_sp.offset;
     caller.value[REGISTER_FP] = registers->value[REGISTER_FP];

@@ -40,7 +40,9 @@ static uint64_t find_link(const Search *search, uint64_t saved_return_addr)
     const Mapping *mapping = address_space_find(search->space, entry);
     const Function *caller =
         mapping && mapping->module ? module_function_at(mapping->module, entry - mapping->bias) : NULL;
-    uint64_t end = caller ? entry + MIN(range_size(caller->parts[0]), MOST_CALLER_BYTES) : 0;
+    if (!caller)
+        return 0;
+    uint64_t end = entry + MIN(range_size(caller->parts[0]), MOST_CALLER_BYTES);
     for (uint64_t link = entry + INSTRUCTION_MAX_BYTES; link <= end; link += INSTRUCTION_MAX_BYTES)
         if (callee_before(search, link) == search->entry && leads_to(search, mapping, link, saved_return_addr))
             return link;

@@ -1,4 +1,4 @@
-/* Judges what tests/aarch64/init left in the guest. Its state is the folder of those results, not sonde's options. */
+/* Judges what tests/programs/aarch64/init left in the guest. A test's state is the folder of those results. */
 #include "support/query.h"
 
 #define FROM_WORKS "^;_start;.*;main;paths;works;"
@@ -66,10 +66,17 @@ static void running_threads_have_their_whole_paths(void **state)
         assert_stacks(run, ";worker;leaf$", IN_THREAD "worker;leaf$");
         assert_stacks(run, ";with_alloca;", FROM_WORKS "with_alloca;leaf$");
         assert_stacks(run, ";compares$", FROM_WORKS "sorts;qsort[^;]*;.*compares$");
-        assert_stacks(run, "(@plt|strnlen[^;]*)$", FROM_WORKS "calls_through_plt;[^;]+$");
+        assert_stacks(run, ";calls_through_plt;", FROM_WORKS "calls_through_plt;[^;]+$");
+        assert_no_row(run, "contexts WHERE function GLOB '$*'");
         assert_stacks(run, ";reads_clock;", FROM_WORKS "reads_clock;[^;]*(clock_gettime|@plt)");
         assert_stacks(run, ";on_alarm;", FROM_WORKS "is_interrupted;awaits_alarm;__kernel_rt_sigreturn;on_alarm;");
     }
+}
+
+static void a_stub_has_its_caller_from_the_link_register(void **state)
+{
+    g_autoptr(Run) run = replay(state, "plain");
+    assert_stacks(run, "@plt$", ";(calls_through_plt|reads_clock);plain@plt$");
 }
 
 static void blocked_threads_have_their_paths_and_causes(void **state)
@@ -109,6 +116,30 @@ static void diagnose_finds_the_bottleneck_without_probes(void **state)
     assert_status(run, TARGET_STATUS);
     assert_some_row(run, "findings WHERE kind = 'cpu' AND function = 'leaf'");
     assert_some_row(run, "skipped WHERE reason LIKE '%%probes need x86-64%%'");
+}
+
+static void assert_planted_phases(void **state, const char *name)
+{
+    g_autoptr(Run) run = replay(state, name);
+    assert_status(run, TARGET_STATUS);
+    assert_string_equal(run->output, "round 0\nround 1\nround 2\n");
+    assert_query_text(
+        run, "^first_phase second_phase$",
+        "SELECT group_concat(label, ' ') FROM (SELECT label FROM phases WHERE share > 0.05 ORDER BY phase)");
+    assert_share(run, "first_phase", "second_phase");
+    assert_some_row(run, "contexts c JOIN contexts p ON p.id = c.parent "
+                         "WHERE c.function = 'second_phase' AND p.function = 'phases'");
+    assert_no_row(run, "contexts WHERE function = '[truncated]'");
+}
+
+static void watch_finds_the_planted_phases(void **state)
+{
+    assert_planted_phases(state, "watch");
+}
+
+static void a_collector_in_the_guest_serves_what_watch_sent(void **state)
+{
+    assert_planted_phases(state, "sent");
 }
 
 static void a_stripped_profile_is_named_here_from_its_debug_file(void **state)
@@ -158,10 +189,13 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_target_behaves_as_it_does_alone),
         cmocka_unit_test(shares_are_those_that_the_program_measured),
         cmocka_unit_test(running_threads_have_their_whole_paths),
+        cmocka_unit_test(a_stub_has_its_caller_from_the_link_register),
         cmocka_unit_test(blocked_threads_have_their_paths_and_causes),
         cmocka_unit_test(a_stock_program_has_whole_stacks),
         cmocka_unit_test(a_running_process_can_be_attached_to),
         cmocka_unit_test(diagnose_finds_the_bottleneck_without_probes),
+        cmocka_unit_test(watch_finds_the_planted_phases),
+        cmocka_unit_test(a_collector_in_the_guest_serves_what_watch_sent),
         cmocka_unit_test(a_stripped_profile_is_named_here_from_its_debug_file),
         cmocka_unit_test(profiles_read_the_same_on_either_cpu),
         cmocka_unit_test(what_needs_x86_64_says_so),

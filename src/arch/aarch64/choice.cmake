@@ -6,6 +6,7 @@ set(left_out
     "target/(first_stack|held_exec|hold|injection|interrupted_.*|minder|seccomp|spare_code|tracer)\\.c"
     "session/stop_cost\\.c"
     "sample/(ptrace_sampler|running_holder)\\.c"
+    "phase/counting\\.c"
     "(count|flow|jvm|probe|translate)/"
     "cli/(count|doctor_tracing|flow|host_agent|probe)\\.c")
 list(JOIN left_out "|" left_out)

@@ -145,6 +145,20 @@ static void code_without_debug_information_has_no_source(void **state)
     assert_false(source_function_is_inlined_too(start));
 }
 
+static void a_file_for_aarch64_gives_names_and_lines(void **state)
+{
+    g_autoptr(Module) module = open_module(*state);
+    g_auto(GStrv) named = lines_of("readelf -sW \"$1\" | awk '$8 == \"triples\" { print $2 }'", *state);
+    g_auto(GStrv) nameless = lines_of("readelf -SW \"$1\" | sed -n 's/.* .nameless *PROGBITS *//p'", *state);
+    g_autofree char *name = module_name_at_entry(module, hex(named[0]));
+    assert_string_equal(name, "triples");
+    assert_null(module_name_at_entry(module, hex(nameless[0])));
+    SourceFrame frame;
+    assert_true(source_of_function(&(Function){module, .parts = {{hex(named[0])}}}, &frame));
+    assert_frame_at(&frame, "arm.c", "int triples");
+    assert_false(module_is_native(module));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +182,7 @@ int main(void)
         TEST_ON(each_unit_has_its_own_files, "sample-clang"),
         TEST_ON(inlined_cxx_names_are_demangled, "shapes"),
         TEST_ON(every_address_matches_addr2line, "shapes"),
+        TEST_ON(a_file_for_aarch64_gives_names_and_lines, "arm"),
         cmocka_unit_test(libc_matches_addr2line),
         TEST_ON(code_without_debug_information_has_no_source, "sample-bfd"),
         TEST_ON(code_without_debug_information_has_no_source, "sample-static"),

@@ -1,6 +1,6 @@
 /* The target in the AArch64 guest. What it prints is the same in every run; the CPU times that it took, which are not,
  * go to standard error. */
-#include "../programs/program.h"
+#include "../program.h"
 
 #include <alloca.h>
 #include <linux/futex.h>
@@ -29,6 +29,7 @@ enum {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static int pipe_fds[2];
 static uint32_t futex_word;
+static const char *volatile short_text = "x";
 static volatile size_t small_size = 1;
 static volatile sig_atomic_t was_interrupted;
 
@@ -74,7 +75,7 @@ KEPT static void sorts(void)
 KEPT static void calls_through_plt(void)
 {
     for (int i = 0; i < TURNS / 100; i++)
-        CHECK(strnlen("x", small_size) == 1);
+        CHECK(strlen(short_text) == 1);
 }
 
 KEPT static void reads_clock(void)
@@ -151,7 +152,7 @@ KEPT static void works(void)
     TIMED(light, UNIT_MS);
     TIMED(with_alloca, UNIT_MS);
     TIMED(sorts, UNIT_MS);
-    TIMED(calls_through_plt, UNIT_MS);
+    TIMED(calls_through_plt, 3 * UNIT_MS);
     TIMED(reads_clock, UNIT_MS);
     is_interrupted();
 }
@@ -193,8 +194,8 @@ KEPT static void second_phase(void)
 KEPT static void phases(void)
 {
     for (int round = 0; round < 3; round++) {
-        TIMED(first_phase, 2000);
-        TIMED(second_phase, 1000);
+        TIMED(first_phase, 1600);
+        TIMED(second_phase, 800);
         printf("round %d\n", round);
     }
 }
