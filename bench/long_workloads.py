@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from functools import cache
 from pathlib import Path
 
 from harness import output_of, run_quietly
@@ -9,9 +10,10 @@ from throughput import free_port
 from workloads import Workload, write_text
 
 SOURCES = Path(__file__).parent.parent / "src"
-BUILT_LAYERS = ["base", "binary", "classfile", "profile", "target", "session", "sample", "probe", "search"]
+BUILT_LAYERS = ["binary", "digest", "phase", "classfile", "profile", "target", "session", "sample", "probe", "search"]
 PYTHON_TESTS = "test_re test_set test_pickle test_unicode test_statistics test_difflib test_itertools test_long"
 MORE_PYTHON_TESTS = "test_decimal test_json test_ast test_fractions test_collections test_math test_bytes test_email"
+LAST_PYTHON_TESTS = "test_deque test_heapq test_dict test_codecs test_struct test_argparse"
 REPORT = "SELECT bid, count(DISTINCT aid % 1000), sum(abalance) FROM pgbench_accounts GROUP BY bid ORDER BY 2;"
 
 
@@ -44,7 +46,7 @@ def database(scratch: Path, size: float) -> Workload:
         "trap 'kill -INT $!; wait; rm -r $data' EXIT",
         f"until {tools}/pg_isready -h 127.0.0.1 -p $port; do sleep 0.1; done",
         f"{pgbench} -i -s 10",
-        f"for round in $(seq {max(round(3 * size), 1)}); do",
+        f"for round in $(seq {max(round(2 * size), 1)}); do",
         f"{pgbench} -n -S -t 60000; {pgbench} -n -f {scratch}/report.sql -t 8; {pgbench} -n -t 8000",
         "done",
     )
@@ -54,13 +56,14 @@ def pipeline(size: float) -> Workload:
     files = "tar -c -C /usr include lib/python3.11 lib/x86_64-linux-gnu 2>/dev/null"
     return shell(
         "compression",
-        f"{files} | head -c {round(230 * size)}M | xz -1 -T1 | xz -d | gzip -6 | gzip -d | sha256sum",
+        f"{files} | head -c {round(330 * size)}M | xz -1 -T1 | xz -d | gzip -6 | gzip -d | sha256sum",
     )
 
 
+@cache
 def long_set(scratch: Path, size: float = 1) -> list[Workload]:
-    tests = (f"{PYTHON_TESTS} {MORE_PYTHON_TESTS} " * max(round(size), 1)).split()
-    text = write_text(scratch / "long-text", round(9_000_000 * size))
+    tests = (f"{PYTHON_TESTS} {MORE_PYTHON_TESTS} {LAST_PYTHON_TESTS} " * max(round(size), 1)).split()
+    text = write_text(scratch / "long-text", round(6_500_000 * size))
     return [
         build(scratch, size),
         database(scratch, size),

@@ -17,6 +17,7 @@ import soak
 import stacks
 import startup
 import throughput
+import watch
 from harness import Bench
 
 BENCHMARKS = {
@@ -46,6 +47,10 @@ BENCHMARKS = {
     "jvm-startup": jvm.run_startup,
     "jvm-size": jvm.run_size,
     "sharing": sharing.run,
+    "watch": watch.run_comparison,
+    "watch-fleet": watch.run_fleet,
+    "watch-cost": watch.run_cost,
+    "watch-soak": watch.run_soak,
     "fleet-load": fleet.run_load,
 }
 
@@ -61,7 +66,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)} (all)")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder (build)")
     parser.add_argument("--rounds", type=int, default=5, help="how often to run each case (5)")
-    parser.add_argument("--size", type=float, default=1, help="scale the reference set's inputs, for flow alone (1)")
+    parser.add_argument("--size", type=float, default=1, help="scale the inputs, for flow and watch (1)")
     arguments = parser.parse_args()
     for name in set(arguments.names) - BENCHMARKS.keys():
         parser.error(f"no benchmark is called {name}; there are {', '.join(BENCHMARKS)}")

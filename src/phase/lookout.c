@@ -36,6 +36,7 @@ struct Lookout {
     Sampler *sampler;
     bool may_change_sampler;
     bool is_dense, is_paused, is_idle;
+    double cost_ns; /* of samples alone */
     double excess_upkeep_ns;
     int64_t poll_due_ns, polled_ns;
     int64_t check_due_ns, checked_ns, nap_ns;
@@ -160,6 +161,7 @@ static void poll_and_charge(Lookout *lookout)
     SamplingCost cost = sampler->poll(sampler, &lookout->poll_due_ns);
     ledger_predict(&session->ledger, cost.predicted_ns);
     ledger_charge(&session->ledger, COST_BASE, cost.observed_ns);
+    lookout->cost_ns += cost.observed_ns;
     session_settle(session);
     sampler->own_cost_ns = session->ledger.base_spent_ns - spent_ns - cost.observed_ns;
     double allowed_ns =
@@ -297,6 +299,8 @@ void lookout_finish(const Lookout *lookout)
     draft_set_integer(draft, "sample_rate_hz", llround(sampler->rate_hz));
     draft_set_integer(draft, "sparse_rate_hz", llround(sampler->sparse_rate_hz));
     draft_set_integer(draft, "samples_taken", (int64_t)lookout->samples);
+    draft_set_integer(draft, "sampling_cost_ns", llround(lookout->cost_ns));
+    draft_set_integer(draft, "sonde_running_cpu_ns", clock_read_ns(CLOCK_PROCESS_CPUTIME_ID));
     draft_set_integer(draft, "samples_lost", (int64_t)sampler->lost);
     if (lookout->samples)
         draft_set_real(draft, "stacks_whole", (double)lookout->whole_stacks / (double)lookout->samples);
