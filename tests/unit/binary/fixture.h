@@ -53,7 +53,7 @@ static inline GStrv lines_of(const char *command, const char *path)
     int status;
     assert_true(g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, NULL, &status, NULL));
     assert_int_equal(status, 0);
-    return g_strsplit(g_strchomp(output), "\n", -1);
+    return g_strsplit_set(g_strchomp(output), "\n", -1);
 }
 
 static inline uint64_t hex(const char *text)
