@@ -21,7 +21,7 @@ bench_program(planted ../tests/programs/planted.c -fno-optimize-sibling-calls)
 bench_program(watchful programs/watchful.c)
 
 bench_program(replay "programs/replay.c;../tests/support/path_error.c")
-target_link_libraries(bench.replay PRIVATE sonde_fleet)
+target_link_libraries(bench.replay PRIVATE sonde_phase sonde_fleet)
 
 # Those that need more than the build's own compiler and flags.
 function(bench_command name)

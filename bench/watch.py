@@ -182,18 +182,22 @@ def cost_row(bench: Bench, options: str, pinning: Command) -> list[str]:
 
 
 def idle_row(bench: Bench, options: str) -> list[str]:
-    with running(["cat"]) as idler, collector(bench, "idle") as url:
-        with running(bench.attach(f"watch {options} {sending(bench, url)}", idler.pid)) as sonde:
-            time.sleep(3)
-            before = count_wakes(sonde.pid)
-            time.sleep(10)
-            return [f"`{options}`", f"{(count_wakes(sonde.pid) - before) / 10:.1f}"]
+    with (
+        running(["cat"]) as idler,
+        collector(bench, "idle") as url,
+        running(bench.attach(f"watch {options} {sending(bench, url)}", idler.pid)) as sonde,
+    ):
+        time.sleep(3)
+        before = count_wakes(sonde.pid)
+        time.sleep(10)
+        return [f"`{options}`", f"{(count_wakes(sonde.pid) - before) / 10:.1f}"]
 
 
 def run_cost(bench: Bench) -> None:
     samplers = ["--sampler perf", "--sampler ptrace"]
     one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-    rows = (cost_row(bench, options, pinning) for options in samplers for pinning in ([], one_cpu))
+    pinnings: list[Command] = [[], one_cpu]
+    rows = (cost_row(bench, options, pinning) for options in samplers for pinning in pinnings)
     print_table("Time that a busy thread loses to `watch`", ["Options", "Sonde's CPU", "Measured"], rows)
     print_table("An idle target", ["Options", "Wake-ups a second"], (idle_row(bench, options) for options in samplers))
 

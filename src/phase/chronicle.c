@@ -10,17 +10,17 @@ typedef struct {
     Span span;
     Signature signature;
     int64_t lead_ns; /* of its phase over the others */
-    uint64_t intervals;
 } Entry;
 
 struct Chronicle {
     GArray *entries;
     uint64_t intervals_in_entry;
+    uint64_t count; /* of intervals */
 };
 
 Chronicle *chronicle_new(void)
 {
-    return g_memdup2(&(Chronicle){g_array_new(FALSE, FALSE, sizeof(Entry)), 1}, sizeof(Chronicle));
+    return g_memdup2(&(Chronicle){g_array_new(FALSE, FALSE, sizeof(Entry)), 1, 0}, sizeof(Chronicle));
 }
 
 void chronicle_free(Chronicle *chronicle)
@@ -39,7 +39,6 @@ static void join(Entry *entry, const Entry *next)
     entry->span.end_ns = next->span.end_ns;
     entry->span.cpu_ns += next->span.cpu_ns;
     entry->span.intervals_profiled += next->span.intervals_profiled;
-    entry->intervals += next->intervals;
     signature_add(&entry->signature, &next->signature);
 }
 
@@ -58,11 +57,10 @@ void chronicle_add(Chronicle *chronicle, const Interval *interval, Key phase)
 {
     Span span = {interval->start_ns, interval->end_ns, phase, interval->cpu_ns,
                  .intervals_profiled = interval->depth == DEPTH_DENSE};
-    Entry entry = {span, interval->signature, interval->cpu_ns, 1};
+    Entry entry = {span, interval->signature, interval->cpu_ns};
     GArray *entries = chronicle->entries;
-    Entry *last = entries->len ? &g_array_index(entries, Entry, entries->len - 1) : NULL;
-    if (last && last->intervals < chronicle->intervals_in_entry) {
-        join(last, &entry);
+    if (chronicle->count++ % chronicle->intervals_in_entry != 0) {
+        join(&g_array_index(entries, Entry, entries->len - 1), &entry);
         return;
     }
     if (entries->len == MOST_ENTRIES)

@@ -3,7 +3,7 @@
 #include "digest/held.h"
 #include "profile/draft_rows.h"
 
-#define EACH_SEED(seed) for (unsigned seed = 1; (seed) <= 8; (seed)++)
+#define EACH_SEED for (unsigned seed = 1; seed <= 8; seed++)
 
 #define assert_below(value, limit)                                                                                     \
     if (!((value) < (limit)))                                                                                          \
@@ -64,7 +64,7 @@ static void a_steady_program_has_one_phase_and_noise_makes_no_more(G_GNUC_UNUSED
 {
     Script *scripts[] = {steady, steady_and_flat, steady_and_narrow, noisy};
     for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
-        EACH_SEED(seed)
+        EACH_SEED
         {
             g_auto(Simulation) simulation = simulation_new(scripts[i], POLICY_PHASE, seed);
             simulation.threads = seed % 4 ? 1 : 6;
@@ -84,7 +84,7 @@ static Behaviour with_rare_phase(double moment, G_GNUC_UNUSED GRand *random)
 
 static void a_rare_phase_is_caught_and_profiled(G_GNUC_UNUSED void **state)
 {
-    EACH_SEED(seed)
+    EACH_SEED
     {
         g_auto(Simulation) simulation = simulation_new(with_rare_phase, POLICY_PHASE, seed);
         simulate(&simulation, 1000);
@@ -104,7 +104,7 @@ static Behaviour with_blip(double moment, G_GNUC_UNUSED GRand *random)
 /* By the time that it is seen it is over, so only a forecast can have the detail on in time. */
 static void a_phase_of_one_interval_is_foreseen(G_GNUC_UNUSED void **state)
 {
-    EACH_SEED(seed)
+    EACH_SEED
     {
         g_auto(Simulation) simulation = simulation_new(with_blip, POLICY_PHASE, seed);
         simulate(&simulation, 300);
@@ -122,7 +122,7 @@ static Behaviour taking_turns(double moment, G_GNUC_UNUSED GRand *random)
 
 static void phases_that_take_turns_are_rebuilt_from_a_fiftieth_of_the_intervals(G_GNUC_UNUSED void **state)
 {
-    EACH_SEED(seed)
+    EACH_SEED
     {
         g_auto(Simulation) simulation = simulation_new(taking_turns, POLICY_PHASE, seed);
         simulate(&simulation, 900);
@@ -142,7 +142,7 @@ static Behaviour straddling(double moment, G_GNUC_UNUSED GRand *random)
 
 static void an_interval_that_straddles_two_behaviours_is_no_representative(G_GNUC_UNUSED void **state)
 {
-    EACH_SEED(seed)
+    EACH_SEED
     {
         g_auto(Simulation) simulation = simulation_new(straddling, POLICY_PHASE, seed);
         simulate(&simulation, 1);
@@ -211,7 +211,7 @@ static void a_device_pays_only_for_phases_that_the_collector_lacks(G_GNUC_UNUSED
     g_autoptr(Digest) sent = simulation_take(&first);
     g_autoptr(GArray) held = list_held(sent);
     Key known = g_array_index(held, HeldPhase, 0).phase;
-    EACH_SEED(seed)
+    EACH_SEED
     {
         g_auto(Simulation) device = simulation_new(usual_then_other, POLICY_PHASE, seed);
         bool is_told_in_time = seed % 2;
