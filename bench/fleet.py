@@ -23,7 +23,8 @@ def fetch(url: str, body: str | None = None) -> bytes:
 
 def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+        ports = [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    return ports
 
 
 def await_port(port: int) -> None:
@@ -110,7 +111,7 @@ def load_clickhouse(bench: Bench, devices: int, minutes: int) -> list[str]:
 def run_load(bench: Bench) -> None:
     """The last case is cut short for the sake of the benchmark's own time."""
     cases = [(load_sqlite, 1000, 60), (load_sqlite, 10_000, 60), (load_clickhouse, 1000, 60)]
-    cases.append((load_clickhouse, 10_000, 12))
+    cases.append((load_clickhouse, 10_000, 6))
     header = ["Store", "Devices", "Minutes", "Batches a second", "Collector's CPU a batch", "Its peak memory"]
     print_table(
         "A batch a minute from each device, replayed as fast as one collector takes them. None was lost or doubled.",

@@ -20,14 +20,6 @@ enum {
 
 static char *shard_urls[SHARDS + 1];
 
-/* Each test runs in a process of its own, and has a store of its own. */
-static char *store_name(void)
-{
-    static char name[32];
-    g_snprintf(name, sizeof name, "store%d", getpid());
-    return name;
-}
-
 static char *store_options(int shard)
 {
     if (!shard_urls[0])
@@ -577,22 +569,22 @@ static void start_shards(const char *folder, GPid pids[SHARDS])
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_phase_is_explained_by_details_from_any_device_and_time),
-        cmocka_unit_test(batches_are_selected_by_version_labels_and_time),
-        cmocka_unit_test(a_retry_counts_once_wherever_it_goes_and_whatever_it_says),
-        cmocka_unit_test(stacks_travel_once_in_a_stream_that_any_collector_can_follow),
-        cmocka_unit_test(held_phases_are_those_with_details_and_the_latest_come_first),
-        cmocka_unit_test(hostile_names_stay_text),
-        cmocka_unit_test(many_batches_add_up_exactly),
-        cmocka_unit_test(sums_too_large_for_a_profile_are_refused),
-        cmocka_unit_test(a_debug_file_names_functions_for_every_collector),
-        cmocka_unit_test(old_batches_are_deleted_and_refused),
-        cmocka_unit_test(definitions_go_only_when_nothing_refers_to_them),
-        cmocka_unit_test(a_newer_store_is_refused),
-        cmocka_unit_test(kills_at_random_instants_lose_and_double_nothing),
+        WITH_NEW_STORE(a_phase_is_explained_by_details_from_any_device_and_time),
+        WITH_NEW_STORE(batches_are_selected_by_version_labels_and_time),
+        WITH_NEW_STORE(a_retry_counts_once_wherever_it_goes_and_whatever_it_says),
+        WITH_NEW_STORE(stacks_travel_once_in_a_stream_that_any_collector_can_follow),
+        WITH_NEW_STORE(held_phases_are_those_with_details_and_the_latest_come_first),
+        WITH_NEW_STORE(hostile_names_stay_text),
+        WITH_NEW_STORE(many_batches_add_up_exactly),
+        WITH_NEW_STORE(sums_too_large_for_a_profile_are_refused),
+        WITH_NEW_STORE(a_debug_file_names_functions_for_every_collector),
+        WITH_NEW_STORE(old_batches_are_deleted_and_refused),
+        WITH_NEW_STORE(definitions_go_only_when_nothing_refers_to_them),
+        WITH_NEW_STORE(a_newer_store_is_refused),
+        WITH_NEW_STORE(kills_at_random_instants_lose_and_double_nothing),
         /* The last two are for ClickHouse alone. */
-        cmocka_unit_test(a_batch_that_was_half_inserted_counts_once_after_its_retry),
-        cmocka_unit_test(one_server_will_do_and_its_password_is_never_shown),
+        WITH_NEW_STORE(a_batch_that_was_half_inserted_counts_once_after_its_retry),
+        WITH_NEW_STORE(one_server_will_do_and_its_password_is_never_shown),
     };
     if (argc < 2 || !g_str_equal(argv[1], "clickhouse"))
         return suite_run(tests, G_N_ELEMENTS(tests) - 2, argc, argv);

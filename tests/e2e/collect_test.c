@@ -15,7 +15,7 @@
 
 static Collecting *start(const char *prefix, const char *options)
 {
-    return collecting_start("%s sonde collect --data store%d %s", prefix, getpid(), options);
+    return collecting_start("%s sonde collect --data %s %s", prefix, store_name(), options);
 }
 
 static GBytes *body_of(uint64_t sequence)
@@ -258,18 +258,18 @@ static void other_commands_load_no_http_library(G_GNUC_UNUSED void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(bad_options_are_refused_with_their_fix),
-        cmocka_unit_test(bad_requests_are_refused_with_their_fix),
-        cmocka_unit_test(each_token_gives_its_own_right_alone),
-        cmocka_unit_test(without_tokens_web_pages_can_neither_read_nor_send),
-        cmocka_unit_test(tls_is_served_and_verified),
-        cmocka_unit_test(large_bodies_are_refused_before_they_are_read),
-        cmocka_unit_test(a_flood_is_refused),
-        cmocka_unit_test(idle_and_slow_clients_make_way_for_others),
-        cmocka_unit_test(a_full_disk_loses_and_doubles_nothing),
-        cmocka_unit_test(a_store_of_version_1_opens_whole),
-        cmocka_unit_test(pprof_and_the_page_are_those_of_the_served_profile),
-        cmocka_unit_test(other_commands_load_no_http_library),
+        WITH_NEW_STORE(bad_options_are_refused_with_their_fix),
+        WITH_NEW_STORE(bad_requests_are_refused_with_their_fix),
+        WITH_NEW_STORE(each_token_gives_its_own_right_alone),
+        WITH_NEW_STORE(without_tokens_web_pages_can_neither_read_nor_send),
+        WITH_NEW_STORE(tls_is_served_and_verified),
+        WITH_NEW_STORE(large_bodies_are_refused_before_they_are_read),
+        WITH_NEW_STORE(a_flood_is_refused),
+        WITH_NEW_STORE(idle_and_slow_clients_make_way_for_others),
+        WITH_NEW_STORE(a_full_disk_loses_and_doubles_nothing),
+        WITH_NEW_STORE(a_store_of_version_1_opens_whole),
+        WITH_NEW_STORE(pprof_and_the_page_are_those_of_the_served_profile),
+        WITH_NEW_STORE(other_commands_load_no_http_library),
     };
     return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);
 }

@@ -2,6 +2,19 @@
 
 #include <signal.h>
 
+static char chosen_name[32];
+
+int choose_store_name(G_GNUC_UNUSED void **state)
+{
+    g_snprintf(chosen_name, sizeof chosen_name, "store%" G_GINT64_FORMAT, g_get_monotonic_time());
+    return 0;
+}
+
+const char *store_name(void)
+{
+    return chosen_name;
+}
+
 static bool has_spoken(const void *data)
 {
     const Run *run = data;

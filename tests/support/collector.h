@@ -8,6 +8,11 @@
 
 #define MINUTE (60 * SECONDS)
 
+/* Gives the test a name of its own for a folder or a database. */
+#define WITH_NEW_STORE(test) cmocka_unit_test_setup(test, choose_store_name)
+int choose_store_name(void **state);
+const char *store_name(void);
+
 typedef struct {
     Run *run;
     char *url;

@@ -129,7 +129,7 @@ void held_add_bucket(GArray *held, Key phase, uint64_t bucket, double samples)
     if (held->len == 0 || g_array_index(held, HeldPhase, held->len - 1).phase != phase)
         g_array_append_vals(held, &(HeldPhase){.phase = phase}, 1);
     HeldPhase *last = &g_array_index(held, HeldPhase, held->len - 1);
-    uint64_t count = (uint64_t)MIN(samples, (double)(WIRE_MOST_SUM / SIGNATURE_BUCKETS / MOST_HELD_PHASES));
+    uint64_t count = (uint64_t)MIN(samples, (double)WIRE_MOST_SUM / DETAIL_BUCKETS / MOST_HELD_PHASES);
     last->samples += count;
     last->signature.hits[bucket % SIGNATURE_BUCKETS] += count;
 }

@@ -36,7 +36,7 @@ static GBytes *send_to(Cluster *cluster, HttpClient *server, const GString *stat
     }
     if (reply)
         fail(&cluster->failure, SONDE_ERROR_FAILED, "ClickHouse at %s answered %d: %.*s", http_client_url(server),
-             reply->status, (int)MIN(strcspn(reply->body->str, "\n"), MOST_COMPLAINT_BYTES), reply->body->str);
+             reply->status, MOST_COMPLAINT_BYTES, g_strstrip(g_strdelimit(reply->body->str, "\n", ' ')));
     else
         fail(&cluster->failure, SONDE_ERROR_FAILED, "ClickHouse: %s", fault->message);
     return NULL;
