@@ -25,7 +25,8 @@
 #define BATCH_NS (60 * SECONDS)
 
 enum {
-    SEEDS = 12
+    SEEDS = 8,
+    SEEDS_IN_LOOP = 1,
 };
 
 typedef struct {
@@ -142,7 +143,7 @@ static Digest *play_batch(Device *device, int64_t end_ns)
 {
     for (int64_t due_ns = MIN(device->now_ns + BATCH_NS, end_ns); device->now_ns < due_ns;)
         play_interval(device);
-    return watcher_take_digest(device->watcher, device->now_ns >= end_ns);
+    return watcher_take_digest(device->watcher);
 }
 
 typedef struct {
@@ -171,19 +172,20 @@ static void play_alone(Device *device, int64_t end_ns, Outcome *outcome)
 
 static void answer_policies(const Recording *recording, int64_t end_ns)
 {
+    int seeds = end_ns > recording->length_ns ? SEEDS_IN_LOOP : SEEDS;
     for (char line[80]; fgets(line, sizeof line, stdin);) {
         double share = g_ascii_strtod(strchrnul(line, ' '), NULL);
         bool is_sparse = g_str_has_prefix(line, "sparse");
         Policy policy = g_str_has_prefix(line, "phase") ? POLICY_PHASE : g_str_has_prefix(line, "random") ? POLICY_RANDOM : POLICY_PERIODIC;
         Outcome sum = {0};
-        for (Key seed = 1; seed <= SEEDS; seed++) {
+        for (int seed = 1; seed <= seeds; seed++) {
             WatcherOptions options = {policy, is_sparse ? 1 : share, .seed = key_with_number(seed, 0)};
-            Device device = device_new(recording, options, (int64_t)seed * INTERVAL_NS / SEEDS);
+            Device device = device_new(recording, options, seed * INTERVAL_NS / seeds);
             device.dense_share = is_sparse ? share : 1;
             play_alone(&device, end_ns, &sum);
             watcher_free(device.watcher);
         }
-        printf("%g %g %g %g %g\n", sum.error / SEEDS, sum.profiled / SEEDS, sum.samples / SEEDS, sum.bytes / SEEDS, sum.phases / SEEDS);
+        printf("%g %g %g %g %g\n", sum.error / seeds, sum.profiled / seeds, sum.samples / seeds, sum.bytes / seeds, sum.phases / seeds);
         fflush(stdout);
     }
 }

@@ -5,6 +5,8 @@
 
 /* Of two functions that set a phase apart about as well, the outer says more of what it is for. */
 #define DEPTH_HANDICAP 0.002
+#define LEAST_LEAD 0.15
+#define LARGE_SHARE 0.4
 #define SYSTEM_HANDICAP 0.5
 #define NAMELESS_HANDICAP 0.8
 
@@ -41,15 +43,16 @@ static double handicap(const Draft *draft, FunctionId function)
     return (row->is_system ? SYSTEM_HANDICAP : 1) * (strstr(row->name, "+0x") ? NAMELESS_HANDICAP : 1);
 }
 
-/* A lone phase has nothing to differ from, and goes by the innermost function that has most of it. */
+/* A phase that nothing sets apart, such as a lone one, goes by the innermost function that has much of it. */
 static double distinction(const Presence *own, const Presence *all, FunctionId function)
 {
     double share = own[function].total_ns / own[0].total_ns;
     double depth = own[function].depth_ns / own[function].total_ns;
     double others_ns = all[0].total_ns - own[0].total_ns;
-    if (others_ns < 1)
-        return share > 0.5 ? depth : share;
-    return (share - (all[function].total_ns - own[function].total_ns) / others_ns) / (1 + DEPTH_HANDICAP * depth);
+    double lead = others_ns < 1 ? 0 : share - (all[function].total_ns - own[function].total_ns) / others_ns;
+    if (lead >= LEAST_LEAD)
+        return lead / (1 + DEPTH_HANDICAP * depth);
+    return LEAST_LEAD / 4 * (share > LARGE_SHARE ? 1 + depth / (depth + 1) : share);
 }
 
 static FunctionId choose_function(const Draft *draft, const Presence *own, const Presence *all, const bool *is_taken)

@@ -68,6 +68,7 @@ GArray *spool_folders_claim(const char *parent, const char *url, GError **error)
     if ((g_mkdir_with_parents(absolute, S_IRWXU) == 0 && claim_new(folders, absolute, prefix)) || errno == ENOSPC ||
         errno == EDQUOT)
         return g_steal_pointer(&folders);
-    fail(error, SONDE_ERROR_FAILED, "cannot keep a spool in %s: %s; name another folder", parent, g_strerror(errno));
+    fail(error, SONDE_ERROR_FAILED, "cannot keep a spool in %s: %s; name another folder with --spool", parent,
+         g_strerror(errno));
     return NULL;
 }

@@ -6,7 +6,7 @@
 #include "probe/meter.h"
 
 #define HOT_SHARE 0.05
-#define LEAST_COUNTED_NS (0.5 * MILLISECONDS)
+#define LEAST_COUNTED_NS (20.0 * MILLISECONDS) /* a running thread's CPU time moves only at ticks */
 #define LONGEST_STAY_NS (200 * MILLISECONDS)
 #define BETWEEN_STUDIES_NS (100 * MICROSECONDS)
 #define WAIT_FOR_SAVINGS_NS (100 * MILLISECONDS)
@@ -29,8 +29,7 @@ typedef struct {
     bool is_studied;
     Gauge *gauge; /* NULL if it was declined */
     Claim claim;
-    uint64_t calls; /* these three as the stay began */
-    double cpu_ns, cost_ns;
+    Key phase; /* of its last stay */
 } Counted;
 
 typedef struct {
@@ -167,13 +166,12 @@ static void begin_stay(Counting *counting, Order *order)
     order->turns_due = MAX(order->turns * TURNS_GROWTH, LEAST_TURNS);
     EACH_WANTED(counted, &counting->stay)
     {
-        const Gauge *gauge = counted->gauge;
-        if (!gauge)
+        if (!counted->gauge)
             continue;
+        if (counted->phase != order->phase)
+            counted->gauge->steady = (CallRate){0};
+        counted->phase = order->phase;
         counted->claim.is_withdrawn = false;
-        counted->calls = probe_calls(gauge->probe);
-        counted->cpu_ns = gauge->cpu_ns;
-        counted->cost_ns = gauge->total_cost_ns;
         counting->has_probes = true;
     }
     if (counting->has_probes)
@@ -186,21 +184,30 @@ static void withdraw(Counting *counting)
     counted->claim.is_withdrawn = true;
 }
 
+/* What is too little to go by is kept, and the next stay in the same phase adds to it. */
+static void take_count(const Counting *counting, Counted *counted, Digest *digest)
+{
+    CallRate *rate = &counted->gauge->steady;
+    if (rate->cpu_ns < LEAST_COUNTED_NS || rate->calls < LEAST_CALLS)
+        return;
+    digest_copy_function(digest, counting->names, counted->key);
+    digest_add_calls(digest, &(DigestCalls){counting->stay.phase, counted->key, (uint64_t)rate->calls,
+                                            llround(program_time_ns(rate->cpu_ns, rate->cost_ns))});
+    *rate = (CallRate){0};
+}
+
 static void end_stay(Counting *counting, bool counts, Digest *digest)
 {
     withdraw(counting);
     EACH_WANTED(counted, &counting->stay)
     {
-        const Gauge *gauge = counted->gauge;
-        double cpu_ns =
-            gauge ? program_time_ns(gauge->cpu_ns - counted->cpu_ns, gauge->total_cost_ns - counted->cost_ns) : 0;
+        Gauge *gauge = counted->gauge;
         if (gauge && gauge->probe->refusal)
             decline(counting, counted, gauge->probe->refusal);
-        uint64_t calls = gauge ? probe_calls(gauge->probe) - counted->calls : 0;
-        if (!counts || cpu_ns < LEAST_COUNTED_NS || calls < LEAST_CALLS || gauge->probe->refusal)
-            continue;
-        digest_copy_function(digest, counting->names, counted->key);
-        digest_add_calls(digest, &(DigestCalls){counting->stay.phase, counted->key, calls, llround(cpu_ns)});
+        else if (gauge && counts)
+            take_count(counting, counted, digest);
+        else if (gauge)
+            gauge->steady = (CallRate){0};
     }
     counting->stay.wanted[0] = NULL;
 }

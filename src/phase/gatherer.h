@@ -20,7 +20,8 @@ void gatherer_begin(Gatherer *gatherer, int64_t now_ns, int64_t length_ns, Depth
 /* Where the interval has stacks, `stack` is one that the caller has added to those; otherwise none. */
 void gatherer_add(Gatherer *gatherer, int64_t time_ns, int64_t weight_ns, uint32_t bucket, Key stack);
 
-/* Takes the kernel's count of the CPU time in the interval, and returns how many sparse samples are missing for it. */
-uint64_t gatherer_count_missing(Gatherer *gatherer, int64_t cpu_ns);
+/* Takes the kernel's count of the CPU time in the interval, and returns how many sparse samples are missing for it.
+ * Where weights or the count are rough, only a gross lack is taken for one. */
+uint64_t gatherer_count_missing(Gatherer *gatherer, int64_t cpu_ns, bool is_rough);
 
 Interval gatherer_end(Gatherer *gatherer, int64_t now_ns, int64_t cpu_ns);

@@ -12,9 +12,11 @@ typedef enum {
 typedef struct {
     int64_t start_ns, end_ns;
     int64_t cpu_ns;
+    int64_t unsampled_ns; /* the part of that which went by unwatched, and which its samples must not be taken for */
     Depth depth;
     /* Of sparse samples. In a dense interval, as many of its samples count as sparse, so that all are judged alike. */
     Signature signature;
+    Signature weighted;  /* the same, but a sample that stands for several periods counts as many times */
     Digest *stacks;      /* under NO_PHASE; NULL for DEPTH_SIGNATURE. The interval owns them */
     Signature halves[2]; /* of all its samples, before and after its middle */
 } Interval;

@@ -25,7 +25,7 @@ enum {
     LEAST_CPU_DIVISOR = 5,     /* an interval lasts until the program has run for this part of its length */
     IDLE_CPU_DIVISOR = 100,    /* it is idle while it runs for less than this part of the time */
     LONGEST_DENSE_STRETCH = 5, /* in intervals */
-    MOST_MODULES = 256,
+    MOST_UNUSED_MODULES = 64,
     ROOMY_KILOBYTES = 25 << 10,
     GROWTH_KILOBYTES = 3 << 10,
 };
@@ -36,7 +36,8 @@ struct Lookout {
     Sampler *sampler;
     bool may_change_sampler;
     bool is_dense, is_paused, is_idle;
-    double cost_ns; /* of samples alone */
+    bool was_paused; /* at some time in this interval */
+    double cost_ns;  /* of samples alone */
     double excess_upkeep_ns;
     int64_t poll_due_ns, polled_ns;
     int64_t check_due_ns, checked_ns, nap_ns;
@@ -145,12 +146,16 @@ static void keep_to_budget(Lookout *lookout)
         lookout->is_dense = lookout->is_paused = false;
         lookout->poll_due_ns = 0;
     }
-    bool is_in_debt = lookout->session->ledger.balance_ns < (lookout->is_paused ? 0 : -TOLERATED_DEBT_NS);
-    bool pauses = is_in_debt && !lookout->is_dense;
+    /* A debt from work that is done, such as reading a large module, gets paid off beside the sparse samples. */
+    const Ledger *ledger = &lookout->session->ledger;
+    bool is_in_debt = ledger->balance_ns < (lookout->is_paused ? 0 : -TOLERATED_DEBT_NS);
+    bool pauses = is_in_debt && !lookout->is_dense && ledger->base_rate > ledger->allowance &&
+                  (lookout->nap_ns > 0 || lookout->excess_upkeep_ns > TOLERATED_DEBT_NS);
     if (is_in_debt)
         set_dense(lookout, false);
     if (pauses != lookout->is_paused)
         lookout->sampler->pause(lookout->sampler, lookout->is_paused = pauses);
+    lookout->was_paused |= pauses;
 }
 
 static void poll_and_charge(Lookout *lookout)
@@ -193,7 +198,11 @@ static bool check_interval(Lookout *lookout, int64_t now_ns)
     lookout->cpu_ns += cpu_ns;
     lookout->is_idle = cpu_ns < (now_ns - lookout->checked_ns) / IDLE_CPU_DIVISOR;
     lookout->checked_ns = now_ns;
-    lookout->nap_ns = lookout->is_idle ? MIN(3 * MAX(lookout->nap_ns, lookout->interval_ns), LONGEST_NAP_NS) : 0;
+    /* Under a small budget on a crowded machine, waking is most of the cost. */
+    const Ledger *ledger = &lookout->session->ledger;
+    bool naps = lookout->is_idle ||
+                (ledger->balance_ns < 0 && (lookout->nap_ns > 0 || ledger->base_rate > ledger->allowance / 2));
+    lookout->nap_ns = naps ? MIN(3 * MAX(lookout->nap_ns, lookout->interval_ns), LONGEST_NAP_NS) : 0;
     lookout->check_due_ns = now_ns + MAX(lookout->nap_ns, lookout->interval_ns);
     if (lookout->is_idle ||
         now_ns - lookout->gatherer.interval.start_ns >= LONGEST_DENSE_STRETCH * lookout->interval_ns)
@@ -213,7 +222,8 @@ bool lookout_step(Lookout *lookout)
 
 int64_t lookout_due_ns(const Lookout *lookout)
 {
-    return lookout->is_idle ? lookout->check_due_ns : MIN(lookout->check_due_ns, lookout->poll_due_ns);
+    return lookout->is_idle || lookout->is_paused ? lookout->check_due_ns
+                                                  : MIN(lookout->check_due_ns, lookout->poll_due_ns);
 }
 
 static void add_kernel_samples(Lookout *lookout, int64_t count, int64_t period_ns, uint32_t bucket)
@@ -227,30 +237,36 @@ static void add_kernel_samples(Lookout *lookout, int64_t count, int64_t period_n
 }
 
 /* Perf misses threads that end within a period, and without privilege all time in the kernel. Where no thread has
- * started, it can only be that. */
+ * started, it can only be that. Whatever else is missed can't be told from what was seen. */
 static void make_up_for_missed_time(Lookout *lookout)
 {
     Gatherer *gatherer = &lookout->gatherer;
     const Sampler *sampler = lookout->sampler;
-    bool is_kernel = sampler->misses_kernel && sampler->starts == lookout->starts && sampler->lost == lookout->lost;
+    bool has_gaps = !is_perf(lookout) || lookout->was_paused || sampler->is_partial || sampler->lost != lookout->lost;
+    bool is_kernel = !has_gaps && sampler->misses_kernel && sampler->starts == lookout->starts;
     uint32_t bucket = is_kernel ? bucket_of_call(0, 0) : UNSEEN_BUCKET;
     int64_t period_ns = (int64_t)(SECONDS / sampler->rate_hz);
-    if (lookout->is_dense && sampler->misses_kernel && sampler->lost == lookout->lost)
+    if (lookout->is_dense && sampler->misses_kernel && !has_gaps)
         add_kernel_samples(lookout, (lookout->cpu_ns - gatherer->sampled_ns) / period_ns - 1, period_ns, bucket);
-    uint64_t missing = sampler->sparse_rate_hz > 0 ? gatherer_count_missing(gatherer, lookout->cpu_ns) : 0;
-    if (is_kernel)
+    if (sampler->setup.sparse_rate_hz == 0)
+        return;
+    uint64_t missing = gatherer_count_missing(gatherer, lookout->cpu_ns, !lookout->is_cpu_from_sampler);
+    if (has_gaps) {
+        gatherer->interval.unsampled_ns = MIN((int64_t)missing * gatherer->sparse_period_ns, lookout->cpu_ns);
+    } else if (is_kernel) {
         add_kernel_samples(lookout, (int64_t)missing, gatherer->sparse_period_ns, bucket);
-    else
+    } else {
         gatherer->interval.signature.hits[UNSEEN_BUCKET] += missing;
+        gatherer->interval.weighted.hits[UNSEEN_BUCKET] += missing;
+    }
 }
 
 Interval lookout_end_interval(Lookout *lookout)
 {
-    /* The weights of stops are too rough to tell what they have missed. */
-    if (is_perf(lookout) && !lookout->is_paused)
-        make_up_for_missed_time(lookout);
+    make_up_for_missed_time(lookout);
     lookout->starts = lookout->sampler->starts;
     lookout->lost = lookout->sampler->lost;
+    lookout->was_paused = lookout->is_paused;
     return gatherer_end(&lookout->gatherer, lookout->checked_ns, lookout->cpu_ns);
 }
 
@@ -275,7 +291,10 @@ static void sweep_modules(const Lookout *lookout)
 void lookout_tidy(Lookout *lookout)
 {
     ModuleCache *cache = target_modules(lookout->session->target);
-    if (module_cache_modules(cache)->len + g_hash_table_size(module_cache_failures(cache)) > MOST_MODULES)
+    unsigned unused = g_hash_table_size(module_cache_failures(cache));
+    EACH_POINTER (Module, module, module_cache_modules(cache))
+        unused += !module_is_held(module);
+    if (unused > MOST_UNUSED_MODULES)
         sweep_modules(lookout);
     if (resident_kilobytes() <= MAX(ROOMY_KILOBYTES, lookout->tidied_kilobytes + GROWTH_KILOBYTES))
         return;

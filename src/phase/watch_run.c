@@ -48,7 +48,7 @@ static void close_batch(Watch *watch)
 {
     const Outlet *outlet = watch->options->outlet;
     int64_t now_ns = session_now_ns(watch->session);
-    g_autoptr(Digest) digest = watcher_take_digest(watch->watcher, watch->session->wall_ns > 0);
+    g_autoptr(Digest) digest = watcher_take_digest(watch->watcher);
     if (watch->whole)
         digest_merge_within(watch->whole, digest, MOST_KEPT_FRAMES);
     if (outlet && digest->usages->len > 0)

@@ -58,10 +58,13 @@ static uint64_t add_details(const Watcher *watcher, const Digest *stacks, Key ph
 
 static void add_usage(const Watcher *watcher, const Interval *interval, Key phase, Key family)
 {
-    DigestUsage usage = {phase, family, 1, interval->depth == DEPTH_DENSE, .cpu_ns = interval->cpu_ns};
+    DigestUsage usage = {phase, family, 1, interval->depth == DEPTH_DENSE,
+                         .cpu_ns = interval->cpu_ns - interval->unsampled_ns};
     if (phase != NO_PHASE)
-        usage.signature = interval->signature;
+        usage.signature = interval->weighted;
     digest_add_usage(watcher->digest, &usage);
+    if (interval->unsampled_ns > 0)
+        digest_add_usage(watcher->digest, &(DigestUsage){NO_PHASE, .cpu_ns = interval->unsampled_ns});
     if (watcher->chronicle)
         chronicle_add(watcher->chronicle, interval, phase);
 }
@@ -219,15 +222,13 @@ static void scale_to_cpu_time(const Digest *digest)
         detail->weight_ns = llround((double)detail->weight_ns * (double)usage->cpu_ns / fmax(weight_ns, 1));
 }
 
-Digest *watcher_take_digest(Watcher *watcher, bool is_last)
+Digest *watcher_take_digest(Watcher *watcher)
 {
     if (watcher->tracker) {
         tracker_flush(watcher->tracker);
         EACH_POINTER (Phase, phase, tracker_phases(watcher->tracker))
             if (phase->record)
                 ((Dossier *)phase->record)->unsent_samples = 0;
-    } else if (watcher->digest->details->len == 0 && !is_last) {
-        return digest_new();
     } else {
         scale_to_cpu_time(watcher->digest);
     }

@@ -51,6 +51,5 @@ Key watcher_expected_phase(const Watcher *watcher);
 /* That which is being filled, for adding counts of calls. */
 Digest *watcher_digest(const Watcher *watcher);
 
-/* All that has been observed since the last call. A baseline that has profiled nothing since then keeps its time for
- * the next, unless this is the last. */
-Digest *watcher_take_digest(Watcher *watcher, bool is_last);
+/* All that has been observed since the last call. Under POLICY_PHASE, time that went unsampled is in NO_PHASE. */
+Digest *watcher_take_digest(Watcher *watcher);

@@ -138,7 +138,6 @@ static void read_gauge(const Meter *meter, Gauge *gauge, Stretch stretch, double
     double timing_ns = probe->timing_cost_ns - gauge->timing_cost_ns;
     call_estimate_add_count(&gauge->estimate, stretch, probe->calls - gauge->estimate.counted,
                             probe->total_cost_ns - gauge->total_cost_ns);
-    gauge->cpu_ns += stretch.cpu_ns;
     gauge->total_cost_ns = probe->total_cost_ns;
     gauge->cost_ns = probe->cost_ns;
     gauge->timing_cost_ns = probe->timing_cost_ns;
@@ -151,8 +150,19 @@ static void read_gauge(const Meter *meter, Gauge *gauge, Stretch stretch, double
     }
 }
 
+static void note_steady_calls(Gauge *gauge, Stretch stretch, bool is_steady)
+{
+    const Probe *probe = gauge->probe;
+    if (is_steady && gauge->is_in) {
+        gauge->steady.calls += (double)(probe->calls - gauge->read_calls);
+        gauge->steady.cpu_ns += stretch.cpu_ns;
+        gauge->steady.cost_ns += probe->total_cost_ns - gauge->total_cost_ns;
+    }
+    gauge->read_calls = probe->calls;
+}
+
 /* Closes the stretch that ends at `until_ns`, in which no probe went in or came out. */
-static void read_gauges(Meter *meter, int64_t until_ns)
+static void read_gauges(Meter *meter, int64_t until_ns, bool is_steady)
 {
     Session *session = meter->session;
     double cost_ns = patcher_collect(meter->patcher);
@@ -170,6 +180,7 @@ static void read_gauges(Meter *meter, int64_t until_ns)
     meter->read_ns = MAX(until_ns, meter->read_ns);
     double watching = watching_rate(meter);
     EACH_POINTER (Gauge, gauge, meter->gauges) {
+        note_steady_calls(gauge, stretch, is_steady);
         if (gauge->is_in)
             read_gauge(meter, gauge, stretch, watching);
         else if (gauge->claim->stays > 0 || gauge->probe->has_missed)
@@ -190,7 +201,7 @@ static void share_out_timing(const Meter *meter)
 
 static int64_t decide(Meter *meter)
 {
-    read_gauges(meter, session_now_ns(meter->session));
+    read_gauges(meter, session_now_ns(meter->session), !meter->has_new_wishes);
     session_settle(meter->session);
     if (meter->uncalibrated_ns >= COST_BETWEEN_CALIBRATIONS_NS &&
         meter->calibrated_ns + LEAST_CALIBRATION_LIFE_NS < meter->read_ns) {
@@ -237,7 +248,7 @@ static void account_for_pauses(Meter *meter, int64_t started_ns, Pauses pauses)
     else
         session_charge_own_time(session, COST_PROBES);
     int64_t ended_ns = session_now_ns(session);
-    read_gauges(meter, MAX(ended_ns - pauses.longest_ns, started_ns));
+    read_gauges(meter, MAX(ended_ns - pauses.longest_ns, started_ns), false);
     meter->read_ns = ended_ns;
 }
 
@@ -295,7 +306,7 @@ void meter_charge_wait(Meter *meter, int64_t wait_ns)
 
 void meter_finish(Meter *meter)
 {
-    read_gauges(meter, session_now_ns(meter->session));
+    read_gauges(meter, session_now_ns(meter->session), false);
     patcher_let_go(meter->patcher);
     draft_set_integer(meter->session->draft, "patch_pauses", meter->pauses);
 }

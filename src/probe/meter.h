@@ -16,7 +16,9 @@ typedef struct {
     CallEstimate estimate;
     double cost_ns; /* observed and predicted, over the time for which it was in */
     double predicted_ns;
-    double cpu_ns;      /* of the program and of the probe, in that time */
+    CallRate
+        steady; /* over the stretches in which no probe went in or came out: it may be long until sonde reads those */
+    uint64_t read_calls;
     double watching_ns; /* its part of what waking for it has cost */
 
     bool is_in;

@@ -35,13 +35,6 @@ void brevity_note_end(Brevity *brevity, pid_t tid, int64_t time_ns)
     brevity->brief_count++;
 }
 
-bool brevity_is_younger(const Brevity *brevity, pid_t tid, int64_t time_ns, int64_t age_ns)
-{
-    void *born_ns;
-    return g_hash_table_lookup_extended(brevity->births, GINT_TO_POINTER(tid), NULL, &born_ns) &&
-           time_ns - (int64_t)born_ns < age_ns;
-}
-
 void brevity_note_sample(Brevity *brevity, int64_t weight_ns)
 {
     brevity->sampled_ns += weight_ns;

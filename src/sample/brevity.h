@@ -24,7 +24,6 @@ void brevity_clear(Brevity *brevity);
 
 void brevity_note_start(const Brevity *brevity, pid_t tid, int64_t time_ns);
 void brevity_note_end(Brevity *brevity, pid_t tid, int64_t time_ns);
-bool brevity_is_younger(const Brevity *brevity, pid_t tid, int64_t time_ns, int64_t age_ns);
 void brevity_note_sample(Brevity *brevity, int64_t weight_ns);
 
 bool brevity_prevails(Brevity *brevity, int64_t now_ns);

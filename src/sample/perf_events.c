@@ -18,6 +18,7 @@ enum {
     DENSE_SAMPLES_IN_RING = 256,
     LEAST_DENSE_STACK_BYTES = 8192,
     FEW_SETS = 64,
+    FEW_SETS_FOR_LONG_STAY = 512,
     MOST_SETS = 2048, /* each has to be switched when the clock is */
 };
 
@@ -204,7 +205,7 @@ void perf_events_note_end(const PerfEvents *events, pid_t tid)
 
 bool perf_events_read_cpu_ns(const PerfEvents *events, int64_t *cpu_ns)
 {
-    if (events->sets->len > MAX(FEW_SETS, events->cpus->len))
+    if (events->has_uncovered || events->sets->len > MAX(FEW_SETS, events->cpus->len))
         return false;
     *cpu_ns = 0;
     EACH_ITEM (EventSet, set, events->sets)
@@ -235,15 +236,16 @@ void perf_events_extend(PerfEvents *events)
         threads += process->threads->len;
     bool is_first = !events->has_looked;
     events->has_looked |= threads > 0;
-    bool are_few = has_room(events, threads, FEW_SETS);
+    bool are_few = has_room(events, threads, events->alternates ? FEW_SETS_FOR_LONG_STAY : FEW_SETS);
+    events->has_uncovered = false;
     EACH_POINTER (Process, process, target_processes(events->target)) {
         EACH_ITEM (Thread, thread, process->threads) {
-            if (!needs_cover(events, thread, is_first, are_few))
-                continue;
-            if (has_room(events, 1, MOST_SETS))
+            bool is_needy = needs_cover(events, thread, is_first, are_few);
+            if (is_needy && has_room(events, 1, MOST_SETS))
                 cover(events, thread->tid, false, are_few || events->alternates);
             else
-                events->is_short_of_descriptors = true;
+                events->is_short_of_descriptors |= is_needy;
+            events->has_uncovered |= !g_hash_table_contains(events->covered, GINT_TO_POINTER(thread->tid));
         }
     }
 }

@@ -24,6 +24,7 @@ typedef struct {
     GHashTable *noticed; /* those that don't, with their counts of slices */
     bool alternates;     /* its usual clock is a sparse one */
     bool has_looked;     /* for threads to cover */
+    bool has_uncovered;
     bool is_paused;
     bool is_dense;
     bool is_short_of_descriptors;
@@ -47,7 +48,7 @@ int64_t perf_events_ring_ns(const PerfEvents *events);
 void perf_events_note_heir(const PerfEvents *events, pid_t tid);
 void perf_events_note_end(const PerfEvents *events, pid_t tid);
 
-/* False where there are too many events to read them all. */
+/* False where some threads have no events, or there are too many to read. */
 bool perf_events_read_cpu_ns(const PerfEvents *events, int64_t *cpu_ns);
 
 /* Gives events to the threads that need them. Call it after the rings have been read. */

@@ -35,6 +35,7 @@ typedef struct {
     PerfImages *images;
     GArray *arrivals;
     GHashTable *thread_samples; /* how many each thread had in this poll */
+    GHashTable *sampled_ns;     /* by thread, where it alternates */
     unsigned forks;             /* in this poll */
     size_t copied_bytes;        /* in this poll */
     Stack stack;
@@ -77,6 +78,14 @@ static Activity activity_of(const PerfSampleRecord *record, const Registers *reg
                                                                                                  : ACTIVITY_OWN_CODE;
 }
 
+static bool is_early(const PerfSampler *perf, const PerfSampleRecord *record)
+{
+    void *thread = GUINT_TO_POINTER(record->tid);
+    uintptr_t sampled_ns = (uintptr_t)g_hash_table_lookup(perf->sampled_ns, thread) + record->period_ns;
+    g_hash_table_insert(perf->sampled_ns, thread, (void *)sampled_ns);
+    return (int64_t)sampled_ns < perf->events.clock.period_ns;
+}
+
 static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
 {
     const SamplerSetup *setup = &perf->sampler.setup;
@@ -89,9 +98,7 @@ static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)
         .syscall = NO_SYSCALL,
         .misses_kernel = perf->sampler.misses_kernel,
     };
-    int64_t usual_period_ns = perf->events.clock.period_ns;
-    sample.is_early = setup->alternates && (int64_t)record->period_ns < usual_period_ns &&
-                      brevity_is_younger(&perf->brevity, sample.tid, (int64_t)record->time_ns, usual_period_ns);
+    sample.is_early = setup->alternates && is_early(perf, record);
     if (record->abi == PERF_SAMPLE_REGS_ABI_64) {
         sample.registers = cpu_registers_from_perf(record->registers);
         sample.activity = activity_of(record, &sample.registers, &perf->stack);
@@ -115,6 +122,7 @@ static void take_news(PerfSampler *perf, const struct perf_event_header *record)
         perf_events_note_heir(&perf->events, (pid_t)task->tid);
         brevity_note_start(&perf->brevity, (pid_t)task->tid, (int64_t)task->time_ns);
     } else if (record->type == PERF_RECORD_EXIT) {
+        g_hash_table_remove(perf->sampled_ns, GUINT_TO_POINTER(task->tid));
         perf_events_note_end(&perf->events, (pid_t)task->tid);
         brevity_note_end(&perf->brevity, (pid_t)task->tid, (int64_t)task->time_ns);
     } else if (record->type == PERF_RECORD_LOST) {
@@ -188,6 +196,7 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
         perf_events_extend(&perf->events);
     if (!sampler->setup.alternates)
         perf_events_set_dense(&perf->events, brevity_prevails(&perf->brevity, now_ns));
+    sampler->is_partial = perf->events.has_uncovered;
     sampler->misses_threads = perf->events.is_short_of_descriptors;
     *due_ns = perf->polled_ns + poll_period_ns(perf);
     return collect_cost(perf, elapsed_ns);
@@ -226,6 +235,7 @@ static void perf_free(Sampler *sampler)
     perf_images_free(perf->images);
     g_array_unref(perf->arrivals);
     g_hash_table_unref(perf->thread_samples);
+    g_hash_table_unref(perf->sampled_ns);
     stack_clear(&perf->stack);
     g_free(perf);
 }
@@ -246,6 +256,7 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
         .images = perf_images_new(setup->session->target),
         .arrivals = g_array_new(FALSE, FALSE, sizeof(Arrival)),
         .thread_samples = g_hash_table_new(NULL, NULL),
+        .sampled_ns = g_hash_table_new(NULL, NULL),
         .stack = stack_new(),
     };
     PerfClock clock = {.period_ns = perf->brevity.period_ns, .sees_kernel = support.sees_kernel};

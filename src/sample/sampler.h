@@ -57,6 +57,7 @@ struct Sampler {
     uint64_t lost;
     uint64_t starts; /* of threads, as far as it is told of them */
     bool misses_kernel;
+    bool is_partial;     /* some threads have not been given its clock, as they have not been seen to run */
     bool misses_threads; /* it has run out of descriptors for them */
     double own_cost_ns;  /* set by the caller: what sonde's own CPU time cost the target at the last poll */
 

@@ -59,11 +59,11 @@ static void killing_the_agent_harms_no_target(G_GNUC_UNUSED void **state)
 static void binaries_that_come_and_go_are_let_go_of(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Run) run =
-        run_sonde("watch --budget none -- sh -c 'mkdir many; for i in $(seq 400); do ln /bin/true many/$i"
+        run_sonde("watch --budget none -- sh -c 'mkdir many; for i in $(seq 200); do ln /bin/true many/$i"
                   " || cp /bin/true many/$i; many/$i; done 2>/dev/null; for i in $(seq 100); do"
-                  " open=$(ls /proc/$PPID/fd | wc -l); [ $open -lt 330 ] && break; sleep 0.2; done;"
+                  " open=$(ls /proc/$PPID/fd | wc -l); [ $open -lt 150 ] && break; sleep 0.2; done;"
                   " echo open files $open'");
-    assert_in_range(run_truth(run, "open", "files"), 3, 329);
+    assert_in_range(run_truth(run, "open", "files"), 3, 149);
 }
 
 static void bad_options_are_refused_before_anything_runs(G_GNUC_UNUSED void **state)

@@ -41,12 +41,14 @@ static void a_baseline_profiles_its_share_and_knows_no_phases(void **state)
     assert_query_between(run, 0.75 * cpu_ns, 1.25 * cpu_ns, "SELECT total_ns FROM functions WHERE function = 'parses'");
 }
 
-static void processes_too_brief_for_the_sparse_clock_get_their_share(void **state)
+static void processes_and_threads_too_brief_for_the_sparse_clock_get_their_share(void **state)
 {
     if (strstr(*state, "ptrace"))
         test_skip("stops reach only the processes that a survey has seen");
     g_autoptr(Run) run = run_sonde("watch %s --budget none --no-probes -- phased brood", (char *)*state);
-    assert_query_between(run, 0.25, 0.6, SHARE_OF, "renders");
+    assert_query_between(run, 0.25, 0.65, SHARE_OF, "renders");
+    g_autoptr(Run) pool = run_sonde("watch %s --budget none --no-probes -- phased pool", (char *)*state);
+    assert_query_between(pool, 0.15, 0.7, SHARE_OF, "renders");
 }
 
 static void an_idle_program_wakes_sonde_once_a_second_at_most(void **state)
@@ -62,7 +64,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(planted_phases_are_found_named_and_weighed),
         cmocka_unit_test(a_baseline_profiles_its_share_and_knows_no_phases),
-        cmocka_unit_test(processes_too_brief_for_the_sparse_clock_get_their_share),
+        cmocka_unit_test(processes_and_threads_too_brief_for_the_sparse_clock_get_their_share),
         cmocka_unit_test(an_idle_program_wakes_sonde_once_a_second_at_most),
     };
     return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);

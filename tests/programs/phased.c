@@ -1,6 +1,7 @@
 /* Programs with phases, for `sonde watch`. */
 #include "program.h"
 
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,6 +54,27 @@ static void brood(void)
     }
 }
 
+static void *serve(void *unused)
+{
+    for (int request = 0; request < 4; request++) {
+        renders(1);
+        usleep(100000);
+    }
+    return unused;
+}
+
+/* Half of the time goes to threads of which none runs for as long as the sparse clock's period. */
+static void pool(void)
+{
+    pthread_t threads[100];
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        CHECK(pthread_create(&threads[i], NULL, serve, NULL) == 0);
+        parses(4);
+    }
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+}
+
 static long count_wakes(pid_t pid)
 {
     char text[4096] = "";
@@ -78,6 +100,6 @@ static void idle(void)
 
 int main(int argc, char **argv)
 {
-    static const Scenario scenarios[] = {SCENARIO(turns), SCENARIO(briefly), SCENARIO(brood), SCENARIO(idle)};
+    static const Scenario scenarios[] = {SCENARIO(turns), SCENARIO(briefly), SCENARIO(brood), SCENARIO(pool), SCENARIO(idle)};
     return run_scenario(scenarios, COUNT_OF(scenarios), argc > 1 ? argv[1] : NULL);
 }

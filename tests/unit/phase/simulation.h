@@ -96,7 +96,7 @@ static inline void simulate(Simulation *simulation, unsigned intervals)
 /* The caller frees the batch. */
 static inline Digest *simulation_take(Simulation *simulation)
 {
-    Digest *batch = watcher_take_digest(simulation->watcher, true);
+    Digest *batch = watcher_take_digest(simulation->watcher);
     digest_merge(simulation->seen, batch);
     return batch;
 }

@@ -256,6 +256,19 @@ static void the_baselines_profile_their_share_and_stand_for_all_the_time(G_GNUC_
     }
 }
 
+static void time_that_went_unsampled_is_not_billed_to_the_last_stacks(G_GNUC_UNUSED void **state)
+{
+    g_auto(Simulation) simulation = simulation_new(steady, POLICY_PHASE, 1);
+    simulate(&simulation, 10);
+    watcher_observe(simulation.watcher, (Interval){SECONDS, 4 * SECONDS, 3 * SECONDS, .unsampled_ns = 3 * SECONDS});
+    g_autoptr(Digest) batch = simulation_take(&simulation);
+    g_autoptr(GArray) spans = chronicle_spans(simulation.chronicle);
+    g_autoptr(Draft) draft = draft_new();
+    digest_rebuild(batch, spans, draft);
+    assert_int_equal(draft_get(draft, "unprofiled_ns").integer, 3 * SECONDS);
+    assert_int_equal(g_array_index(draft->phases, PhaseRow, 0).cpu_ns, SECONDS);
+}
+
 static Behaviour ever_new(double moment, G_GNUC_UNUSED GRand *random)
 {
     return (Behaviour){(unsigned)moment / 3 * 2, 2};
@@ -297,6 +310,7 @@ int main(void)
         cmocka_unit_test(a_device_pays_only_for_phases_that_the_collector_lacks),
         cmocka_unit_test(what_a_collector_has_lost_is_profiled_again),
         cmocka_unit_test(the_baselines_profile_their_share_and_stand_for_all_the_time),
+        cmocka_unit_test(time_that_went_unsampled_is_not_billed_to_the_last_stacks),
         cmocka_unit_test(a_restless_program_stays_within_the_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
