@@ -195,15 +195,17 @@ static void insert_phases(Inserter *inserter, const Draft *draft)
     double cpu_ns = 0;
     EACH_ITEM (PhaseRow, row, draft->phases)
         cpu_ns += (double)row->cpu_ns;
-    uint32_t number = 0;
-    EACH_ITEM (PhaseRow, row, draft->phases)
-        INSERT(inserter, "phases", value_id(++number), value_real((double)row->cpu_ns / fmax(cpu_ns, 1)),
+    for (guint i = 0; i < draft->phases->len; i++) {
+        const PhaseRow *row = &g_array_index(draft->phases, PhaseRow, i);
+        INSERT(inserter, "phases", value_id(i + 1), value_real((double)row->cpu_ns / fmax(cpu_ns, 1)),
                value_count(row->intervals), value_text(row->label), value_integer(row->cpu_ns),
                value_count(row->intervals_profiled), value_count(row->samples), value_id(row->function));
-    number = 0;
-    EACH_ITEM (IntervalRow, row, draft->intervals)
-        INSERT(inserter, "intervals", value_id(++number), value_integer(row->start_ns), value_integer(row->end_ns),
+    }
+    for (guint i = 0; i < draft->intervals->len; i++) {
+        const IntervalRow *row = &g_array_index(draft->intervals, IntervalRow, i);
+        INSERT(inserter, "intervals", value_id(i + 1), value_integer(row->start_ns), value_integer(row->end_ns),
                value_id(row->phase), value_integer(row->cpu_ns), value_integer(row->profiled));
+    }
     EACH_ITEM (HitsRow, row, draft->hits)
         INSERT(inserter, "_hits", value_id(row->interval), value_integer(row->bucket), value_count(row->hits));
 }

@@ -44,7 +44,7 @@ static void a_low_rate_gives_few_samples(void **state)
 {
     g_autoptr(Run) run = run_sonde("record %s --budget none --rate 100 -- stacks shallow", (char *)*state);
     assert_query_between(run, 5, 150 * query_number(run, "SELECT value / 1e9 FROM run WHERE key = 'wall_ns'"),
-                         "SELECT count(*) FROM samples");
+                         "SELECT count(*) FROM samples WHERE state = 'running'");
 }
 
 static void assert_truncation_is_owned_up_to(const Run *run)

@@ -49,7 +49,7 @@ static Totals checked_totals(const Digest *digest)
         add(&totals.hits, signature_total(&usage->signature));
     }
     EACH_ITEM (DigestDetail, detail, digest->details) {
-        require(detail->bucket < SIGNATURE_BUCKETS);
+        require(detail->bucket < DETAIL_BUCKETS);
         add(&totals.samples, detail->samples);
         add(&totals.weight_ns, detail->weight_ns);
     }

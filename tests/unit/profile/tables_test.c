@@ -29,7 +29,7 @@ static void every_public_table_has_its_columns(G_GNUC_UNUSED void **state)
         g_autofree char *sql = g_strconcat("SELECT ", selects[i], NULL);
         assert_sqlite_gives(sql, "");
     }
-    assert_sqlite_gives("PRAGMA integrity_check; PRAGMA user_version", "ok;4;");
+    assert_sqlite_gives("PRAGMA integrity_check; PRAGMA user_version", "ok;5;");
 }
 
 static void run_values_keep_their_type_and_the_last_one_wins(G_GNUC_UNUSED void **state)
