@@ -38,15 +38,16 @@ def database(scratch: Path, size: float) -> Workload:
     scratch.chmod(0o777)
     run_quietly(shlex.split(f"{user} {tools}/initdb -D {scratch}/made -A trust -U bench -N --no-locale"))
     (scratch / "report.sql").write_text(REPORT)
-    pgbench = f"{tools}/pgbench -h 127.0.0.1 -p $port -U bench postgres"
+    address = f"-h 127.0.0.1 -p {free_port()}"
+    pgbench = f"{tools}/pgbench {address} -U bench postgres"
     return shell(
         "database",
-        f"data=$(mktemp -u {scratch}/data.XXXXXX); cp -a {scratch}/made $data; port=$(({free_port()} - $$ % 997))",
-        f"{user} {tools}/postgres -D $data -h 127.0.0.1 -p $port -k '' -F -c jit=off -c max_parallel_workers=0 &",
+        f"data=$(mktemp -u {scratch}/data.XXXXXX); cp -a {scratch}/made $data",
+        f"{user} {tools}/postgres -D $data {address} -k '' -F -c jit=off -c max_parallel_workers=0 &",
         "trap 'kill -INT $!; wait; rm -r $data' EXIT",
-        f"until {tools}/pg_isready -h 127.0.0.1 -p $port; do sleep 0.1; done",
+        f"until {tools}/pg_isready {address}; do kill -0 $!; sleep 0.1; done",
         f"{pgbench} -i -s 10",
-        f"for round in $(seq {max(round(2 * size), 1)}); do",
+        f"for round in $(seq {max(round(3.5 * size), 1)}); do",
         f"{pgbench} -n -S -t 60000; {pgbench} -n -f {scratch}/report.sql -t 8; {pgbench} -n -t 8000",
         "done",
     )

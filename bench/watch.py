@@ -57,18 +57,13 @@ def replaying(bench: Bench, recording: Path, seconds: int = 0) -> Iterator[Repla
         yield Replay(process)
 
 
-def record_fully(bench: Bench, workload: Workload, copies: int) -> list[Path]:
-    """Side by side, to save time; and only once for all the benchmarks of a run."""
-    paths = [bench.scratch / f"{workload.name}-{copy}.sonde" for copy in range(copies)]
-    if paths[-1].exists():
-        return paths
-    record = [str(bench.build / "sonde"), *f"record --sampler perf --budget none --rate {DENSE_RATE_HZ} -o".split()]
-    quiet = subprocess.DEVNULL
-    runs = [subprocess.Popen([*record, path, "--", *workload.command], stdout=quiet, stderr=quiet) for path in paths]
-    statuses = [run.wait() for run in runs]
-    if any(statuses):
-        raise RuntimeError(f"{workload.name} failed")
-    return paths
+def record_fully(bench: Bench, workload: Workload, copy: int = 0) -> Path:
+    """Only once for all the benchmarks of a run."""
+    path = bench.scratch / f"{workload.name}-{copy}.sonde"
+    if not path.exists():
+        run_quietly(bench.sonde(f"record --sampler perf --budget none --rate {DENSE_RATE_HZ}", workload.command))
+        bench.profile.rename(path)
+    return path
 
 
 @contextmanager
@@ -95,7 +90,7 @@ def saving(own: float, other: float) -> str:
 
 def compare(bench: Bench, workload: Workload) -> list[list[str]]:
     """A row for each of the three tables."""
-    full, other_full = record_fully(bench, workload, 2)
+    full, other_full = record_fully(bench, workload), record_fully(bench, workload, 1)
     with replaying(bench, full) as replay:
         phase, frugal, tenth = replay.play("phase", 0.1), replay.play("phase", 0.02), replay.play("periodic", 0.1)
         periodic, random, sparse = (replay.match(name, phase.error) for name in ("periodic", "random", "sparse"))
@@ -150,7 +145,7 @@ def fleet_row(bench: Bench, workload: Workload, recording: Path, minutes: int) -
 
 def fleet_rows(bench: Bench) -> Iterator[list[object]]:
     for workload in long_set(bench.scratch, bench.size):
-        [recording] = record_fully(bench, workload, 1)
+        recording = record_fully(bench, workload)
         for minutes in (1, 10):
             yield fleet_row(bench, workload, recording, minutes)
 

@@ -70,7 +70,9 @@ static Recording recording_load(const char *path)
     EACH_ITEM (SampleRow, sample, draft->samples) {
         Key stack = stacks[sample->context];
         if (sample->state == THREAD_RUNNING)
-            g_array_append_vals(recording.ticks, &(Tick){sample->time_ns, sample->weight_ns, stack, find_bucket(recording.paths, stack)}, 1);
+            g_array_append_vals(recording.ticks,
+                                &(Tick){sample->time_ns, sample->weight_ns, stack, find_bucket(recording.paths, stack)},
+                                1);
         recording.length_ns = MAX(recording.length_ns, sample->time_ns + 1);
     }
     g_array_sort(recording.ticks, compare_times);
@@ -86,7 +88,7 @@ typedef struct {
     Gatherer gatherer;
     int64_t unsampled_ns;
     bool has_sparse_clock;
- double dense_share; /* below 1 for plain sampling at a low rate */
+    double dense_share; /* below 1 for plain sampling at a low rate */
     double samples;
 } Device;
 
@@ -106,8 +108,13 @@ static const Tick *next_tick(Device *device, int64_t before_ns)
 
 static Device device_new(const Recording *recording, WatcherOptions options, int64_t start_ns)
 {
-    Device device = {recording, .offset_ns = -start_ns, .watcher = watcher_new(&options, NULL), .has_sparse_clock = options.policy == POLICY_PHASE, .dense_share = 1,
-                     .gatherer.sparse_period_ns = SPARSE_PERIOD_NS, .unsampled_ns = (int64_t)(options.seed % SPARSE_PERIOD_NS)};
+    Device device = {recording,
+                     .offset_ns = -start_ns,
+                     .watcher = watcher_new(&options, NULL),
+                     .has_sparse_clock = options.policy == POLICY_PHASE,
+                     .dense_share = 1,
+                     .gatherer.sparse_period_ns = SPARSE_PERIOD_NS,
+                     .unsampled_ns = (int64_t)(options.seed % SPARSE_PERIOD_NS)};
     while (next_tick(&device, 0)) {
     }
     return device;
@@ -118,7 +125,8 @@ static void take_sample(Device *device, const Tick *tick, int64_t weight_ns)
     Digest *stacks = device->gatherer.interval.stacks;
     if (stacks)
         digest_copy_stack(stacks, device->recording->paths, tick->stack);
-    gatherer_add(&device->gatherer, tick->time_ns + device->offset_ns, weight_ns, tick->bucket, stacks ? tick->stack : 0);
+    gatherer_add(&device->gatherer, tick->time_ns + device->offset_ns, weight_ns, tick->bucket,
+                 stacks ? tick->stack : 0);
     device->samples++;
 }
 
@@ -131,7 +139,8 @@ static void play_interval(Device *device)
     for (const Tick *tick; (tick = next_tick(device, device->now_ns)); cpu_ns += tick->weight_ns) {
         if (depth == DEPTH_DENSE && g_random_double() < device->dense_share) {
             take_sample(device, tick, tick->weight_ns);
-        } else if (depth != DEPTH_DENSE && device->has_sparse_clock && (device->unsampled_ns += tick->weight_ns) >= SPARSE_PERIOD_NS) {
+        } else if (depth != DEPTH_DENSE && device->has_sparse_clock &&
+                   (device->unsampled_ns += tick->weight_ns) >= SPARSE_PERIOD_NS) {
             device->unsampled_ns -= SPARSE_PERIOD_NS;
             take_sample(device, tick, SPARSE_PERIOD_NS);
         }
@@ -159,7 +168,8 @@ static void play_alone(Device *device, int64_t end_ns, Outcome *outcome)
     for (uint64_t sequence = 1; device->now_ns < end_ns; sequence++) {
         g_autoptr(Digest) digest = play_batch(device, end_ns);
         digest_merge(whole, digest);
-        g_autoptr(GBytes) body = wire_encode(&(Batch){source, 1, sequence, 0, BATCH_NS, .digest = digest}, stream, NULL);
+        g_autoptr(GBytes) body =
+            wire_encode(&(Batch){source, 1, sequence, 0, BATCH_NS, .digest = digest}, stream, NULL);
         outcome->bytes += (double)g_bytes_get_size(body);
     }
     outcome->error += path_error(device->recording->paths, whole);
@@ -176,7 +186,9 @@ static void answer_policies(const Recording *recording, int64_t end_ns)
     for (char line[80]; fgets(line, sizeof line, stdin);) {
         double share = g_ascii_strtod(strchrnul(line, ' '), NULL);
         bool is_sparse = g_str_has_prefix(line, "sparse");
-        Policy policy = g_str_has_prefix(line, "phase") ? POLICY_PHASE : g_str_has_prefix(line, "random") ? POLICY_RANDOM : POLICY_PERIODIC;
+        Policy policy = g_str_has_prefix(line, "phase")    ? POLICY_PHASE
+                        : g_str_has_prefix(line, "random") ? POLICY_RANDOM
+                                                           : POLICY_PERIODIC;
         Outcome sum = {0};
         for (int seed = 1; seed <= seeds; seed++) {
             WatcherOptions options = {policy, is_sparse ? 1 : share, .seed = key_with_number(seed, 0)};
@@ -185,7 +197,8 @@ static void answer_policies(const Recording *recording, int64_t end_ns)
             play_alone(&device, end_ns, &sum);
             watcher_free(device.watcher);
         }
-        printf("%g %g %g %g %g\n", sum.error / seeds, sum.profiled / seeds, sum.samples / seeds, sum.bytes / seeds, sum.phases / seeds);
+        printf("%g %g %g %g %g\n", sum.error / seeds, sum.profiled / seeds, sum.samples / seeds, sum.bytes / seeds,
+               sum.phases / seeds);
         fflush(stdout);
     }
 }
@@ -250,7 +263,8 @@ int main(int argc, char **argv)
         answer_policies(&recording, end_ns);
     else
         play_fleet(&recording, end_ns,
-                   &(SenderOptions){argv[4], .spool_dir = argv[5], .most_spool_bytes = 1 << 24, &source, .ignores_held = !g_str_equal(argv[7], "yes")},
+                   &(SenderOptions){argv[4], .spool_dir = argv[5], .most_spool_bytes = 1 << 24, &source,
+                                    .ignores_held = !g_str_equal(argv[7], "yes")},
                    strtoul(argv[6], NULL, 10));
     return 0;
 }

@@ -4,7 +4,9 @@
 
 #include <stdlib.h>
 
-enum { MOST_FORGED_ENTRIES = 300 };
+enum {
+    MOST_FORGED_ENTRIES = 300
+};
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

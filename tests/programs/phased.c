@@ -100,6 +100,7 @@ static void idle(void)
 
 int main(int argc, char **argv)
 {
-    static const Scenario scenarios[] = {SCENARIO(turns), SCENARIO(briefly), SCENARIO(brood), SCENARIO(pool), SCENARIO(idle)};
+    static const Scenario scenarios[] = {SCENARIO(turns), SCENARIO(briefly), SCENARIO(brood), SCENARIO(pool),
+                                         SCENARIO(idle)};
     return run_scenario(scenarios, COUNT_OF(scenarios), argc > 1 ? argv[1] : NULL);
 }
