@@ -172,10 +172,10 @@ char *process_read_file(const Process *process, const char *name)
 
 void process_refresh_map(Process *process)
 {
-    int64_t started_ns = clock_now_ns();
+    int64_t started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     g_autofree char *text = process_read_file(process, "maps");
     process->map_read_ns = clock_now_ns();
-    process->map_reading_ns = process->map_read_ns - started_ns;
+    process->map_reading_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns;
     if (!text || !process_check_alive(process))
         return;
     g_array_set_size(process->space->mappings, 0);

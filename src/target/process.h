@@ -34,7 +34,7 @@ typedef struct {
     GArray *threads; /* sorted by id */
     AddressSpace *space;
     int64_t map_read_ns;
-    int64_t map_reading_ns; /* what that took */
+    int64_t map_reading_ns; /* what that took in CPU time, which a wait for a core doesn't stretch */
     Detours *detours;
     ModuleCache *modules;
     int memory_fd; /* bound to the image: it reads nothing after an exec */
