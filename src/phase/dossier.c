@@ -4,6 +4,9 @@
 
 /* Between the halves of an interval. */
 #define STRADDLING_DISTANCE 0.4
+/* Only dense samples see brief processes, so a phase with this much of them is profiled far more often. */
+#define NOTABLE_UNSEEN_SHARE 0.015
+#define SPACING_FOR_UNSEEN 1.25
 
 enum {
     REFERENCE_HITS = 1000,
@@ -11,6 +14,7 @@ enum {
     /* The next representative is due when the phase has run this many times as long, and no sooner than the least. */
     SPACING = 8,
     LEAST_SPACING = 100,
+    LEAST_SPACING_FOR_UNSEEN = 15,
     MOST_STRADDLERS = 2, /* after which it is taken to be the phase's nature to change within an interval */
     /* With more threads than give this many, a phase would have its fill before it had shown much of itself. */
     MOST_STACKS_IN_INTERVAL = 24,
@@ -25,6 +29,7 @@ bool dossier_note_interval(Dossier *dossier, const Interval *interval)
 {
     dossier->intervals++;
     dossier->hits += signature_total(&interval->signature);
+    dossier->unseen_hits += interval->signature.hits[UNSEEN_BUCKET];
     if (!dossier->is_adopted && signature_total(&dossier->reference) < REFERENCE_HITS) {
         signature_add(&dossier->reference, &interval->signature);
         return false;
@@ -59,7 +64,7 @@ void dossier_note_samples(Dossier *dossier, uint64_t samples, bool is_representa
     if (!is_representative)
         return;
     dossier->profiled++;
-    dossier->detail_due = MAX(dossier->intervals * SPACING, LEAST_SPACING);
+    dossier->last_profiled = dossier->intervals;
 }
 
 void dossier_consult(Dossier *dossier, const GArray *held, const Signature *phase)
@@ -68,7 +73,7 @@ void dossier_consult(Dossier *dossier, const GArray *held, const Signature *phas
     const HeldPhase *match = held_find(held, &(DigestUsage){dossier->key, dossier->family, .signature = *own});
     dossier->samples = dossier->unsent_samples + (match ? match->samples : 0);
     if (dossier->samples == 0)
-        dossier->detail_due = dossier->profiled = 0;
+        dossier->profiled = 0;
     if (!match || match->phase == dossier->key)
         return;
     dossier->family = dossier->family == dossier->key ? match->phase : dossier->family;
@@ -88,9 +93,20 @@ double dossier_kept_share(const Dossier *dossier, const Interval *interval)
     return fmin(MOST_STACKS_IN_INTERVAL * (double)(dossier->intervals + 1) / fmax(hits, 1), 1);
 }
 
+static bool is_detail_due(const Dossier *dossier)
+{
+    uint64_t last = dossier->last_profiled;
+    if ((double)dossier->unseen_hits > NOTABLE_UNSEEN_SHARE * (double)dossier->hits)
+        return dossier->intervals >=
+               MAX((uint64_t)((double)last * SPACING_FOR_UNSEEN), last + LEAST_SPACING_FOR_UNSEEN);
+    return dossier->intervals >= MAX(last * SPACING, LEAST_SPACING);
+}
+
 Need dossier_need(const Dossier *dossier)
 {
-    if (!dossier_wants_stacks(dossier) || dossier->intervals < dossier->detail_due)
+    if (!dossier_wants_stacks(dossier))
         return NEED_NONE;
-    return dossier->profiled == 0 ? NEED_FIRST : NEED_MORE;
+    if (dossier->profiled == 0)
+        return NEED_FIRST;
+    return is_detail_due(dossier) ? NEED_MORE : NEED_NONE;
 }

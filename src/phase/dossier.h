@@ -9,9 +9,10 @@ typedef struct {
     Key family;
     uint64_t intervals; /* these count from when it got its key */
     uint64_t hits;
-    uint64_t profiled;   /* intervals that were taken as representative */
-    uint64_t detail_due; /* the count of intervals at which the next is */
-    uint64_t samples;    /* whose stacks have been kept, by the collector or for it */
+    uint64_t unseen_hits;
+    uint64_t profiled;      /* intervals that were taken as representative */
+    uint64_t last_profiled; /* the count of intervals at the latest of them */
+    uint64_t samples;       /* whose stacks have been kept, by the collector or for it */
     uint64_t unsent_samples;
     unsigned straddlers;
     bool is_adopted;     /* its key is that of a phase which the collector held */

@@ -20,6 +20,7 @@
 /* Its functions are numbered on from `first`, and the lower ones take more of the time. */
 typedef struct {
     unsigned first, count;
+    bool is_brief; /* it runs in processes that end before their first sparse sample */
 } Behaviour;
 
 /* Gives the behaviour at a moment, which counts in intervals. */
@@ -72,9 +73,15 @@ static inline void simulate_sample(Simulation *simulation, int64_t time_ns, int6
 {
     Behaviour behaviour = simulation->script((double)time_ns / INTERVAL_NS, simulation->random);
     unsigned function = behaviour.first + (unsigned)pow(behaviour.count + 1, g_rand_double(simulation->random)) - 1;
-    Digest *stacks = simulation->gatherer.interval.stacks;
-    gatherer_add(&simulation->gatherer, time_ns, weight_ns, bucket_of_call(function, 0),
-                 stacks ? add_stack(stacks, function) : 0);
+    Interval *interval = &simulation->gatherer.interval;
+    if (behaviour.is_brief && interval->depth != DEPTH_DENSE) {
+        interval->signature.hits[UNSEEN_BUCKET]++;
+        interval->weighted.hits[UNSEEN_BUCKET]++;
+        return;
+    }
+    uint32_t bucket = behaviour.is_brief ? UNSEEN_BUCKET : bucket_of_call(function, 0);
+    gatherer_add(&simulation->gatherer, time_ns, weight_ns, bucket,
+                 interval->stacks ? add_stack(interval->stacks, function) : 0);
 }
 
 static inline void simulate(Simulation *simulation, unsigned intervals)
@@ -114,7 +121,7 @@ static inline double simulation_error(Simulation *simulation, const Digest *batc
     GHashTableIter each;
     g_hash_table_iter_init(&each, spells);
     for (void *key, *tenths; g_hash_table_iter_next(&each, &key, &tenths);) {
-        Behaviour behaviour = {GPOINTER_TO_UINT(key) >> 16, GPOINTER_TO_UINT(key) & UINT16_MAX};
+        Behaviour behaviour = {GPOINTER_TO_UINT(key) >> 16, .count = GPOINTER_TO_UINT(key) & UINT16_MAX};
         for (unsigned i = 0; i < behaviour.count; i++) {
             double share = log((i + 2.0) / (i + 1)) / log(behaviour.count + 1);
             int64_t weight_ns = llround(share * GPOINTER_TO_UINT(tenths) * INTERVAL_NS / 10);

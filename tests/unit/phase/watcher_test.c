@@ -9,7 +9,7 @@
     if (!((value) < (limit)))                                                                                          \
     fail_msg("with seed %u, %s is %g", seed, #value, (double)(value))
 
-static const Behaviour usual = {0, 12}, other = {40, 6}, rare = {80, 3};
+static const Behaviour usual = {0, .count = 12}, other = {40, .count = 6}, rare = {80, .count = 3};
 
 static unsigned count_phases(const Digest *digest)
 {
@@ -43,12 +43,12 @@ static Behaviour steady(G_GNUC_UNUSED double moment, G_GNUC_UNUSED GRand *random
 
 static Behaviour steady_and_flat(G_GNUC_UNUSED double moment, G_GNUC_UNUSED GRand *random)
 {
-    return (Behaviour){0, 2000};
+    return (Behaviour){0, .count = 2000};
 }
 
 static Behaviour steady_and_narrow(G_GNUC_UNUSED double moment, G_GNUC_UNUSED GRand *random)
 {
-    return (Behaviour){0, 2};
+    return (Behaviour){0, .count = 2};
 }
 
 /* The mix wobbles from one interval to the next, and now and then something else runs for a moment. */
@@ -56,7 +56,7 @@ static Behaviour noisy(double moment, GRand *random)
 {
     double wobble = (double)(key_with_number((Key)moment, 7) % 100) / 100;
     if (g_rand_double(random) < 0.03)
-        return (Behaviour){g_rand_int_range(random, 100, 400), 1};
+        return (Behaviour){g_rand_int_range(random, 100, 400), .count = 1};
     return g_rand_double(random) < 0.2 + 0.2 * wobble ? other : usual;
 }
 
@@ -134,10 +134,27 @@ static void phases_that_take_turns_are_rebuilt_from_a_fiftieth_of_the_intervals(
     }
 }
 
+static Behaviour with_brief_processes(double moment, G_GNUC_UNUSED GRand *random)
+{
+    return fmod(moment, 3.7) > 3.5 ? (Behaviour){80, 3, .is_brief = true} : usual;
+}
+
+static void brief_processes_are_sought_until_they_are_seen(G_GNUC_UNUSED void **state)
+{
+    EACH_SEED
+    {
+        g_auto(Simulation) simulation = simulation_new(with_brief_processes, POLICY_PHASE, seed);
+        simulate(&simulation, 700);
+        g_autoptr(Digest) batch = simulation_take(&simulation);
+        assert_below(simulation.profiled, 700 / 20);
+        assert_below(simulation_error(&simulation, batch, 0), 0.04);
+    }
+}
+
 /* The second interval, which is the first to be profiled, ends in other code. */
 static Behaviour straddling(double moment, G_GNUC_UNUSED GRand *random)
 {
-    return moment >= 1.65 && moment < 2 ? rare : (Behaviour){0, 2};
+    return moment >= 1.65 && moment < 2 ? rare : (Behaviour){0, .count = 2};
 }
 
 static void an_interval_that_straddles_two_behaviours_is_no_representative(G_GNUC_UNUSED void **state)
@@ -271,7 +288,7 @@ static void time_that_went_unsampled_is_not_billed_to_the_last_stacks(G_GNUC_UNU
 
 static Behaviour ever_new(double moment, G_GNUC_UNUSED GRand *random)
 {
-    return (Behaviour){(unsigned)moment / 3 * 2, 2};
+    return (Behaviour){(unsigned)moment / 3 * 2, .count = 2};
 }
 
 static void a_restless_program_stays_within_the_limits(G_GNUC_UNUSED void **state)
@@ -304,6 +321,7 @@ int main(void)
         cmocka_unit_test(a_rare_phase_is_caught_and_profiled),
         cmocka_unit_test(a_phase_of_one_interval_is_foreseen),
         cmocka_unit_test(phases_that_take_turns_are_rebuilt_from_a_fiftieth_of_the_intervals),
+        cmocka_unit_test(brief_processes_are_sought_until_they_are_seen),
         cmocka_unit_test(an_interval_that_straddles_two_behaviours_is_no_representative),
         cmocka_unit_test(a_phase_that_drifts_is_profiled_afresh),
         cmocka_unit_test(a_known_phase_costs_no_more_stacks),
