@@ -95,6 +95,8 @@ if(NOT is_sampling_only)
     add_subdirectory(bench)
 endif()
 
+include(packaging/packaging.cmake)
+
 if(SONDE_TESTS)
     enable_testing()
     add_subdirectory(tests)

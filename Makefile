@@ -8,13 +8,16 @@ BENCH ?=
 # The versions for test-jdks, as in: make test-jdks JDKS=21
 JDKS ?= 8 11 21 25
 
+# What test-install makes first in its fresh Debian, as in: make test-install FRESH="demo test"
+FRESH ?= demo
+
 # How long the fuzzer runs, as in: make fuzz FUZZ_SECONDS=60
 FUZZ_SECONDS ?= 600
 
 # The folders of tests/unit that sanitize runs, as in: make sanitize LAYERS="binary report"
 LAYERS ?= $(notdir $(wildcard tests/unit/*))
 
-.PHONY: all demo test test-quiet test-rest sanitize test-jdks aarch64 test-aarch64 fuzz bench lint clean
+.PHONY: all demo install uninstall deb tarball test test-install test-quiet test-rest sanitize test-jdks aarch64 test-aarch64 fuzz bench lint clean
 
 all:
 	@cmake -S . -B build -DSONDE_TESTS=OFF --log-level=WARNING
@@ -24,6 +27,26 @@ demo:
 	@scripts/install-packages product demo
 	@$(MAKE) all
 	build/sonde diagnose -o build/demo.sonde -- sqlite3 :memory: '.read bench/inputs/orders.sql'
+
+# These two take PREFIX (/usr/local) and DESTDIR, as in: make install PREFIX=~/.local
+install:
+	@scripts/install-packages product
+	@packaging/as-builder $(MAKE) all JOBS=$(JOBS)
+	@packaging/install build
+
+uninstall:
+	@packaging/install --undo
+
+deb:
+	@scripts/install-packages product
+	@$(MAKE) all
+	@packaging/deb build
+
+tarball:
+	@scripts/install-packages product
+	@$(MAKE) all
+	@cmake --build build --target starter
+	@packaging/tarball build
 
 test: test-quiet
 	@$(MAKE) test-rest
@@ -39,6 +62,10 @@ test-quiet:
 
 test-rest:
 	ctest --test-dir build --output-on-failure --timeout 300 -j $(JOBS) -LE 'shares|alone'
+
+test-install:
+	@scripts/install-packages roots
+	scripts/test-install JOBS=$(JOBS) $(FRESH)
 
 sanitize:
 	@scripts/install-packages product test

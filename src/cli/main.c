@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/hidden_variables.h"
 #include "jvm/records.h"
 
 #include <locale.h>
@@ -43,11 +44,25 @@ static void print_usage(FILE *stream)
           "Usage:\n"
           "  sonde -- PROGRAM [ARGUMENT...]    short for: sonde diagnose -- PROGRAM [ARGUMENT...]\n"
           "  sonde -p PID [--duration 10s]     the same for a running process\n"
-          "  sonde COMMAND [--help]\n\n"
+          "  sonde COMMAND [ARGUMENT...]\n"
+          "  sonde help COMMAND                the same as: sonde COMMAND --help\n"
+          "  sonde --version\n\n"
           "Commands:\n",
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(stream, "  %-11s%s\n", commands[i].name, commands[i].job);
+    fputs("\nExamples:\n"
+          "  sonde -- xz -6 -k data.tar\n"
+          "  sonde html xz.sonde\n",
+          stream);
+}
+
+/* Only --help comes here. GLib's ellipsis would be a question mark wherever the locale isn't UTF-8. */
+static void print_help(const char *help)
+{
+    g_autoptr(GString) text = g_string_new(help);
+    g_string_replace(text, "…", "...", 0);
+    fputs(text->str, stdout);
 }
 
 static bool is_one_of(const char *word, const char *const *words)
@@ -55,31 +70,76 @@ static bool is_one_of(const char *word, const char *const *words)
     return g_strv_contains(words, word);
 }
 
+/* Whether so many letters added, dropped, changed or swapped make one word of the other. */
+static bool is_within_slips(const char *typed, const char *name, int slips)
+{
+    for (; *typed && g_ascii_tolower(*typed) == *name; typed++)
+        name++;
+    if (!*typed || !*name)
+        return strlen(typed) + strlen(name) <= (size_t)slips;
+    return slips > 0 &&
+           (is_within_slips(typed + 1, name, slips - 1) || is_within_slips(typed, name + 1, slips - 1) ||
+            is_within_slips(typed + 1, name + 1, slips - 1) ||
+            (typed[0] == name[1] && typed[1] == name[0] && is_within_slips(typed + 2, name + 2, slips - 1)));
+}
+
+static const char *guess_command(const char *typed)
+{
+    int most_slips = MIN(2, (int)strlen(typed) / 3);
+    for (int slips = 0; slips <= most_slips; slips++)
+        for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+            if (is_within_slips(typed, commands[i].name, slips) ||
+                (most_slips > 0 && g_str_has_prefix(commands[i].name, typed)))
+                return commands[i].name;
+    return NULL;
+}
+
+static int refuse_command(const char *word)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *program = g_find_program_in_path(word);
+    const char *guess = program ? NULL : guess_command(word);
+    if (guess)
+        fail(&error, SONDE_ERROR_USAGE, "'%s' is no command of sonde's; did you mean: sonde %s", word, guess);
+    else
+        fail(&error, SONDE_ERROR_USAGE, "'%s' is no command of sonde's; see sonde --help, or to %s %s", word,
+             g_str_has_suffix(word, ".sonde") ? "read it: sonde report" : "profile it: sonde --", word);
+    return command_fail(error, EXIT_SONDE_FAILED);
+}
+
+static int run_command(int argc, char **argv)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_equal(argv[0], commands[i].name))
+            return commands[i].run(argc, argv);
+    return refuse_command(argv[0]);
+}
+
+static bool asks_for_help(const char *word)
+{
+    return is_one_of(word, (const char *[]){"--help", "-h", "help", NULL});
+}
+
 int main(int argc, char **argv)
 {
+    hidden_variables_reveal();
     setlocale(LC_CTYPE, "");
+    g_set_print_handler(print_help);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_SONDE_FAILED;
     }
-    if (is_one_of(argv[1], (const char *[]){"--help", "-h", "help", NULL})) {
+    if (asks_for_help(argv[1])) {
+        if (argc > 2 && argv[2][0] != '-' && !asks_for_help(argv[2]))
+            return run_command(2, (char *[]){argv[2], "--help", NULL});
         print_usage(stdout);
         return 0;
     }
-    if (g_str_equal(argv[1], "--version")) {
+    if (is_one_of(argv[1], (const char *[]){"--version", "-V", "version", NULL})) {
         puts("sonde " SONDE_VERSION);
         return 0;
     }
     if (g_str_equal(argv[1], HOST_COMMAND))
         return command_host_agent(argc - 1, argv + 1);
-    if (argv[1][0] == '-')
-        return command_diagnose(argc, argv);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (g_str_equal(argv[1], commands[i].name))
-            return commands[i].run(argc - 1, argv + 1);
-
-    g_autoptr(GError) error = NULL;
-    fail(&error, SONDE_ERROR_USAGE, "'%s' is no command of sonde's; see sonde --help, or to profile it: sonde -- %s",
-         argv[1], argv[1]);
-    return command_fail(error, EXIT_SONDE_FAILED);
+    return argv[1][0] == '-' ? command_diagnose(argc, argv) : run_command(argc - 1, argv + 1);
 }

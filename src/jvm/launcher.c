@@ -8,11 +8,16 @@
 
 #include <sys/stat.h>
 
+/* It lies beside a sonde that was only built, and in PREFIX/lib/sonde once that is installed. */
 char *launcher_agent_path(void)
 {
     g_autofree char *sonde = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(sonde ?: "");
-    return g_build_filename(folder, AGENT_FILE, NULL);
+    g_autofree char *beside = g_build_filename(folder, AGENT_FILE, NULL);
+    if (access(beside, F_OK) == 0)
+        return g_steal_pointer(&beside);
+    g_autofree char *prefix = g_path_get_dirname(folder);
+    return g_build_filename(prefix, "lib", "sonde", AGENT_FILE, NULL);
 }
 
 static bool sees_same_file(pid_t pid, const char *path)
@@ -50,7 +55,7 @@ static bool writes_archive(pid_t pid)
 const char *launcher_agent_fault(const char *agent)
 {
     if (access(agent, R_OK) != 0)
-        return AGENT_FILE " is not in sonde's folder; install a JDK and build sonde again";
+        return AGENT_FILE " is not in sonde's folder, nor in ../lib/sonde; install a JDK and build sonde again";
     return strchr(agent, '=') ? "a JVM can't be given a path with '=' in it; move sonde" : NULL;
 }
 

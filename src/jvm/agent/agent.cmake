@@ -16,7 +16,7 @@ set_target_properties(jvm_agent PROPERTIES OUTPUT_NAME sonde_jvm C_VISIBILITY_PR
 target_compile_definitions(jvm_agent PRIVATE _GNU_SOURCE)
 target_include_directories(jvm_agent PRIVATE src)
 target_include_directories(jvm_agent SYSTEM PRIVATE ${JVMTI_INCLUDE_DIR} ${JVMTI_INCLUDE_DIR}/linux)
-target_compile_options(jvm_agent PRIVATE ${warnings})
+target_compile_options(jvm_agent PRIVATE ${warnings} -include jvm/agent/old_glibc.h)
 target_link_options(jvm_agent PRIVATE -Wl,-z,defs)
 add_dependencies(sonde jvm_agent)
 
