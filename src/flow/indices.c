@@ -1,5 +1,6 @@
 #include "flow/indices.h"
 
+#include "flow/temporaries.h"
 #include "report/source_text.h"
 
 static void lines_free(void *lines)
@@ -41,6 +42,12 @@ static bool is_declared_between(const char *name, const GPtrArray *lines, int fi
     return false;
 }
 
+static void add_private(const SourceLoop *loop, const char *name, const Names *names)
+{
+    LoopVariable variable = {{names_format(names, "%s", name), .is_in_source = true}, .role = ROLE_PRIVATE};
+    g_array_append_val(loop->judgement.variables, variable);
+}
+
 static void add_to_outer_loops(const SourceLoop *inner, const char *name, const GPtrArray *lines, const Names *names)
 {
     const MachineLoop *copy = g_ptr_array_index(inner->copies, 0);
@@ -51,9 +58,24 @@ static void add_to_outer_loops(const SourceLoop *inner, const char *name, const 
             g_strcmp0(outer->point.spot.file, inner->point.spot.file) != 0 ||
             is_declared_between(name, lines, outer->point.spot.line, inner->point.spot.line))
             continue;
-        LoopVariable variable = {{names_format(names, "%s", name), .is_in_source = true}, .role = ROLE_PRIVATE};
-        g_array_append_val(outer->judgement.variables, variable);
+        add_private(outer, name, names);
     }
+}
+
+static bool is_heading(const char *line)
+{
+    const char *start = line + strspn(line, " ");
+    return g_str_has_prefix(start, "for ") || g_str_has_prefix(start, "for(") || !g_ascii_strncasecmp(start, "do ", 3);
+}
+
+static void add_temporaries(const SourceLoop *loop, const GPtrArray *lines, const Names *names)
+{
+    SourceSpot spot = loop->point.spot;
+    if (!is_heading(g_ptr_array_index(lines, spot.line - 1)))
+        return;
+    g_auto(GStrv) temporaries = temporaries_find(lines, spot.line, source_is_fortran(spot.file));
+    for (char **name = temporaries; *name; name++)
+        add_private(loop, *name, names);
 }
 
 void indices_add_private(const GPtrArray *loops, const Names *names)
@@ -63,7 +85,10 @@ void indices_add_private(const GPtrArray *loops, const Names *names)
     EACH_POINTER (SourceLoop, loop, loops) {
         SourceSpot spot = loop->point.spot;
         const GPtrArray *lines = spot.file && spot.line > 0 ? lines_of(files, spot.file) : NULL;
-        g_autofree char *name = lines && (guint)spot.line <= lines->len ? index_of(loop, lines, heading) : NULL;
+        if (!lines || (guint)spot.line > lines->len)
+            continue;
+        add_temporaries(loop, lines, names);
+        g_autofree char *name = index_of(loop, lines, heading);
         if (name)
             add_to_outer_loops(loop, name, lines, names);
     }

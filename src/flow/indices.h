@@ -4,5 +4,5 @@
 
 #include "flow/source_loop.h"
 
-/* Adds them to the variables of SourceLoops that are not yet concluded. */
+/* Adds them, and those of temporaries.h, to the variables of SourceLoops that are not yet concluded. */
 void indices_add_private(const GPtrArray *loops, const Names *names);

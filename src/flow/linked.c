@@ -173,14 +173,24 @@ static void add_dependence(Trial *trial, const Link *link, bool is_blocking)
     g_array_append_val(trial->found.dependences, row);
 }
 
+/* A reduction clause must name the pointer that the loop's own code stores through, not what that points to. */
+static bool is_loops_own_pointer(const Trial *trial, Name pointer, Place store)
+{
+    SourcePoint heading = names_point(trial->judge->names, trial->found.heading);
+    return (pointer.variable.is_pointer || pointer.variable.is_indirect) && pointer.variable.line < heading.spot.line &&
+           pointer.variable.is_in_inlined == (heading.inlined != NULL) &&
+           names_point(trial->judge->names, store).calls == heading.calls;
+}
+
 static void add_variables(Trial *trial, const Link *link)
 {
     const Alibi *alibi = alibi_of(trial, link->from);
     Role role = alibi->role != ROLE_NONE ? alibi->role : link->traits & TRAIT_LIVE ? ROLE_LAST_PRIVATE : ROLE_PRIVATE;
     for (size_t i = 0; i <= moves_about(link) && role != ROLE_RECOMPUTED; i++) {
         Name name = name_of_place(trial, link->homes[i], link->from);
-        Name pointer = role == ROLE_REDUCTION && !name.is_in_source ? name_by_address(trial, link->from) : (Name){0};
-        name = pointer.is_in_source ? pointer : name;
+        Name pointer = role == ROLE_REDUCTION ? name_by_address(trial, link->from) : (Name){0};
+        if (pointer.is_in_source && (!name.is_in_source || is_loops_own_pointer(trial, pointer, link->from)))
+            name = pointer;
         bool is_spill = !name.is_in_source && link->homes[i].kind == HOME_FRAME && !moves_about(link) &&
                         (role != ROLE_REDUCTION || alibi->is_echo);
         if (!is_spill)

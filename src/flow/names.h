@@ -49,6 +49,12 @@ Name names_of_address(const Names *names, Place place, Address address);
 
 G_GNUC_PRINTF(2, 3) const char *names_format(const Names *names, const char *format, ...);
 
+static inline bool source_is_fortran(const char *file)
+{
+    const char *extension = file ? strrchr(file, '.') : NULL;
+    return extension && g_ascii_tolower(extension[1]) == 'f';
+}
+
 /* Points without a line are equal to none. */
 static inline bool source_points_equal(SourcePoint a, SourcePoint b)
 {

@@ -114,7 +114,7 @@ static int compare_variables(const void *a, const void *b)
         [ROLE_REDUCTION] = 0, [ROLE_INDUCTION] = 1, [ROLE_LAST_PRIVATE] = 2, [ROLE_PRIVATE] = 3};
     const LoopVariable *left = a;
     const LoopVariable *right = b;
-    return g_strcmp0(left->name.text, right->name.text) ?: COMPARE(precedence[left->role], precedence[right->role]) ?: COMPARE(ABS(left->step), ABS(right->step));
+    return g_strcmp0(left->name.text, right->name.text) ?: COMPARE(precedence[left->role], precedence[right->role]) ?: g_strcmp0(left->operation, right->operation) ?: COMPARE(ABS(left->step), ABS(right->step));
 }
 
 static bool is_blocking(const SourceLoop *loop, const char *variable)
@@ -136,18 +136,26 @@ static bool is_needless(const GArray *variables, const LoopVariable *variable)
     return false;
 }
 
+/* One description, such as "the frame of main", may stand for several things. */
+static bool is_same_variable(const LoopVariable *a, const LoopVariable *b)
+{
+    bool are_nameless_reductions = !a->name.is_in_source && a->role == ROLE_REDUCTION && b->role == ROLE_REDUCTION;
+    return g_str_equal(a->name.text, b->name.text) &&
+           (!are_nameless_reductions || g_str_equal(a->operation, b->operation));
+}
+
 static void merge_variables(const SourceLoop *loop)
 {
     g_autoptr(GArray) all = g_array_copy(loop->judgement.variables);
     GArray *kept = g_array_set_size(loop->judgement.variables, 0);
     g_array_sort(all, compare_variables);
-    const char *previous = "";
+    const LoopVariable *previous = NULL;
     EACH_ITEM (LoopVariable, variable, all) {
-        bool is_new = !g_str_equal(variable->name.text, previous);
+        bool is_new = !previous || !is_same_variable(variable, previous);
         if (is_new && !is_needless(all, variable) &&
             (variable->role == ROLE_REDUCTION || !is_blocking(loop, variable->name.text)))
             g_array_append_val(kept, *variable);
-        previous = variable->name.text;
+        previous = variable;
     }
 }
 

@@ -215,11 +215,27 @@ static Variance variance_of_carried(const Variances *variances, const Datum *mer
                : VARIANCE_DATA;
 }
 
+/* A compiler may keep the counter's last value, which is a step short of the limit. */
+static const Datum *limit_neared_by(const Variances *variances, const Datum *counter)
+{
+    EACH_USER (next, counter) {
+        bool is_step = (next->kind == OPERATION_ADD || next->kind == OPERATION_SUBTRACT) &&
+                       next->node->loop == counter->node->loop && !next->step->operation.is_float;
+        for (size_t i = 0; i < next->input_count; i++)
+            is_step &= next->inputs[i] == counter || next->inputs[i]->origin == VALUE_OF_CONSTANT;
+        const Datum *limit = is_step ? limit_reached_by(variances, next) : NULL;
+        if (limit)
+            return limit;
+    }
+    return NULL;
+}
+
+/* Something that varies as the value does. */
 static const Datum *as_seen_by(const Variances *variances, const Datum *datum, const Datum *user)
 {
     bool is_past_its_loop = datum && datum->node && loop_holds(variances->loop, datum->node) &&
                             !plan_loop_is_in(variances->loop->routine->plan, user->node->loop, datum->node->loop);
-    return (is_past_its_loop ? limit_reached_by(variances, datum) : NULL) ?: datum;
+    return is_past_its_loop ? limit_reached_by(variances, datum) ?: limit_neared_by(variances, datum) ?: datum : datum;
 }
 
 static Variance work_out(const Variances *variances, const Datum *datum)

@@ -153,22 +153,28 @@ const char *wording_reason(const SourceLoop *loop, const Names *names)
     return names_format(names, "%s", text->str);
 }
 
-static bool is_fortran(const char *file)
+/* What the loop reaches through a pointer may be a caller's variable, whose name means nothing here. A lambda uses
+ * those of its captures. */
+static bool can_be_named(const SourceLoop *loop, const LoopVariable *variable)
 {
-    const char *extension = file ? strrchr(file, '.') : NULL;
-    return extension && g_ascii_tolower(extension[1]) == 'f';
+    const Variable *declared = &variable->name.variable;
+    const Function *function = ((const MachineLoop *)g_ptr_array_index(loop->copies, 0))->routine->function;
+    if (!variable->name.is_in_source || declared->scope.end == 0 ||
+        strstr(loop->row.inlined ?: function_name(function), "operator()"))
+        return variable->name.is_in_source;
+    return function_holds(function, declared->scope.start) && (!loop->row.inlined || declared->is_in_inlined);
 }
 
 /* The section of an array that a pointer leads to is left to the reader, and so is a name that the program lacks. */
 static void append_reduction(GString *text, const SourceLoop *loop, const LoopVariable *variable)
 {
     const Variable *declared = &variable->name.variable;
-    bool is_pointer = declared->is_pointer && !variable->is_in_register && !is_fortran(loop->row.spot.file);
+    bool is_pointer = declared->is_pointer && !variable->is_in_register && !source_is_fortran(loop->row.spot.file);
     const char *operation = variable->operation;
-    if (is_fortran(loop->row.spot.file) && strchr("&|^", *operation))
+    if (source_is_fortran(loop->row.spot.file) && strchr("&|^", *operation))
         operation = *operation == '&' ? "iand" : *operation == '|' ? "ior" : "ieor";
     g_autofree char *clause =
-        g_strdup_printf(" reduction(%s:%s%s)", operation, variable->name.is_in_source ? variable->name.text : "...",
+        g_strdup_printf(" reduction(%s:%s%s)", operation, can_be_named(loop, variable) ? variable->name.text : "...",
                         !is_pointer          ? ""
                         : variable->is_array ? "[:...]"
                                              : "[:1]");

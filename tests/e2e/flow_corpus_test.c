@@ -113,6 +113,7 @@ static void a_remainder_shares_its_loops_verdict_without_debug_information(G_GNU
     g_autoptr(Run) run = flow_run("", "./bare", 0);
     assert_some_row(run, "loops WHERE function = 'halve_eight_back' AND copies > 1 AND line IS NULL");
     assert_no_row(run, "loops WHERE function = 'halve_eight_back' AND verdict != 'serial'");
+    assert_says(run, "build with -g");
 }
 
 static void clauses_name_what_only_the_flow_of_values_shows(G_GNUC_UNUSED void **state)
@@ -123,6 +124,13 @@ static void clauses_name_what_only_the_flow_of_values_shows(G_GNUC_UNUSED void *
     const Run *c = flow_shared("corpus-c-O0");
     assert_some_row(c, "loops WHERE function = 'add_columns' AND clause LIKE '%%reduction(+:sums[%%'");
     assert_some_row(c, "loops WHERE function = 'find_pivot' AND reason LIKE '%%user-defined reduction%%'");
+}
+
+static void a_clause_names_the_loops_own_pointer_and_not_its_callers_variable(G_GNUC_UNUSED void **state)
+{
+    for (int level = 0; level <= 2; level += 2)
+        assert_some_row(flow_shared("corpus-c-O%d", level),
+                        "loops WHERE function = 'add_squares' AND clause LIKE '%%reduction(+:square_sum[:1])'");
 }
 
 static void what_push_back_does_is_charged_to_its_call(G_GNUC_UNUSED void **state)
@@ -149,6 +157,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(verdicts_hold_with_avx2),
         cmocka_unit_test(a_remainder_shares_its_loops_verdict_without_debug_information),
         cmocka_unit_test(clauses_name_what_only_the_flow_of_values_shows),
+        cmocka_unit_test(a_clause_names_the_loops_own_pointer_and_not_its_callers_variable),
         cmocka_unit_test(what_push_back_does_is_charged_to_its_call),
     };
     return suite_run_keeping_runs(tests, G_N_ELEMENTS(tests), argc, argv);

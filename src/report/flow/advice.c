@@ -138,6 +138,33 @@ static void write_verdicts(const json_t *verdicts, GString *out)
     g_string_append(out, ". sonde report has more: --loops, --loop ID, --tasks.\n");
 }
 
+static bool lacks_lines(const json_t *loops)
+{
+    EACH_ROW (loop, loops)
+        if (field_text(loop, "file", NULL))
+            return false;
+    return true;
+}
+
+static bool has_gap_in_clause(const json_t *advice)
+{
+    EACH_ROW (row, advice)
+        if (strstr(field_text(row, "clause", ""), "..."))
+            return true;
+    return false;
+}
+
+static void write_gaps(const json_t *document, GString *out)
+{
+    const json_t *advice = json_object_get(document, "advice");
+    const json_t *blocked = json_object_get(document, "blocked");
+    if (json_array_size(advice) + json_array_size(blocked) > 0 && lacks_lines(advice) && lacks_lines(blocked))
+        g_string_append(out, "For lines and the names of variables, build with -g and run sonde flow again.\n");
+    else if (has_gap_in_clause(advice))
+        g_string_append(out,
+                        "Where a clause has ..., fill in the length or the name. A build at -O0 keeps more names.\n");
+}
+
 void advice_write(const json_t *document, GString *out)
 {
     write_advice(document, out);
@@ -148,4 +175,5 @@ void advice_write(const json_t *document, GString *out)
     }
     append_flow_caveat(out);
     write_verdicts(json_object_get(document, "verdicts"), out);
+    write_gaps(document, out);
 }

@@ -27,10 +27,10 @@ KEPT static double dot(int n, const double *x, const double *y)
     return sum;
 }
 
-KEPT static void add_squares(int n, const double *x, double *total)
+KEPT static void add_squares(int n, const double *x, double *square_sum)
 {
     for (int i = 0; i < n; i++) /* expect: reduction */
-        *total += x[i] * x[i];
+        *square_sum += x[i] * x[i];
 }
 
 KEPT static void divide_by_middle(int n, double *x)
