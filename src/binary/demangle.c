@@ -1,5 +1,7 @@
 #include "binary/demangle.h"
 
+#include "base/symbol_name.h"
+
 #include <glib.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
@@ -54,7 +56,7 @@ char *demangle_bare(const char *symbol)
 {
     g_autofree char *original = g_strdup(symbol);
     cut_clone_suffix(original);
-    char *name = demangle_with(original, DMGL_NO_OPTS);
+    char *name = name_of_fortran_symbol(original) ?: demangle_with(original, DMGL_NO_OPTS);
     cut_abi_tags(name);
     return name;
 }

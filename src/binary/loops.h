@@ -8,10 +8,16 @@ typedef struct {
     double weight;
 } WeightedAddr;
 
+enum {
+    MOST_LOOP_ENDS = 64
+};
+
 typedef struct {
     uint64_t closing_addr; /* of its last jump backwards, which has the line of its `for` or `while` */
     double weight;
-    int depth; /* 1 for an outermost loop */
+    int depth;                          /* 1 for an outermost loop */
+    uint64_t end_addrs[MOST_LOOP_ENDS]; /* the last instructions of its first blocks, but for inner loops' */
+    size_t end_count;
 } Loop;
 
 /* The innermost loop around the heaviest address that has at least `least_weight`. Takes an array of WeightedAddr. */

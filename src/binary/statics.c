@@ -9,7 +9,6 @@
 
 #include <dwarf.h>
 
-#define FORTRAN_MODULE_INFIX "_MOD_"
 #define NAMELESS_NAMESPACE "(anonymous namespace)::"
 
 typedef struct {
@@ -33,12 +32,12 @@ void statics_free(void *data)
     g_free(statics);
 }
 
-/* A static of a C++ function is "f()::x", and one of Fortran's modules "__m_MOD_x". Clang calls one of C's "f.x". */
+/* A static of a C++ function is "f()::x", and one of Fortran's modules "m::x". Clang calls one of C's "f.x". */
 static const char *own_part(const char *name, const char *symbol)
 {
     const char *mark = g_str_has_prefix(symbol, "_ZZ") ? "::"
                        : is_mangled(symbol)            ? NAMELESS_NAMESPACE
-                       : g_str_has_prefix(name, "__")  ? FORTRAN_MODULE_INFIX
+                       : strstr(name, "::")            ? "::"
                                                        : ".";
     const char *found = g_strrstr(name, mark);
     return found && found[strlen(mark)] ? found + strlen(mark) : name;

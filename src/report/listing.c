@@ -1,5 +1,6 @@
 #include "report/listing.h"
 
+#include "base/symbol_name.h"
 #include "report/sections.h"
 #include "report/words.h"
 
@@ -28,12 +29,20 @@ bool module_matches(const char *glob, const char *module)
     return start_matches(glob, module, ".-");
 }
 
+static bool name_matches(const char *glob, const char *name)
+{
+    if (start_matches(glob, name, "("))
+        return true;
+    g_autofree char *outline = name_outline(name);
+    return g_pattern_match_simple(glob, outline);
+}
+
 bool function_matches(const char *pattern, const char *module, const char *name)
 {
     const char *separator = module_separator(pattern);
     g_autofree char *module_glob = separator ? g_strndup(pattern, (size_t)(separator - pattern)) : NULL;
-    return start_matches(pattern, name, "(") ||
-           (separator && module_matches(module_glob, module) && start_matches(separator + 1, name, "("));
+    return name_matches(pattern, name) ||
+           (separator && module_matches(module_glob, module) && name_matches(separator + 1, name));
 }
 
 /* Notes each pattern that matches the query's row. */

@@ -6,77 +6,10 @@
 #include <string.h>
 
 enum {
-    DEEPEST_BRACKETS_KEPT = 2,
     NAMES_LISTED = 4,
     LISTED_NAME_WIDTH = 40,
     FILE_WIDTH = 32,
 };
-
-/* The length of a piece at `at` that looks like brackets and isn't, or else 0. A name that starts with '<' is Rust's
- * "<Type as Trait>::method", whose brackets hold the part worth keeping. */
-static size_t false_brackets_length(const char *name, const char *at)
-{
-    static const char *const wholes[] = {"(anonymous namespace)", ".<init>", ".<clinit>", "->"};
-    for (size_t i = 0; i < G_N_ELEMENTS(wholes); i++)
-        if (g_str_has_prefix(at, wholes[i]))
-            return strlen(wholes[i]);
-    if (g_str_has_prefix(at, "operator"))
-        return strlen("operator") + strspn(at + strlen("operator"), "<>=-");
-    return at == name && *at == '<';
-}
-
-/* Empties the brackets that lie inside `kept_depth` others. A name whose brackets don't close is left as it is. */
-static char *name_collapse(const char *name, size_t kept_depth)
-{
-    g_autoptr(GString) out = g_string_new(NULL);
-    size_t depth = 0;
-    for (const char *at = name; *at;) {
-        size_t plain = false_brackets_length(name, at);
-        if (!plain && depth > 0 && strchr(">)", *at))
-            depth--;
-        if (depth <= kept_depth)
-            g_string_append_len(out, at, (gssize)MAX(plain, 1));
-        if (!plain && strchr("<(", *at) && depth++ == kept_depth && !strchr(">)", at[1]))
-            g_string_append(out, "…");
-        at += MAX(plain, 1);
-    }
-    return g_strdup(depth == 0 ? out->str : name);
-}
-
-static size_t name_length(const char *name)
-{
-    return (size_t)g_utf8_strlen(name, -1);
-}
-
-/* The end of a qualified name says the most, so it gets two thirds of the room. */
-static char *name_cut(const char *name, size_t width)
-{
-    size_t head = width / 3;
-    const char *head_end = g_utf8_offset_to_pointer(name, (glong)head);
-    const char *tail = g_utf8_offset_to_pointer(name, (glong)(name_length(name) - (width - head - 1)));
-    return g_strdup_printf("%.*s…%s", (int)(head_end - name), name, tail);
-}
-
-/* A Java method's name ends in the descriptor of its result, as in "(I)[Ljava/lang/String;". */
-static void name_drop_result(char *name)
-{
-    char *end = strrchr(name, ')');
-    const char *type = end ? end + 1 + strspn(end + 1, "[") : "";
-    if (*type == 'L' ? g_str_has_suffix(type, ";") : strlen(type) == 1 && strchr("BCDFIJSVZ", *type))
-        end[1] = '\0';
-}
-
-char *name_fit(const char *foreign, size_t width)
-{
-    g_autofree char *name = text_printable(foreign);
-    if (name_length(name) > width)
-        name_drop_result(name);
-    for (int depth = DEEPEST_BRACKETS_KEPT; depth >= 0 && name_length(name) > width; depth--) {
-        g_autofree char *longer = name;
-        name = name_collapse(longer, (size_t)depth);
-    }
-    return name_length(name) > width ? name_cut(name, width) : g_steal_pointer(&name);
-}
 
 char *field_name(const json_t *row, const char *key, size_t width)
 {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "report/document.h"
+#include "report/name_fit.h"
 
 enum {
     NAME_WIDTH_IN_TABLE = 52,
@@ -10,10 +11,7 @@ enum {
     MODULE_WIDTH = 24,
 };
 
-/* At most `width` characters. A Java method's result goes first, then template arguments and parameters, innermost
- * first, and then the middle. The caller frees it. */
-char *name_fit(const char *foreign, size_t width);
-/* The same for a row's field, or NULL if it has none. */
+/* A row's field as name_fit() gives it, or NULL if it has none. */
 char *field_name(const json_t *row, const char *key, size_t width);
 /* "decimal.c:77". The caller frees it. */
 char *source_fit(const char *path, uint64_t line);

@@ -75,13 +75,14 @@ static uint64_t argument(const Case *c, size_t index)
     return registers_syscall_arg(&c->sample->registers, index);
 }
 
-/* A standard library's own work, such as sorting, is the program's. Its wrappers around a system call are not. */
+/* The work of Rust's or Go's standard library is the program's own. Their wrappers around a system call are not. */
 static void find_owner(Case *c)
 {
     bool is_in_call = c->sample->activity == ACTIVITY_SYSCALL;
     Traits leaf = traits_at(c, c->depth - 1);
     bool is_static = !leaf.is_system && (is_in_call || leaf.roles & ROLE_OF_LOCKS);
-    unsigned passed_over = ROLE_OPENMP | (is_in_call ? ROLE_STANDARD_LIBRARY : 0) | (is_static ? ROLE_LIBC : 0);
+    unsigned passed_over =
+        ROLE_OPENMP | ROLE_CXX_LIBRARY | (is_in_call ? ROLE_STANDARD_LIBRARY : 0) | (is_static ? ROLE_LIBC : 0);
     int at = c->depth - 1;
     for (; at >= 0; at--) {
         Traits traits = traits_at(c, at);

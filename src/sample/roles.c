@@ -1,5 +1,7 @@
 #include "sample/roles.h"
 
+#include "base/symbol_name.h"
+
 #include <dlfcn.h>
 #include <glib.h>
 #include <gnu/lib-names.h>
@@ -90,12 +92,6 @@ static bool is_standard(const char *name, const char *part)
                                  "fmt."));
 }
 
-static bool hosts_closure(const char *part)
-{
-    return g_str_has_suffix(part, "::_M_run") || g_str_has_suffix(part, "::_M_invoke") ||
-           strstr(part, "__rust_begin_short_backtrace");
-}
-
 unsigned roles_of(const char *name, const char *module)
 {
     g_autofree char *part = outermost_part(name);
@@ -105,7 +101,8 @@ unsigned roles_of(const char *name, const char *module)
                      has_prefix(name, LIST("GOMP_", "gomp_", "__kmp"));
     bool is_mpi = has_prefix(module, LIST("libmpi.so", "libmpi_", "libmpich", "libmpifort")) ||
                   has_prefix(name, LIST("MPI_", "PMPI_"));
+    bool hosts_closure = name_hosts_closure(name) || strstr(part, "__rust_begin_short_backtrace");
     return roles_of_words(words) | (is_standard(name, part) ? ROLE_STANDARD_LIBRARY : 0) |
            (is_libc_name(name) ? ROLE_LIBC : 0) | (is_openmp ? ROLE_OPENMP : 0) | (is_mpi ? ROLE_MPI : 0) |
-           (hosts_closure(part) ? ROLE_HOSTS_CLOSURE : 0);
+           (hosts_closure ? ROLE_HOSTS_CLOSURE : 0) | (name_is_cxx_library(name) ? ROLE_CXX_LIBRARY : 0);
 }

@@ -15,6 +15,7 @@ typedef enum {
     ROLE_WAITS = 1 << 9,
     ROLE_SPINS = 1 << 10,
     ROLE_HOSTS_CLOSURE = 1 << 11, /* the body of a thread or a lambda may be inlined into it */
+    ROLE_CXX_LIBRARY = 1 << 12,   /* whose work is its caller's, as libc's is */
 } Role;
 
 /* A set of Role. `module` is a base name. */

@@ -131,14 +131,9 @@ static void explain_callers(const Explanation *explanation)
 
 typedef struct {
     SourceFrame inner;
-    SourceFrame outer; /* in the function itself */
+    SourceFrame outer;
     double ns;
 } HotLine;
-
-static bool is_same_line(const SourceFrame *a, const SourceFrame *b)
-{
-    return a->line == b->line && g_strcmp0(a->file, b->file) == 0;
-}
 
 static void add_to_line(GArray *lines, HotLine new_line)
 {
@@ -155,10 +150,9 @@ static HotLine find_hottest_line(const Explanation *explanation)
 {
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(HotLine));
     EACH_ITEM (Portion, portion, explanation->breakdown.offsets) {
-        SourceFrame frames[MAX_INLINED_FRAMES];
-        size_t count = catalog_source_frames(explanation->catalog, portion->place, frames, G_N_ELEMENTS(frames));
-        if (count > 0 && frames[0].file && frames[0].line > 0)
-            add_to_line(lines, (HotLine){frames[0], frames[count - 1], portion->ns});
+        OwnLines own = prose_own_lines(&explanation->prose, portion->place);
+        if (own.inner.file)
+            add_to_line(lines, (HotLine){own.inner, own.outer, portion->ns});
     }
     HotLine hottest = {0};
     EACH_ITEM (HotLine, line, lines)
@@ -186,7 +180,7 @@ static void explain_hottest_line(Explanation *explanation)
         g_string_append_printf(text, "+0x%" G_GINT64_MODIFIER "x (%s)", entry_addr + portion->place.offset,
                                prose_share(&explanation->prose, portion->ns).text);
     }
-    if (hottest.inner.function && hottest.outer.file) {
+    if (hottest.inner.function && !is_same_line(&hottest.inner, &hottest.outer)) {
         g_autofree char *name = name_fit(hottest.inner.function, NAME_WIDTH);
         g_string_append_printf(text, ", in %s, inlined at ", name);
         prose_add_source(&explanation->prose, &hottest.outer);

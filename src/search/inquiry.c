@@ -1,6 +1,7 @@
 #include "search/inquiry.h"
 
 #include "base/clock.h"
+#include "base/symbol_name.h"
 #include "profile/draft_rows.h"
 #include "profile/paths.h"
 
@@ -13,7 +14,8 @@ enum {
 
 static bool is_system(FunctionId function, void *draft)
 {
-    return draft_function_row(draft, function)->is_system;
+    const FunctionRow *row = draft_function_row(draft, function);
+    return row->is_system || name_is_cxx_library(row->name);
 }
 
 static Pile pile_new(Draft *draft)

@@ -68,26 +68,55 @@ char *prose_thread_name(const ThreadRow *thread)
     return g_strdup_printf(*name ? "thread %d (%s)" : "thread %d", thread->thread, name);
 }
 
-static bool is_standard_source(const char *file)
+static bool is_library_source(const char *file)
 {
     return file && (strstr(file, "/include/c++/") || g_str_has_prefix(file, "/usr/include/") ||
-                    g_str_has_prefix(file, "/rustc/") || g_str_has_prefix(file, "/usr/src/rustc"));
+                    g_str_has_suffix(file, "intrin.h") || g_str_has_prefix(file, "/rustc/") ||
+                    g_str_has_prefix(file, "/usr/src/rustc"));
 }
 
-/* The jump may belong to a condition that was inlined. The loop is in the innermost function that it shares with the
- * hot instruction, or at the program's own call of that. */
+static bool is_own_line(const SourceFrame *frame)
+{
+    return frame->file && frame->line > 0 && !is_library_source(frame->file);
+}
+
+OwnLines prose_own_lines(const Prose *prose, Place place)
+{
+    SourceFrame frames[MAX_INLINED_FRAMES];
+    size_t count = catalog_source_frames(prose->inquiry->catalog, place, frames, G_N_ELEMENTS(frames));
+    OwnLines lines = {0};
+    for (size_t i = 0; i < count; i++)
+        if (is_own_line(&frames[i]))
+            lines = (OwnLines){lines.inner.file ? lines.inner : frames[i], frames[i]};
+    if (!lines.inner.file && count > 0 && frames[count - 1].file && frames[count - 1].line > 0)
+        return (OwnLines){frames[count - 1], frames[count - 1]};
+    return lines;
+}
+
+/* Of the `depth` frames of `jump`, how many are left once those of the calls that `other` shares are set aside. */
+static size_t frames_apart(const Prose *prose, const SourceFrame *jump, size_t depth, Place other)
+{
+    SourceFrame frames[MAX_INLINED_FRAMES];
+    size_t at = catalog_source_frames(prose->inquiry->catalog, other, frames, G_N_ELEMENTS(frames));
+    for (; depth > 1 && at > 1 && jump[depth - 1].line == frames[at - 1].line; at--)
+        depth--;
+    return depth;
+}
+
+/* The jump may belong to a call that was inlined. The loop is in the innermost function that the jump shares with the
+ * hot instruction and the ends of the loop's blocks, or at the program's own call of that. */
 static char *loop_name(const Prose *prose, const Function *function, Place hot, const Loop *loop)
 {
-    const Catalog *catalog = prose->inquiry->catalog;
     SourceFrame jump[MAX_INLINED_FRAMES];
-    SourceFrame inside[MAX_INLINED_FRAMES];
     Place closing = {hot.function, (int32_t)(loop->closing_addr - function_entry(function))};
-    size_t depth = catalog_source_frames(catalog, closing, jump, G_N_ELEMENTS(jump));
-    size_t at = depth;
-    size_t inside_at = catalog_source_frames(catalog, hot, inside, G_N_ELEMENTS(inside));
-    for (; at > 1 && inside_at > 1 && jump[at - 1].line == inside[inside_at - 1].line; inside_at--)
-        at--;
-    while (at > 0 && at < depth && is_standard_source(jump[at - 1].file))
+    size_t depth = catalog_source_frames(prose->inquiry->catalog, closing, jump, G_N_ELEMENTS(jump));
+    size_t at = frames_apart(prose, jump, depth, hot);
+    for (size_t i = 0; i < loop->end_count && at < depth; i++) {
+        Place end = {hot.function, (int32_t)(loop->end_addrs[i] - function_entry(function))};
+        size_t apart = frames_apart(prose, jump, depth, end);
+        at = MAX(at, apart);
+    }
+    while (at > 0 && at < depth && is_library_source(jump[at - 1].file))
         at++;
     if (at > 0 && jump[at - 1].line > 0)
         return source_text(&jump[at - 1]);

@@ -29,6 +29,20 @@ void prose_add_name(const Prose *prose, FunctionId function);
 void prose_add_source(const Prose *prose, const SourceFrame *frame);
 ShortText prose_share(const Prose *prose, double ns);
 
+/* Where an instruction lies in the program's own source, which a library's headers are no part of. */
+typedef struct {
+    SourceFrame inner; /* without a file, if there is no line */
+    SourceFrame outer; /* the call at which that was inlined, or else the same */
+} OwnLines;
+
+/* Code that is all a library's has the line in its real function. */
+OwnLines prose_own_lines(const Prose *prose, Place place);
+
+static inline bool is_same_line(const SourceFrame *a, const SourceFrame *b)
+{
+    return a->line == b->line && g_strcmp0(a->file, b->file) == 0;
+}
+
 /* "rank 2 (pid 4314)" or "thread 4315 (worker)". The caller frees it. */
 char *prose_thread_name(const ThreadRow *thread);
 

@@ -59,24 +59,25 @@ static FunctionId choose_function(const Draft *draft, const GArray *charges)
     return parts_greatest(functions).value;
 }
 
-/* The line in the function itself, not in what was inlined there. */
-static SourceFrame source_of(const Explanation *explanation, Place place)
+static void add_line(const Prose *prose, const SourceFrame *source)
 {
-    SourceFrame frames[MAX_INLINED_FRAMES];
-    size_t count = catalog_source_frames(explanation->prose.inquiry->catalog, place, frames, G_N_ELEMENTS(frames));
-    return count > 0 && frames[count - 1].file && frames[count - 1].line > 0 ? frames[count - 1] : (SourceFrame){0};
+    prose_add(prose, " (");
+    prose_add_source(prose, source);
+    prose_add(prose, ")");
 }
 
 static void add_place(const Explanation *explanation, Place place)
 {
     const Prose *prose = &explanation->prose;
-    SourceFrame source = source_of(explanation, place);
+    OwnLines lines = prose_own_lines(prose, place);
     prose_add_name(prose, place.function);
-    if (!source.file)
+    if (lines.outer.file)
+        add_line(prose, &lines.outer);
+    if (!lines.inner.function || is_same_line(&lines.inner, &lines.outer))
         return;
-    prose_add(prose, " (");
-    prose_add_source(prose, &source);
-    prose_add(prose, ")");
+    g_autofree char *name = name_fit(lines.inner.function, NAME_WIDTH);
+    prose_add(prose, ", in inlined %s", name);
+    add_line(prose, &lines.inner);
 }
 
 static void add_callers(const Explanation *explanation, const Place *path, const char *lead)
@@ -155,7 +156,7 @@ static void explain_sites(Explanation *explanation, const char *lead)
             prose_add(prose, ", %s", prose_share(prose, function->ns).text);
         add_callers(explanation, heaviest_toll(own)->key.path, ", under ");
         listed++;
-        SourceFrame source = is_named ? source_of(explanation, site) : (SourceFrame){0};
+        SourceFrame source = is_named ? prose_own_lines(prose, site).outer : (SourceFrame){0};
         prose->row.file = source.file ?: prose->row.file;
         prose->row.line = source.line ?: prose->row.line;
     }

@@ -1,6 +1,7 @@
 #include "session/patterns.h"
 
 #include "base/scoped.h"
+#include "base/symbol_name.h"
 
 enum {
     NEAR_NAMES = 3,
@@ -82,9 +83,11 @@ bool patterns_enter_module(Patterns *patterns, const Module *module)
 static void match_name(G_GNUC_UNUSED const Function *function, const char *name, const char *bare_name, void *data)
 {
     Patterns *patterns = data;
+    g_autofree char *outline = strchr(bare_name, '<') ? name_outline(bare_name) : NULL;
     EACH_ITEM (Pattern, pattern, patterns->all)
-        if (pattern->allows_this_module &&
-            (g_pattern_spec_match_string(pattern->spec, name) || g_pattern_spec_match_string(pattern->spec, bare_name)))
+        if (pattern->allows_this_module && (g_pattern_spec_match_string(pattern->spec, name) ||
+                                            g_pattern_spec_match_string(pattern->spec, bare_name) ||
+                                            (outline && g_pattern_spec_match_string(pattern->spec, outline))))
             pattern->has_matched = patterns->matches_this_function = true;
 }
 
@@ -118,6 +121,7 @@ static size_t edits_to_part(const char *wanted, const char *name)
 typedef struct {
     char *name;
     size_t edits;
+    bool lacks_only_scope; /* as "find" does of "Catalogue::find" */
 } NearName;
 
 typedef struct {
@@ -129,20 +133,24 @@ static int compare_nearness(const void *a, const void *b)
 {
     const NearName *left = a;
     const NearName *right = b;
-    return COMPARE(left->edits, right->edits) ?: COMPARE(strlen(left->name), strlen(right->name));
+    return COMPARE(right->lacks_only_scope, left->lacks_only_scope) ?: COMPARE(left->edits, right->edits) ?: COMPARE(strlen(left->name), strlen(right->name));
 }
 
 static void consider_name(G_GNUC_UNUSED const Function *function, G_GNUC_UNUSED const char *name, const char *bare_name,
                           void *data)
 {
     const Neighbours *neighbours = data;
-    size_t edits = edits_to_part(neighbours->wanted, bare_name);
+    g_autofree char *outline = name_outline(bare_name);
+    const char *shown = strstr(bare_name, "::") ? outline : bare_name;
+    size_t edits = edits_to_part(neighbours->wanted, shown);
     if (edits > strnlen(neighbours->wanted, LONGEST_COMPARED) / 4)
         return;
     EACH_ITEM (NearName, known, neighbours->best)
-        if (g_str_equal(known->name, bare_name))
+        if (g_str_equal(known->name, shown))
             return;
-    g_array_append_vals(neighbours->best, &(NearName){g_strdup(bare_name), edits}, 1);
+    g_autofree char *ending = g_strconcat("::", neighbours->wanted, NULL);
+    NearName near = {g_strdup(shown), edits, g_str_has_suffix(shown, ending)};
+    g_array_append_val(neighbours->best, near);
     g_array_sort(neighbours->best, compare_nearness);
     g_array_set_size(neighbours->best, MIN(neighbours->best->len, NEAR_NAMES));
 }

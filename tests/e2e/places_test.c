@@ -139,6 +139,10 @@ static void fortran_has_its_procedure_and_its_loop(G_GNUC_UNUSED void **state)
     g_autoptr(Run) run = diagnose("foreign-fortran");
     assert_top_finding(run, "cpu", "__solver_MOD_relax", NULL);
     assert_some_row(run, "findings WHERE loop = 'foreign.f90:7'");
+    assert_says(run, "solver::relax takes");
+    g_autoptr(Run) probed = run_sonde("probe -f solver::relax -f relax -- foreign-fortran");
+    assert_some_row(probed, "functions WHERE function = '__solver_MOD_relax' AND calls > 0");
+    assert_says(probed, "near names: solver::relax");
 }
 
 static void assert_jit_is_named(const char *command, const char *function)

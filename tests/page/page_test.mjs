@@ -400,6 +400,8 @@ test("a short name keeps all that tells functions apart", () => {
         "(anonymous namespace)::Key::operator<(Key const&) const": "Key::operator<",
         "<alloc::vec::Vec<T> as core::ops::Drop>::drop": "<alloc::vec::Vec as core::ops::Drop>::drop",
         "java.util.HashMap$Node.<init>(ILjava/lang/Object;)V": "HashMap$Node.<init>",
+        "std::operator>><char>(std::istream&, char&)": "std::operator>>",
+        __solver_MOD_relax: "solver::relax",
         "main.(*Server).handle": "main.(*Server).handle",
     };
     assert.deepEqual(Object.keys(names).map(shortName), Object.values(names));

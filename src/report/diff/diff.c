@@ -156,6 +156,17 @@ static json_t *function_row(const Family *family, const Change *change)
     return row;
 }
 
+/* The last of a path's functions that is the program's own, or NULL. */
+static const char *owner_of_path(const Comparison *comparison, StackId id)
+{
+    for (const Stacks *tree = &comparison->tree.stacks; id; id = stacks_at(tree, id)->key.parent) {
+        const Match *match = matcher_at(comparison->matcher, stacks_at(tree, id)->key.function);
+        if (!match->is_library)
+            return match->name;
+    }
+    return NULL;
+}
+
 static json_t *context_row(const Family *family, const Change *change)
 {
     const Stacks *tree = &family->comparison->tree.stacks;
@@ -165,6 +176,7 @@ static json_t *context_row(const Family *family, const Change *change)
         json_array_insert_new(
             path, 0, document_string(matcher_at(family->comparison->matcher, stacks_at(tree, id)->key.function)->name));
     json_object_set_new(row, "path", path);
+    json_object_set_new(row, "owner", document_string(owner_of_path(family->comparison, change->id)));
     json_object_set_new(row, "with_callees", json_boolean(is_on_one_side(family->comparison, change->id)));
     return row;
 }

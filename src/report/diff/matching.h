@@ -10,6 +10,7 @@
 typedef struct {
     char *name;
     const char *module, *file;
+    bool is_library; /* the system's, or C++'s standard one */
 } Match;
 
 typedef struct Matcher Matcher;

@@ -155,16 +155,29 @@ static void table_add_function(const Teller *teller, Table *table, const json_t 
     table_take(table, source ? quoted(teller, source, NAME_WIDTH_IN_TABLE) : NULL);
 }
 
+static bool is_frame(const json_t *path, size_t index, const char *name)
+{
+    return g_strcmp0(json_string_value(json_array_get(path, index)), name) == 0;
+}
+
+/* The calls within a library give way to the program's own that led there, and what lies above main says nothing. */
 static void table_add_path(const Teller *teller, Table *table, const json_t *row)
 {
     const json_t *path = json_object_get(row, "path");
+    const char *owner = field_text(row, "owner", NULL);
     size_t depth = json_array_size(path);
+    size_t own_depth = depth;
+    while (own_depth > 0 && !is_frame(path, own_depth - 1, owner))
+        own_depth--;
     g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < MIN(depth, FRAMES_SHOWN); i++) {
-        g_autofree char *name = quoted(teller, json_string_value(json_array_get(path, depth - 1 - i)), FRAME_WIDTH);
-        g_string_append_printf(text, "%s%s", i > 0 ? " ← " : "", name);
+    for (size_t shown = 0; depth > 0 && shown < FRAMES_SHOWN; shown++) {
+        bool skips = shown == 1 && own_depth > 0 && depth > own_depth + 1;
+        depth = skips ? own_depth + 1 : depth;
+        g_autofree char *name = quoted(teller, json_string_value(json_array_get(path, --depth)), FRAME_WIDTH);
+        g_string_append_printf(text, "%s%s", skips ? " ← … ← " : shown > 0 ? " ← " : "", name);
+        depth = is_frame(path, depth, "main") ? 0 : depth;
     }
-    table_add(table, g_string_append(text, depth > FRAMES_SHOWN ? " ← …" : "")->str);
+    table_add(table, g_string_append(text, depth > 0 ? " ← …" : "")->str);
 }
 
 static void put_list(const Teller *teller, const char *key, Table *table,
@@ -200,6 +213,14 @@ static void put_lists(const Teller *teller)
     put_list(teller, "contexts", contexts, table_add_path);
 }
 
+static bool has_estimated_total(const json_t *document)
+{
+    EACH_ROW (row, json_object_get(document, "functions"))
+        if (json_is_false(json_object_get(row, "total_exact")))
+            return true;
+    return false;
+}
+
 static void put_basis(const Teller *teller)
 {
     const json_t *document = teller->document;
@@ -217,9 +238,11 @@ static void put_basis(const Teller *teller)
         g_string_append(teller->out,
                         has_changes ? "Figures are means. Only changes beyond the noise of these runs are listed.\n"
                                     : "No function changed beyond the noise of these runs.\n");
+    else if (has_changes)
+        g_string_append_printf(teller->out, "The counts are exact%s.\n",
+                               has_estimated_total(document) ? ", but for totals marked ~" : "");
     else
-        g_string_append(teller->out, has_changes ? "The counts are exact, but for totals marked ~.\n"
-                                                 : "No function's count changed.\n");
+        g_string_append(teller->out, "No function's count changed.\n");
 }
 
 static char *tell(const json_t *document, bool is_markdown)

@@ -115,13 +115,20 @@ static json_t *warning_row(const Doubt *doubt, const char *before, const char *a
                      "new", document_string(new_part), "refusal", doubt->refusal);
 }
 
+/* Two builds of a program lie in different folders. */
+static const char *compared_part(const char *key, const char *value)
+{
+    const char *slash = g_str_equal(key, "command") ? memrchr(value, '/', strcspn(value, " ")) : NULL;
+    return slash ? slash + 1 : value;
+}
+
 /* The first value that is not the given one, or NULL. */
 static char *other_value(const Comparison *comparison, const char *key, const char *value)
 {
     for (Side side = SIDES; side-- > 0;) {
         EACH_ROW (overview, comparison->runs[side]) {
             g_autofree char *found = value_text(overview, key);
-            if (!g_str_equal(found, value))
+            if (!g_str_equal(compared_part(key, found), compared_part(key, value)))
                 return g_steal_pointer(&found);
         }
     }

@@ -146,6 +146,49 @@ static void namesakes_stay_apart_by_module_and_nameless_code_by_address(G_GNUC_U
         "init;init;liba.so+0x10;liba.so+0x20;");
 }
 
+static void a_function_whose_parameters_changed_is_the_same_unless_that_is_in_doubt(G_GNUC_UNUSED void **state)
+{
+    assert_changes_between((Spent[]){{"app", "1", "find(Text const&)", 4}, {"app", "1", "find(int)", 1}, {0}},
+                           (Spent[]){{"app", "2", "find(Text) const", 4}, {"app", "2", "find(int)", 1}, {0}}, "");
+    assert_changes_between((Spent[]){{"app", "1", "put(int)", 4}, {0}},
+                           (Spent[]){{"app", "2", "put(long)", 3}, {"app", "2", "put(char)", 1}, {0}},
+                           "put(int);put(long);put(char);");
+}
+
+static void save_deep_call(const char *path, const char *command, int ms)
+{
+    static const char *const stack[] = {"start", "main", "tally()", "std::a()", "std::b()", "std::c()", "std::d()"};
+    g_autoptr(Draft) draft = draft_of_mode("record");
+    draft_set_text(draft, "command", command);
+    ContextId context = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(stack); i++)
+        context = draft_call(draft, context, draft_name(draft, stack[i]));
+    draft_spend(draft, context, ms * MS);
+    draft_save(draft, path);
+}
+
+static char *diff_of_deep_calls(const char *old_command, const char *new_command)
+{
+    save_deep_call("old", old_command, 10);
+    save_deep_call("new", new_command, 20);
+    g_autoptr(json_t) document = diff_of((char *[]){"old", NULL}, (char *[]){"new", NULL}, NAN);
+    return diff_text(document);
+}
+
+static void a_context_deep_in_a_library_shows_the_programs_own_call(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *text = diff_of_deep_calls("app", "app");
+    assert_holds(text, "std::d() ← … ← std::a() ← tally() ← main\n");
+}
+
+static void another_folder_for_the_program_is_no_other_command_but_one_for_its_input_is(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *same = diff_of_deep_calls("./main/app a/in", "branch/app a/in");
+    assert_null(strstr(same, "Warning"));
+    g_autofree char *other = diff_of_deep_calls("app a/in", "app b/in");
+    assert_holds(other, "The commands differ");
+}
+
 static void save_two_statics(const char *path, const char *first_file, int first_ms, const char *second_file,
                              int second_ms)
 {
@@ -189,6 +232,9 @@ int main(void)
         FOLDER_TEST(what_a_rebuild_does_to_names_is_no_change),
         FOLDER_TEST(namesakes_stay_apart_by_module_and_nameless_code_by_address),
         FOLDER_TEST(namesakes_in_one_module_stay_apart_by_their_files),
+        FOLDER_TEST(a_function_whose_parameters_changed_is_the_same_unless_that_is_in_doubt),
+        FOLDER_TEST(a_context_deep_in_a_library_shows_the_programs_own_call),
+        FOLDER_TEST(another_folder_for_the_program_is_no_other_command_but_one_for_its_input_is),
         FOLDER_TEST(a_long_pause_in_sampling_is_told_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -235,6 +235,8 @@ static void contexts_that_form_a_cycle_are_called_damage(G_GNUC_UNUSED void **st
     assert_error(&error, "is damaged");
 }
 
+#define CXX_STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+
 static void long_names_lose_their_least_telling_parts(G_GNUC_UNUSED void **state)
 {
     static const struct {
@@ -256,6 +258,20 @@ static void long_names_lose_their_least_telling_parts(G_GNUC_UNUSED void **state
         {"a.B.<init>(Ljava/lang/String;)V", 20, "a.B.<init>(…)"},
         {"java.util.Locale.<clinit>()V", 18, "java.u….<clinit>()"},
         {"Row::at(unsigned long) const", 20, "Row::at(…) const"},
+        {"void std::sort<int*>(int*, int*)", 28, "std::sort<int*>(int*, int*)"},
+        {"std::ctype<char> const& std::use_facet<std::ctype<char> >(std::locale const&)", 24, "std::use_facet<…>(…)"},
+        {"Stream& operator>><char, Traits>(Stream&, Money&)", 20, "operator>><…>(…)"},
+        {"Stream& operator<< <char, Traits>(Stream&, Money&)", 20, "operator<< <…>(…)"},
+        {"operator new(unsigned long, std::align_val_t)", 20, "operator new(…)"},
+        {"find[abi:cxx11](" CXX_STRING " const&)", 40, "find(std::string const&)"},
+        {"Row::at(int) const [clone .isra.0]", 12, "Row::at(…)"},
+        {"serve(int)::{lambda(int)#2}::operator()(int) const", 25, "serve(…)::{lambda(…)#2}"},
+        {"std::thread::_State_impl<std::thread::_Invoker<std::tuple<Pool<int, long>::start(int, int)::{lambda()#1}> > >"
+         "::_M_run()",
+         50, "Pool<int, long>::start(int, int)::{lambda()#1}"},
+        {"std::_Function_handler<void (), main::{lambda()#2}>::_M_invoke(std::_Any_data const&)", 50,
+         "main::{lambda()#2}"},
+        {"__solver_MOD_relax", 50, "solver::relax"},
         {"never_closed<éééééééééééééé_end", 12, "neve…ééé_end"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -37,12 +37,31 @@ static void a_standard_library_is_told_from_code_that_only_mentions_it(void **st
     assert_false(roles_of("std::string shop::name(std::vector<int>)", "app") & ROLE_STANDARD_LIBRARY);
 }
 
+static void only_the_cxx_library_works_for_its_caller_and_not_where_it_hosts_a_lambda(void **state)
+{
+    (void)state;
+    static const char *const helpers[] = {"void std::sort<int*>(int*, int*)", "std::vector<int>::size() const",
+                                          "bool std::operator< <char>(Text const&, Text const&)"};
+    static const char *const others[] = {
+        "std::vector<int> shop::Cache<int>::get<long>(long)",
+        "std::thread::_State_impl<main::{lambda()#1}>::_M_run()",
+        "std::_Function_handler<void (), main::{lambda()#1}>::_M_invoke(std::_Any_data const&) [clone .part.0]",
+        "void* std::__1::__thread_proxy[abi:v15006]<std::__1::tuple<main::$_0> >(void*)",
+        "std::rt::lang_start",
+    };
+    for (size_t i = 0; i < sizeof helpers / sizeof *helpers; i++)
+        assert_true(roles_of(helpers[i], "app") & ROLE_CXX_LIBRARY);
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        assert_false(roles_of(others[i], "app") & ROLE_CXX_LIBRARY);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lock_is_known_by_whole_words_in_any_style),
         cmocka_unit_test(a_nameless_function_takes_no_role_from_its_modules_name),
         cmocka_unit_test(a_standard_library_is_told_from_code_that_only_mentions_it),
+        cmocka_unit_test(only_the_cxx_library_works_for_its_caller_and_not_where_it_hosts_a_lambda),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

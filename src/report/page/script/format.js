@@ -67,12 +67,15 @@ export function formatSource(path, line) {
 export function shortName(name) {
     const java = name.match(/^(?:[a-z_][\w$]*\.)*([^.(]+\.[^.(]+)\([\w$/;[]*\)[\w$/;[]+$/);
     if (java) return java[1];
+    const fortran = name.match(/^__([a-z]\w*?)_MOD_(.+)$/);
+    if (fortran) return `${fortran[1]}::${fortran[2]}`;
     // Some brackets are part of a name: an operator's, and those of Rust's "<Type as Trait>::method".
-    const pieces = name.replaceAll("(anonymous namespace)::", "").match(/operator(\(\)|[<>=-]+)|->|^<|./gs) ?? [];
+    const pieces =
+        name.replaceAll("(anonymous namespace)::", "").match(/operator(\(\)|<=>|<<? |<<?|>>?)|->|^<|./gs) ?? [];
     let short = "";
     let depth = 0;
     for (const piece of pieces) {
-        if ((piece === "<" || piece === "(") && /[^.\s]$/.test(short)) depth++;
+        if ((piece === "<" || piece === "(") && /([^.\s]|< )$/.test(short)) depth++;
         else if ((piece === ">" || piece === ")") && depth > 0) depth--;
         else if (depth === 0) short += piece;
     }
