@@ -1,7 +1,7 @@
 /* What sonde says of itself: --help, the man page as groff sets it, and completion as bash and zsh do it. */
 #include "support/run.h"
 
-#include <stdlib.h>
+#include <unistd.h>
 
 #define INSERT_ALL "\033*"
 #define KEEP_LINE "\024"
@@ -134,6 +134,7 @@ static char **complete(const Shell *shell, const GPtrArray *cases)
     return lines;
 }
 
+/* `cases` holds pairs: what is typed, and a glob for the sorted words that it should bring. */
 static void add_case(GPtrArray *cases, const char *line, const char *words)
 {
     g_ptr_array_add(cases, g_strdup(line));
@@ -178,6 +179,9 @@ static void add_operands(GPtrArray *cases)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
         add_case(cases, fixed[i][0], fixed[i][1]);
+    g_autofree char *line = g_strdup_printf("sonde record -p %.0d", getpid() / 10);
+    g_autofree char *among_others = g_strdup_printf("*%d*", getpid());
+    add_case(cases, line, among_others);
 }
 
 static void assert_completes(const Shell *shell, const GPtrArray *cases)
@@ -187,7 +191,7 @@ static void assert_completes(const Shell *shell, const GPtrArray *cases)
         const char *typed = cases->pdata[i];
         const char *expected = cases->pdata[i + 1];
         g_autofree char *offered = find_all(lines[i / 2] + (strrchr(typed, ' ') - typed), "(?!-- )(?<= )(\\S*[^\\s=])");
-        if (!g_str_equal(offered, expected))
+        if (!g_pattern_match_simple(expected, offered))
             test_fail("%s completes '%s' with: %s\nand not with: %s", shell->command, typed, offered, expected);
     }
 }

@@ -94,6 +94,8 @@ static void the_agent_asks_for_nothing_that_an_old_glibc_lacks(G_GNUC_UNUSED voi
     assert_non_null(strstr(run->output, "@GLIBC_2.2.5"));
     g_autofree char *newer = lines_matching(run->output, "@(?!GLIBC_2\\.[2-5]\\b)");
     assert_same_lines(run, newer, "");
+    g_autofree char *not_in_old_libc = lines_matching(run->output, " (dl|sem_|pthread_(?!mutex_(un)?lock))\\w*@");
+    assert_same_lines(run, not_in_old_libc, "");
 }
 
 static void the_tarball_diagnoses_and_counts_in_an_empty_root(G_GNUC_UNUSED void **state)
@@ -101,7 +103,7 @@ static void the_tarball_diagnoses_and_counts_in_an_empty_root(G_GNUC_UNUSED void
     need_empty_root();
     run_free(run_native(SONDE_WITH_PROC " diagnose --budget none -o /lock.sonde -- /waits-musl-static lock 500"));
     g_autoptr(Run) diagnosed = run_command("mv empty/lock.sonde " PROFILE);
-    assert_some_row(diagnosed, "findings WHERE kind = 'lock' AND object = 'book_mutex'");
+    assert_true(query_stacks(diagnosed, ";trade;match_order;pthread_mutex_") > 0);
 
     g_autoptr(Run) run = run_native(SONDE_WITH_PROC " count -o /count.sonde -- /compiled-static floats");
     g_autoptr(Run) counted = run_command("mv empty/count.sonde " PROFILE);
