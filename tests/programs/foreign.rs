@@ -1,5 +1,5 @@
 //! Three threads wait for a lock that a fourth holds while it computes.
-use std::hint::black_box;
+use std::ptr::write_volatile;
 use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -10,7 +10,9 @@ static BOOK: Mutex<u64> = Mutex::new(0);
 fn write_snapshot() {
     let mut book = BOOK.lock().unwrap();
     for turn in 0..3_000_000 {
-        *book = black_box(book.wrapping_mul(31).wrapping_add(turn));
+        let next = book.wrapping_mul(31).wrapping_add(turn);
+        // Debian 12's Rust has no black_box.
+        unsafe { write_volatile(&mut *book, next) };
     }
 }
 
