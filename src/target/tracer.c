@@ -14,6 +14,7 @@
 enum {
     MOST_ATTACHED = 256,
     MOST_LOOKS = 4,
+    STOPS_TO_KNOW = 4,
 };
 
 #define ESCORT_PATIENCE_NS (2 * MILLISECONDS)
@@ -138,6 +139,17 @@ bool tracee_set_cpu(Tracee *tracee, const CpuState *cpu, GError **error)
            fail_errno(error, "cannot set the registers of thread %d", tracee->thread.tid);
 }
 
+/* /proc shows no call of a thread that waits for a CPU, so on a crowded machine only its stops may tell. */
+static void note_fragility(const Tracee *tracee, bool is_mended)
+{
+    Thread *listed = process_find_thread(tracee->process, tracee->thread.tid);
+    if (!listed || listed->makes_fragile_calls)
+        return;
+    int64_t result = cpu_syscall(&tracee->cpu) == NO_SYSCALL ? 0 : cpu_syscall_result(&tracee->cpu);
+    bool may_have_slept = kernel_will_restart(result) || result > PIPE_BUF;
+    listed->makes_fragile_calls = is_mended || (may_have_slept && is_at_fragile_call(tracee));
+}
+
 /* Done as soon as the stop is seen, to leave the least time in which sonde's death would let it show. */
 static void hide_stop(Tracee *tracee)
 {
@@ -145,9 +157,11 @@ static void hide_stop(Tracee *tracee)
     CpuState cpu = tracee->cpu;
     bool has_moved_bytes = cpu_syscall(&cpu) != NO_SYSCALL && cpu_syscall_result(&cpu) > 0;
     bool is_ours = has_moved_bytes && (!tracee->signal || process_ignores_signal(process, tracee->signal));
-    if (cpu_is_native(&cpu) && (call_resume_wait(process, tracee->thread, &cpu, &tracee->wait) ||
-                                (is_ours && call_resume_transfer(process, tracee->thread.tid, &cpu))))
+    bool is_mended = cpu_is_native(&cpu) && (call_resume_wait(process, tracee->thread, &cpu, &tracee->wait) ||
+                                             (is_ours && call_resume_transfer(process, tracee->thread.tid, &cpu)));
+    if (is_mended)
         tracee_set_cpu(tracee, &cpu, NULL);
+    note_fragility(tracee, is_mended);
     tracee->is_escort &= cpu_syscall(&cpu) == NO_SYSCALL ? call_is_finishing_transfer(process, &cpu)
                                                          : kernel_will_restart(cpu_syscall_result(&cpu));
 }
@@ -288,7 +302,7 @@ static void escort(Tracer *tracer, Process *process, Thread *thread)
 {
     bool is_fragile = is_in_fragile_call(process, thread);
     thread->makes_fragile_calls |= is_fragile;
-    bool is_stranger = !thread->was_seen_in_call && thread->stops == 0;
+    bool is_stranger = !thread->was_seen_in_call && thread->stops < STOPS_TO_KNOW;
     Tracee *tracee = thread->makes_fragile_calls || is_stranger ? tracer_request(tracer, process, *thread, NULL) : NULL;
     if (!tracee)
         return;

@@ -159,6 +159,16 @@ static void a_starved_first_thread_brings_no_harm_to_the_others(G_GNUC_UNUSED vo
     service_stop(service);
 }
 
+/* /proc shows no call for a thread that waits for a CPU, so it is hard to know that this one needs looking after. */
+static void a_transfer_that_is_never_seen_asleep_is_not_cut_short(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *line = g_strdup_printf("taskset -c %d service pumping", sched_getcpu());
+    g_autoptr(Run) service = service_start(line);
+    for (int visit = 0; visit < 4; visit++)
+        run_free(run_sonde("record --sampler ptrace --budget none -p %d --duration 100ms", service->pid));
+    service_stop(service);
+}
+
 /* Halfway through, so a wait that began anew would end half its time late. */
 static void timed_waits_keep_deadlines_that_began_before_and_end_after_the_visit(G_GNUC_UNUSED void **state)
 {
@@ -334,6 +344,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_service_survives_sondes_death_at_any_instant),
         cmocka_unit_test(many_visits_cause_no_eintr_no_short_transfer_and_lose_no_signal),
         cmocka_unit_test(a_starved_first_thread_brings_no_harm_to_the_others),
+        cmocka_unit_test(a_transfer_that_is_never_seen_asleep_is_not_cut_short),
         cmocka_unit_test(timed_waits_keep_deadlines_that_began_before_and_end_after_the_visit),
         cmocka_unit_test(a_stopped_process_stays_stopped),
         cmocka_unit_test(a_probed_call_may_outlast_the_visit),

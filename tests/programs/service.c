@@ -157,11 +157,16 @@ static void on_queued(int number)
     received += number == SIGRTMIN;
 }
 
-/* Not while the main thread starts others: it blocks every signal then, so an ignored one would disturb the rest. */
-static void *queue_signals(void *unused)
+/* The main thread blocks every signal as it starts others, so an ignored one would disturb the rest. */
+static void await_start(void)
 {
     while (!served)
         usleep(1000);
+}
+
+static void *queue_signals(void *unused)
+{
+    await_start();
     for (; !is_over; usleep(200)) {
         sent += sigqueue(getpid(), SIGRTMIN, (union sigval){0}) == 0;
         kill(getpid(), SIGWINCH); /* which is ignored */
@@ -205,6 +210,36 @@ static void loaded(void)
         pthread_join(ending[i], NULL);
     pthread_sigmask(SIG_BLOCK, NULL, &mask_after);
     wrong += memcmp(&mask_before, &mask_after, sizeof(long)) != 0;
+}
+
+static void *drain(void *unused)
+{
+    static char bytes[65536];
+    for (;;)
+        wrong += read(pipe_ends[0], bytes, sizeof bytes) <= 0;
+    return unused;
+}
+
+static void *send_ignored_signals(void *unused)
+{
+    for (await_start();; usleep(100))
+        kill(getpid(), SIGWINCH);
+    return unused;
+}
+
+/* The writer is nearly always inside its call and seldom asleep there. No other new thread takes the signals. */
+static void pumping(void)
+{
+    sigset_t ignored;
+    sigemptyset(&ignored);
+    sigaddset(&ignored, SIGWINCH);
+    CHECK(pipe(pipe_ends) == 0);
+    pthread_sigmask(SIG_BLOCK, &ignored, NULL);
+    start(drain, 0);
+    start(send_ignored_signals, 0);
+    pthread_sigmask(SIG_UNBLOCK, &ignored, NULL);
+    start(write_in_one_call, 0);
+    steady();
 }
 
 /* It serves for longer than a sampling period, since perf's clock may start anew after each thread that ends. */
@@ -327,7 +362,7 @@ int main(int argc, char **argv)
 {
     static const Scenario scenarios[] = {
         SCENARIO(steady), SCENARIO(deadlines), SCENARIO(loaded),  SCENARIO(leaderless), SCENARIO(blocked_call),
-        SCENARIO(family), SCENARIO(reloads),   SCENARIO(no_room), SCENARIO(strict),
+        SCENARIO(family), SCENARIO(reloads),   SCENARIO(no_room), SCENARIO(strict),     SCENARIO(pumping),
     };
     setvbuf(stdout, NULL, _IOLBF, 0);
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_term}, NULL);
