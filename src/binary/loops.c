@@ -22,6 +22,8 @@ static Loop describe(const FlowGraph *graph, int index, const GArray *addrs)
             loop.weight += around == index ? weighted->weight : 0;
     for (int around = index; around != NO_LOOP; around = loop_at(graph, around)->parent)
         loop.depth++;
+    const FlowBlock *head = flow_graph_block_at(graph, loop_at(graph, index)->head_addr);
+    loop.test_addr = head && head->is_test ? head->last_addr : loop.closing_addr;
     EACH_ITEM (FlowBlock, block, graph->blocks)
         if (block->loop == index && loop.end_count < MOST_LOOP_ENDS)
             loop.end_addrs[loop.end_count++] = block->last_addr;

@@ -14,6 +14,7 @@ enum {
 
 typedef struct {
     uint64_t closing_addr; /* of its last jump backwards, which has the line of its `for` or `while` */
+    uint64_t test_addr;    /* of the branch at its top that can leave it, or else the same */
     double weight;
     int depth;                          /* 1 for an outermost loop */
     uint64_t end_addrs[MOST_LOOP_ENDS]; /* the last instructions of its first blocks, but for inner loops' */

@@ -1,5 +1,7 @@
 #include "flow/names.h"
 
+#include "base/symbol_name.h"
+#include "report/words.h"
 #include "translate/shared_store.h"
 
 #include <inttypes.h>
@@ -22,6 +24,12 @@ const char *names_format(const Names *names, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     return draft_intern(catalog_draft(names->observed->catalog), text);
+}
+
+const char *names_function(const Names *names, FunctionId function)
+{
+    g_autofree char *name = name_fit(catalog_name(names->observed->catalog, function), NAME_WIDTH_IN_LINE);
+    return names_format(names, "%s", name);
 }
 
 static bool is_system_header(const char *file)
@@ -118,7 +126,7 @@ static Name name_in_frame(const Names *names, Home home, Place user)
     if (function &&
         variable_in_frame(function->module, function_entry(function) + place.offset, home.offset, &variable))
         return in_source(variable);
-    return plain(names_format(names, "the frame of %s", catalog_name(names->observed->catalog, place.function)));
+    return plain(names_format(names, "the frame of %s", names_function(names, place.function)));
 }
 
 static Name name_of_block(const Names *names, Home home)
@@ -130,8 +138,8 @@ static Name name_of_block(const Names *names, Home home)
     if (!names_spot(names, place).line)
         return plain(names_format(names, NAMELESS_BLOCK "%s", names_describe(names, place)));
     const char *function = names_point(names, place).inlined ?: catalog_name(names->observed->catalog, place.function);
-    return plain(names_format(names, NAMELESS_BLOCK "%.*s (%s)", (int)strcspn(function, "("), function,
-                              names_describe(names, place)));
+    g_autofree char *outline = name_outline(function);
+    return plain(names_format(names, NAMELESS_BLOCK "%s (%s)", outline, names_describe(names, place)));
 }
 
 static Name name_in_module(const Names *names, Home home, Place user)

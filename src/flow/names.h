@@ -28,6 +28,9 @@ typedef struct {
 
 SourcePoint names_point(const Names *names, Place place);
 
+/* Short enough for a sentence. */
+const char *names_function(const Names *names, FunctionId function);
+
 /* "grid.c:12", or "f+0x2c". */
 const char *names_describe(const Names *names, Place place);
 

@@ -21,8 +21,7 @@ static void append_spot(GString *text, const SourceLoop *loop, SourceSpot spot, 
     else if (spot.line && file)
         g_string_append_printf(text, "at %s:%d", file, spot.line);
     else
-        g_string_append_printf(text, "in %s",
-                               spot.function ? catalog_name(names->observed->catalog, spot.function) : "the system");
+        g_string_append_printf(text, "in %s", spot.function ? names_function(names, spot.function) : "the system");
 }
 
 static const char *article_of(const char *name)

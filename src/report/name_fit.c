@@ -42,17 +42,26 @@ static const char *argument_start(const char *name, const char *at)
     return at + (*at == ' ');
 }
 
+/* The end of the first lambda's name: GCC's "main::{lambda()#1}", with any that it lies in, or clang's "main::$_0". */
+static const char *lambda_end(const char *lambda)
+{
+    if (g_str_has_prefix(lambda, "::$_"))
+        return lambda + strspn(lambda, ":$_0123456789");
+    const char *end = strchr(lambda, '}');
+    while (end && g_str_has_prefix(end, "}::operator()") && strstr(end, "::{lambda("))
+        end = strchr(strstr(end, "::{lambda("), '}');
+    return end ? end + 1 : NULL;
+}
+
 /* What runs in std::thread's or std::function's wrapper is the lambda among its template arguments. */
 static char *as_its_lambda(const char *name)
 {
-    const char *lambda = name_hosts_closure(name) ? strstr(name, "::{lambda(") : NULL;
-    const char *end = lambda ? strchr(lambda, '}') : NULL;
-    while (end && g_str_has_prefix(end, "}::operator()") && strstr(end, "::{lambda("))
-        end = strchr(strstr(end, "::{lambda("), '}');
+    const char *lambda = name_hosts_closure(name) ? strstr(name, "::{lambda(") ?: strstr(name, "::$_") : NULL;
+    const char *end = lambda ? lambda_end(lambda) : NULL;
     if (!end)
         return g_strdup(name);
     const char *start = argument_start(name, lambda);
-    return g_strndup(start, (size_t)(end + 1 - start));
+    return g_strndup(start, (size_t)(end - start));
 }
 
 /* A Java method's name ends in the descriptor of its result, as in "(I)[Ljava/lang/String;". */

@@ -80,7 +80,7 @@ static void append_portions(const Explanation *explanation, const GArray *portio
         if (portion->place.function == explanation->finding->function)
             g_string_append(explanation->prose.text, "its own code");
         else if (portion->place.function == PROGRAM)
-            g_string_append(explanation->prose.text, "no known function");
+            g_string_append(explanation->prose.text, "the root of its stack");
         else
             prose_add_name(&explanation->prose, portion->place.function);
         if (portions->len > 1)
@@ -130,15 +130,15 @@ static void explain_callers(const Explanation *explanation)
 }
 
 typedef struct {
-    SourceFrame inner;
-    SourceFrame outer;
+    OwnLines own;
     double ns;
 } HotLine;
 
 static void add_to_line(GArray *lines, HotLine new_line)
 {
     EACH_ITEM (HotLine, line, lines) {
-        if (is_same_line(&line->inner, &new_line.inner) && is_same_line(&line->outer, &new_line.outer)) {
+        if (is_same_line(&line->own.inner, &new_line.own.inner) &&
+            is_same_line(&line->own.outer, &new_line.own.outer)) {
             line->ns += new_line.ns;
             return;
         }
@@ -152,7 +152,7 @@ static HotLine find_hottest_line(const Explanation *explanation)
     EACH_ITEM (Portion, portion, explanation->breakdown.offsets) {
         OwnLines own = prose_own_lines(&explanation->prose, portion->place);
         if (own.inner.file)
-            add_to_line(lines, (HotLine){own.inner, own.outer, portion->ns});
+            add_to_line(lines, (HotLine){own, portion->ns});
     }
     HotLine hottest = {0};
     EACH_ITEM (HotLine, line, lines)
@@ -168,10 +168,10 @@ static void explain_hottest_line(Explanation *explanation)
     FunctionId id = explanation->finding->function;
     uint64_t entry_addr = draft_function_row(draft, id)->entry_addr;
     if (hottest.ns > 0) {
-        explanation->prose.row.file = hottest.inner.file;
-        explanation->prose.row.line = hottest.inner.line;
+        explanation->prose.row.file = hottest.own.inner.file;
+        explanation->prose.row.line = hottest.own.inner.line;
         g_string_append(text, "\nhottest line ");
-        prose_add_source(&explanation->prose, &hottest.inner);
+        prose_add_source(&explanation->prose, &hottest.own.inner);
         g_string_append_printf(text, " (%s)", prose_share(&explanation->prose, hottest.ns).text);
     } else if (entry_addr) {
         const Portion *portion = portion_at(explanation->breakdown.offsets, 0);
@@ -180,10 +180,14 @@ static void explain_hottest_line(Explanation *explanation)
         g_string_append_printf(text, "+0x%" G_GINT64_MODIFIER "x (%s)", entry_addr + portion->place.offset,
                                prose_share(&explanation->prose, portion->ns).text);
     }
-    if (hottest.inner.function && !is_same_line(&hottest.inner, &hottest.outer)) {
-        g_autofree char *name = name_fit(hottest.inner.function, NAME_WIDTH);
+    if (hottest.own.inner.function && !is_same_line(&hottest.own.inner, &hottest.own.outer)) {
+        g_autofree char *name = name_fit(hottest.own.inner.function, NAME_WIDTH);
         g_string_append_printf(text, ", in %s, inlined at ", name);
-        prose_add_source(&explanation->prose, &hottest.outer);
+        if (hottest.own.between.file) {
+            prose_add_source(&explanation->prose, &hottest.own.between);
+            g_string_append(text, " < ");
+        }
+        prose_add_source(&explanation->prose, &hottest.own.outer);
     }
 }
 

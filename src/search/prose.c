@@ -84,13 +84,14 @@ OwnLines prose_own_lines(const Prose *prose, Place place)
 {
     SourceFrame frames[MAX_INLINED_FRAMES];
     size_t count = catalog_source_frames(prose->inquiry->catalog, place, frames, G_N_ELEMENTS(frames));
-    OwnLines lines = {0};
+    size_t own = 0;
     for (size_t i = 0; i < count; i++)
         if (is_own_line(&frames[i]))
-            lines = (OwnLines){lines.inner.file ? lines.inner : frames[i], frames[i]};
-    if (!lines.inner.file && count > 0 && frames[count - 1].file && frames[count - 1].line > 0)
-        return (OwnLines){frames[count - 1], frames[count - 1]};
-    return lines;
+            frames[own++] = frames[i];
+    if (own > 0)
+        return (OwnLines){frames[0], own > 2 ? frames[1] : (SourceFrame){0}, frames[own - 1]};
+    bool has_line = count > 0 && frames[count - 1].file && frames[count - 1].line > 0;
+    return has_line ? (OwnLines){.inner = frames[count - 1], .outer = frames[count - 1]} : (OwnLines){0};
 }
 
 /* Of the `depth` frames of `jump`, how many are left once those of the calls that `other` shares are set aside. */
@@ -103,23 +104,38 @@ static size_t frames_apart(const Prose *prose, const SourceFrame *jump, size_t d
     return depth;
 }
 
+static Place place_in(const Function *function, FunctionId id, uint64_t addr)
+{
+    return (Place){id, (int32_t)(addr - function_entry(function))};
+}
+
 /* The jump may belong to a call that was inlined. The loop is in the innermost function that the jump shares with the
  * hot instruction and the ends of the loop's blocks, or at the program's own call of that. */
-static char *loop_name(const Prose *prose, const Function *function, Place hot, const Loop *loop)
+static SourceFrame line_of_jump(const Prose *prose, const Function *function, Place hot, const Loop *loop,
+                                uint64_t addr)
 {
     SourceFrame jump[MAX_INLINED_FRAMES];
-    Place closing = {hot.function, (int32_t)(loop->closing_addr - function_entry(function))};
-    size_t depth = catalog_source_frames(prose->inquiry->catalog, closing, jump, G_N_ELEMENTS(jump));
+    size_t depth = catalog_source_frames(prose->inquiry->catalog, place_in(function, hot.function, addr), jump,
+                                         G_N_ELEMENTS(jump));
     size_t at = frames_apart(prose, jump, depth, hot);
     for (size_t i = 0; i < loop->end_count && at < depth; i++) {
-        Place end = {hot.function, (int32_t)(loop->end_addrs[i] - function_entry(function))};
-        size_t apart = frames_apart(prose, jump, depth, end);
+        size_t apart = frames_apart(prose, jump, depth, place_in(function, hot.function, loop->end_addrs[i]));
         at = MAX(at, apart);
     }
     while (at > 0 && at < depth && is_library_source(jump[at - 1].file))
         at++;
-    if (at > 0 && jump[at - 1].line > 0)
-        return source_text(&jump[at - 1]);
+    return at > 0 ? jump[at - 1] : (SourceFrame){0};
+}
+
+/* Where a loop is tested at the top, the jump back has the line of its last statement. */
+static char *loop_name(const Prose *prose, const Function *function, Place hot, const Loop *loop)
+{
+    SourceFrame closing = line_of_jump(prose, function, hot, loop, loop->closing_addr);
+    SourceFrame test = line_of_jump(prose, function, hot, loop, loop->test_addr);
+    if (test.line > 0 && test.line < closing.line && g_strcmp0(test.file, closing.file) == 0)
+        return source_text(&test);
+    if (closing.line > 0)
+        return source_text(&closing);
     return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", module_name(function->module), loop->closing_addr);
 }
 

@@ -31,8 +31,9 @@ ShortText prose_share(const Prose *prose, double ns);
 
 /* Where an instruction lies in the program's own source, which a library's headers are no part of. */
 typedef struct {
-    SourceFrame inner; /* without a file, if there is no line */
-    SourceFrame outer; /* the call at which that was inlined, or else the same */
+    SourceFrame inner;   /* without a file, if there is no line */
+    SourceFrame between; /* the call at which that was inlined, if that has been inlined too */
+    SourceFrame outer;   /* the outermost such call, or else the same as `inner` */
 } OwnLines;
 
 /* Code that is all a library's has the line in its real function. */

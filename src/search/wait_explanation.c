@@ -78,6 +78,10 @@ static void add_place(const Explanation *explanation, Place place)
     g_autofree char *name = name_fit(lines.inner.function, NAME_WIDTH);
     prose_add(prose, ", in inlined %s", name);
     add_line(prose, &lines.inner);
+    if (lines.between.file) {
+        prose_add(prose, " at ");
+        prose_add_source(prose, &lines.between);
+    }
 }
 
 static void add_callers(const Explanation *explanation, const Place *path, const char *lead)
@@ -215,6 +219,19 @@ static void path_of_holder(const Explanation *explanation, const HolderRow *hold
     }
 }
 
+/* Where in that function the lock's holder was seen most often. */
+static Place commonest_place_of_holder(const Explanation *explanation, ObjectId lock, FunctionId function)
+{
+    g_autoptr(GArray) places = portions_new();
+    EACH_ITEM (HolderRow, holder, explanation->draft->holders) {
+        Place path[TOLL_PATH_FRAMES];
+        path_of_holder(explanation, holder, path);
+        if (holder->lock == lock && path[0].function == function)
+            g_array_append_vals(places, &(Portion){path[0], 1}, 1);
+    }
+    return greatest_of(places).place;
+}
+
 static void explain_holder(Explanation *explanation)
 {
     Prose *prose = &explanation->prose;
@@ -235,7 +252,7 @@ static void explain_holder(Explanation *explanation)
             continue;
         prose->row.holder = catalog_name(prose->inquiry->catalog, top.place.function);
         prose_add(prose, "\n%sholding: ", holder->is_inferred ? "probably " : "");
-        add_place(explanation, path[0]);
+        add_place(explanation, commonest_place_of_holder(explanation, holder->lock, top.place.function));
         prose_add(prose, ", at %s of %s looks", text_count((uint64_t)top.ns).text, text_count(looks).text);
         add_callers(explanation, path, ", under ");
         return;

@@ -123,6 +123,14 @@ static void a_rust_mutex_is_named_under_the_programs_own_function(G_GNUC_UNUSED 
     assert_top_finding(run, "lock", "foreign::match_order", "foreign::BOOK");
 }
 
+static void a_cxx_template_of_the_library_is_charged_to_the_line_that_calls_it(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = diagnose("foreign-cxx");
+    assert_top_finding(run, "cpu", "rank(unsigned int)", NULL);
+    assert_some_row(run, "findings WHERE hottest_file LIKE '%%foreign.cc' AND hottest_line = 14");
+    assert_says(run, "spent in std::__introsort_loop<.*\n *called from main::\\{lambda\\(\\)#1\\}");
+}
+
 static void go_has_names_and_whole_stacks_even_when_stripped(G_GNUC_UNUSED void **state)
 {
     static const char *const programs[] = {"foreign-go", "foreign-go-stripped"};
@@ -183,6 +191,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(from_outside_a_container_names_locks_and_counts_are_right),
         cmocka_unit_test(a_replaced_program_and_a_deleted_library_keep_their_own_names),
         cmocka_unit_test(a_rust_mutex_is_named_under_the_programs_own_function),
+        cmocka_unit_test(a_cxx_template_of_the_library_is_charged_to_the_line_that_calls_it),
         cmocka_unit_test(go_has_names_and_whole_stacks_even_when_stripped),
         cmocka_unit_test(fortran_has_its_procedure_and_its_loop),
         cmocka_unit_test(node_and_the_jvm_are_named_from_their_map_files),

@@ -79,6 +79,7 @@ program(waits-musl-static musl-gcc SOURCES waits.c FLAGS ${every_frame} -static)
 
 program(uneven_openmp gcc SOURCES uneven_openmp.c FLAGS -fopenmp)
 program(uneven_mpi mpicc.mpich SOURCES uneven_mpi.c)
+program(foreign-cxx g++ SOURCES foreign.cc)
 program(foreign-fortran gfortran SOURCES foreign.f90 FLAGS -fno-inline)
 
 # For `sonde count`: count_program(NAME COMPILER SOURCES FLAGS...), with sources from count/.

@@ -271,6 +271,7 @@ static void long_names_lose_their_least_telling_parts(G_GNUC_UNUSED void **state
          50, "Pool<int, long>::start(int, int)::{lambda()#1}"},
         {"std::_Function_handler<void (), main::{lambda()#2}>::_M_invoke(std::_Any_data const&)", 50,
          "main::{lambda()#2}"},
+        {"std::_Function_handler<void (), main::$_12>::_M_invoke(std::_Any_data const&)", 50, "main::$_12"},
         {"__solver_MOD_relax", 50, "solver::relax"},
         {"never_closed<éééééééééééééé_end", 12, "neve…ééé_end"},
     };
