@@ -60,6 +60,7 @@ e2e_test(flow_oracle)
 e2e_test(flow_runs)
 e2e_test(help)
 e2e_test(install)
+e2e_test(guides)
 e2e_test(metrics)
 e2e_test(places)
 e2e_test(probe counting timing)
@@ -78,7 +79,9 @@ e2e_test(watch_sending)
 # These judge shares of samples, which a virtual machine's host can distort for seconds. `make test` gives them a second
 # try. Those that look for harm to a target, or for an exact count, get none.
 set_tests_properties(e2e.diagnose.deep e2e.diagnose.callgraph e2e.diagnose.ptrace e2e.waiting.perf e2e.waiting.ptrace
-    e2e.watch.perf e2e.watch.ptrace PROPERTIES LABELS shares)
+    e2e.watch.perf e2e.watch.ptrace e2e.guides PROPERTIES LABELS shares)
+
+target_compile_definitions(e2e.guides PRIVATE SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 
 target_sources(e2e.probe_live PRIVATE ../support/live.c)
 target_link_libraries(e2e.probe_live PRIVATE sonde_probe)
