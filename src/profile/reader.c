@@ -6,6 +6,7 @@
 #include "profile/count_reader.h"
 #include "profile/count_tables.h"
 #include "profile/schema.h"
+#include "profile/vetting.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +21,11 @@ struct Profile {
     GError *failure;
     Layout layout;
     CountReader *counts;
+    Vetting *vetting;
+};
+
+enum {
+    MOST_OPENING_STEPS = 1000 * 1000 /* of SQLite's machine, for one statement; a profile needs a few hundred */
 };
 
 /* SQLite's file header: https://www.sqlite.org/fileformat.html, section 1.3. Numbers are big-endian. */
@@ -97,10 +103,14 @@ static bool file_check(const char *path, GError **error)
 }
 
 /* Writes are stopped by the read-only connection. These are the statements that SQLite doesn't count as writes. */
-static int authorize(G_GNUC_UNUSED void *data, int action, const char *name, G_GNUC_UNUSED const char *argument,
+static int authorize(void *data, int action, const char *name, G_GNUC_UNUSED const char *argument,
                      G_GNUC_UNUSED const char *database, G_GNUC_UNUSED const char *view)
 {
-    static const char *const pragmas[] = {"table_info", "table_xinfo", "table_list", "integrity_check", NULL};
+    static const char *const pragmas[] = {"table_info",      "table_xinfo", "table_list",
+                                          "integrity_check", "quick_check", NULL};
+    const Profile *profile = data;
+    if (action == SQLITE_READ && !profile->image)
+        vetting_note(profile->vetting, name);
     if (action == SQLITE_PRAGMA)
         return g_strv_contains(pragmas, name) ? SQLITE_OK : SQLITE_DENY;
     return action == SQLITE_ATTACH || action == SQLITE_DETACH ? SQLITE_DENY : SQLITE_OK;
@@ -119,6 +129,11 @@ static Layout profile_find_layout(Profile *profile)
     return profile_ask(profile, "SELECT 1 FROM main.sqlite_schema WHERE name = '_loops'") ? LAYOUT_FLOW : LAYOUT_PLAIN;
 }
 
+static int give_up(G_GNUC_UNUSED void *data)
+{
+    return true;
+}
+
 /* The file's views are there for other SQLite clients. Here they are switched off, and our own stand in for them. */
 static bool profile_confine(Profile *profile)
 {
@@ -130,8 +145,12 @@ static bool profile_confine(Profile *profile)
         sqlite3_db_config(profile->db, switched_off[i], 0, NULL);
     sqlite3_db_config(profile->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_limit(profile->db, SQLITE_LIMIT_ATTACHED, 0);
+    sqlite3_drop_modules(profile->db, (const char *[]){"json_each", "json_tree", "dbstat", NULL});
+    sqlite3_progress_handler(profile->db, MOST_OPENING_STEPS, give_up, NULL);
 
-    g_autoptr(GString) sql = g_string_new("PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;");
+    /* Samples join contexts in no order, which SQLite's usual cache of 2 MB makes twice as slow. */
+    g_autoptr(GString) sql =
+        g_string_new("PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON; PRAGMA cache_size = -32768;");
     int format = profile_ask(profile, "PRAGMA user_version");
     if (format < PROFILE_VERSION) {
         const SchemaView *own = format == 1   ? schema_format_1_views
@@ -146,9 +165,9 @@ static bool profile_confine(Profile *profile)
     schema_append_temporary_views(sql, schema_flow_views, profile->layout);
     return sqlite3_exec(profile->db, sql->str, NULL, NULL, NULL) == SQLITE_OK &&
            (!profile_is_counted(profile) || count_tables_create(profile, profile->db) == SQLITE_OK) &&
-           sqlite3_exec(profile->db, "PRAGMA query_only = ON; SELECT count(*) FROM main.sqlite_schema", NULL, NULL,
+           sqlite3_exec(profile->db, "PRAGMA query_only = ON; SELECT max(name) FROM main.sqlite_schema", NULL, NULL,
                         NULL) == SQLITE_OK &&
-           sqlite3_set_authorizer(profile->db, authorize, NULL) == SQLITE_OK;
+           sqlite3_set_authorizer(profile->db, authorize, profile) == SQLITE_OK;
 }
 
 void profile_mark_damaged(Profile *profile, const char *cause)
@@ -181,12 +200,15 @@ static Profile *profile_connect(const char *uri, GBytes *image, const char *name
     g_autoptr(Profile) profile = g_new0(Profile, 1);
     profile->name = g_strdup(name);
     profile->counts = count_reader_new(profile);
+    profile->vetting = vetting_new();
     profile->image = image ? g_bytes_ref(image) : NULL;
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(uri, &profile->db, flags, NULL) != SQLITE_OK)
         fail(&profile->failure, SONDE_ERROR_FAILED, "cannot read %s: %s", name, sqlite3_errmsg(profile->db));
     else if ((image && !profile_attach_image(profile)) || !profile_confine(profile))
         profile_mark_damaged(profile, sqlite3_errmsg(profile->db));
+    else
+        sqlite3_progress_handler(profile->db, 0, NULL, NULL);
     return profile_check(profile, error) ? g_steal_pointer(&profile) : NULL;
 }
 
@@ -213,6 +235,7 @@ void profile_close(Profile *profile)
         return;
     sqlite3_close(profile->db);
     count_reader_free(profile->counts);
+    vetting_free(profile->vetting);
     g_bytes_unref(profile->image);
     g_clear_error(&profile->failure);
     g_free(profile->name);
@@ -239,12 +262,21 @@ CountReader *profile_counts(Profile *profile)
     return profile->counts;
 }
 
+/* Those that the statement which was last prepared will read. */
+static bool profile_vet_tables(Profile *profile)
+{
+    g_autofree char *fault = vetting_find_fault(profile->vetting, profile->db);
+    if (fault)
+        profile_mark_damaged(profile, fault);
+    return !fault;
+}
+
 Query *profile_query(Profile *profile, const char *sql)
 {
-    Query *query = NULL;
+    g_autoptr(Query) query = NULL;
     if (sqlite3_prepare_v2(profile->db, sql, -1, &query, NULL) != SQLITE_OK)
         profile_mark_damaged(profile, sqlite3_errmsg(profile->db));
-    return query;
+    return profile_vet_tables(profile) ? g_steal_pointer(&query) : NULL;
 }
 
 bool profile_next_row(Profile *profile, Query *query)
@@ -328,6 +360,8 @@ Query *profile_user_query(Profile *profile, const char *sql, GError **error)
         fail_not_reading(error);
     else if (profile_holds_statement(profile, rest))
         fail(error, SONDE_ERROR_USAGE, "the query has several statements; give one at a time");
+    else if (!profile_vet_tables(profile))
+        profile_check(profile, error);
     else
         return g_steal_pointer(&query);
     return NULL;

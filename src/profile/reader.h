@@ -1,4 +1,4 @@
-/* Reads a profile that may come from anywhere. It writes nothing, and runs no view or trigger that the file defines.
+/* Reads a profile that may come from anywhere. It writes nothing, and runs nothing that the file defines.
  * Free a profile's queries before the profile. Use it from one thread. */
 #pragma once
 
@@ -9,7 +9,7 @@
 typedef struct Profile Profile;
 
 Profile *profile_open(const char *path, GError **error);
-/* The same for a profile in memory. `name` is what messages call it. */
+/* For a profile that this process has just built, and so needs no vetting. `name` is what messages call it. */
 Profile *profile_open_bytes(GBytes *image, const char *name, GError **error);
 void profile_close(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_close)

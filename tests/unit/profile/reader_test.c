@@ -94,6 +94,67 @@ static void views_from_the_file_are_never_run(G_GNUC_UNUSED void **state)
     assert_error(&error, "is damaged");
 }
 
+static void assert_read_as_damaged(const char *sql, const char *cause)
+{
+    g_autoptr(Profile) profile = profile_open(PROFILE_PATH, NULL);
+    assert_null(profile_query(profile, sql));
+    assert_query_refused(profile, sql, cause);
+}
+
+static void expressions_and_virtual_tables_from_the_file_are_never_run(G_GNUC_UNUSED void **state)
+{
+    static const char *const plants[][2] = {
+        {"CREATE TABLE run (key, value AS (hex(zeroblob(400000000)))); INSERT INTO run VALUES (1)", "computed column"},
+        {"CREATE VIRTUAL TABLE run USING fts5(key, value)", "no such module"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(plants); i++) {
+        save_small_profile(PROFILE_PATH);
+        assert_sqlite_gives("DROP TABLE run", "");
+        assert_sqlite_gives(plants[i][0], "");
+        assert_read_as_damaged("SELECT value FROM Run", plants[i][1]);
+    }
+}
+
+static void a_table_without_its_key_is_called_damaged(G_GNUC_UNUSED void **state)
+{
+    save_small_profile(PROFILE_PATH);
+    assert_sqlite_gives("CREATE TABLE copy AS SELECT * FROM functions; DROP TABLE functions;"
+                        "CREATE TABLE functions AS SELECT * FROM copy",
+                        "");
+    assert_read_as_damaged("SELECT function FROM contexts", "table functions");
+}
+
+/* Makes the pages from `first` on a chain of interior pages, each with 400 pointers to the next. The last is a leaf.
+ * The layout is that of https://www.sqlite.org/fileformat.html, section 1.6. */
+static void chain_pages(uint8_t *file, size_t page_bytes, uint32_t first, uint32_t last)
+{
+    for (uint32_t number = first; number < last; number++) {
+        uint8_t *page = file + (number - 1) * page_bytes;
+        uint32_t next = GUINT32_TO_BE(number + 1);
+        const uint8_t header[] = {5, 0, 0, 400 >> 8, 400 & 255, 4, 0, 0};
+        memcpy(memset(page, 0, page_bytes), header, sizeof header);
+        memcpy(page + sizeof header, &next, sizeof next);
+        for (size_t cell = 0; cell < 400; cell++)
+            page[sizeof header + sizeof next + 2 * cell] = 4;
+        memcpy(page + (4 << 8), &next, sizeof next);
+    }
+}
+
+static void pages_that_give_endless_rows_are_called_damaged(G_GNUC_UNUSED void **state)
+{
+    save_small_profile(PROFILE_PATH);
+    assert_sqlite_gives("CREATE TABLE a (x); CREATE TABLE b (x); CREATE TABLE c (x); CREATE TABLE d (x);"
+                        "CREATE TABLE e (x); INSERT INTO e VALUES (1); PRAGMA page_size",
+                        "4096;");
+    g_autofree char *file = NULL;
+    size_t size = 0;
+    assert_true(g_file_get_contents(PROFILE_PATH, &file, &size, NULL));
+    chain_pages((uint8_t *)file, 4096, size / 4096 - 4, size / 4096);
+    assert_true(g_file_set_contents(PROFILE_PATH, file, (gssize)size, NULL));
+    assert_sqlite_gives("SELECT count(*) FROM (SELECT x FROM a LIMIT 100000)", "100000;");
+    assert_read_as_damaged("SELECT count(*) FROM A", "pages of its table a");
+}
+
 static void statements_that_do_more_than_read_are_refused(G_GNUC_UNUSED void **state)
 {
     static const char *const statements[] = {
@@ -121,6 +182,7 @@ static void a_query_is_one_statement_with_any_comments(G_GNUC_UNUSED void **stat
     save_small_profile(PROFILE_PATH);
     g_autoptr(Profile) profile = profile_open(PROFILE_PATH, NULL);
     assert_first_cell(profile, "-- first\nSELECT 'a;b';; -- last", "a;b");
+    assert_first_cell(profile, "SELECT sum(value) FROM json_each('[1, 2]')", "3");
     assert_query_refused(profile, "SELECT 1;; SELECT 2", "several statements");
     assert_query_refused(profile, " -- nothing", "empty");
     assert_query_refused(profile, "SELEC 1", "syntax error");
@@ -145,6 +207,9 @@ int main(void)
         FOLDER_TEST(names_that_mean_something_to_sqlite_are_plain_files),
         FOLDER_TEST(reading_makes_no_side_files_even_in_wal_mode),
         FOLDER_TEST(views_from_the_file_are_never_run),
+        FOLDER_TEST(expressions_and_virtual_tables_from_the_file_are_never_run),
+        FOLDER_TEST(a_table_without_its_key_is_called_damaged),
+        FOLDER_TEST(pages_that_give_endless_rows_are_called_damaged),
         FOLDER_TEST(statements_that_do_more_than_read_are_refused),
         FOLDER_TEST(a_query_is_one_statement_with_any_comments),
         FOLDER_TEST(a_wrong_name_is_answered_with_the_right_ones),
