@@ -3,18 +3,54 @@
 #include "base/symbol_name.h"
 
 #include <glib.h>
+#include <setjmp.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
 #include <libiberty/demangle.h>
+
+enum {
+    LONGEST_NAME_BYTES = 64 << 10
+};
 
 bool is_mangled(const char *symbol)
 {
     return g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
 }
 
+typedef struct {
+    GString *text;
+    jmp_buf too_long;
+} Output;
+
+/* A symbol may refer to its own parts, so that each few bytes double its name. Neither demangler can be told to stop.
+ */
+static void append_part(const char *part, size_t length, void *data)
+{
+    Output *output = data;
+    if (output->text->len + length > LONGEST_NAME_BYTES)
+        longjmp(output->too_long, 1);
+    g_string_append_len(output->text, part, (gssize)length);
+}
+
+typedef int Demangler(const char *symbol, int options, demangle_callbackref append, void *data);
+
+static bool run_demangler(Demangler *demangler, const char *symbol, int options, GString *name)
+{
+    Output output = {.text = g_string_truncate(name, 0)};
+    if (setjmp(output.too_long) != 0)
+        return false;
+    return demangler(symbol, DMGL_ANSI | options, append_part, &output);
+}
+
+/* Rust's older symbols are also those of C++, so Rust comes first. */
 static char *demangle_with(const char *symbol, int options)
 {
-    return (is_mangled(symbol) ? cplus_demangle(symbol, DMGL_AUTO | DMGL_ANSI | options) : NULL) ?: g_strdup(symbol);
+    if (!is_mangled(symbol))
+        return g_strdup(symbol);
+    g_autoptr(GString) name = g_string_new(NULL);
+    bool is_demangled = run_demangler(rust_demangle_callback, symbol, options, name) ||
+                        run_demangler(cplus_demangle_v3_callback, symbol, options, name);
+    return g_strdup(is_demangled ? name->str : symbol);
 }
 
 char *demangle(const char *symbol)

@@ -5,7 +5,7 @@
 
 bool is_mangled(const char *symbol);
 
-/* With a C++ function's parameters. A symbol that is not mangled is copied. */
+/* With a C++ function's parameters. A symbol that is not mangled, or whose name would pass 64 KiB, is copied. */
 char *demangle(const char *symbol);
 
 /* As a programmer would type it: without parameters, ABI tags or the suffix of a compiler's clone. */

@@ -243,6 +243,17 @@ static GArray *unit_ranges(UnitTable *table)
     return table->unit_ranges;
 }
 
+/* Almost any question about a skeleton makes libdw seek its split unit, beside the file and where it was compiled. */
+static bool split_unit_leads_astray(const UnitTable *table, Dwarf_Die *root)
+{
+    Dwarf_Attribute found;
+    const char *path =
+        dwarf_formstring(dwarf_attr(root, DW_AT_dwo_name, &found) ?: dwarf_attr(root, DW_AT_GNU_dwo_name, &found));
+    const char *folder = dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &found));
+    return path && (debug_sections_lead_astray(&table->sections, NULL, path) ||
+                    debug_sections_lead_astray(&table->sections, folder, path));
+}
+
 Unit *unit_table_find(UnitTable *table, uint64_t addr)
 {
     Dwarf *dwarf = table->sections.dwarf;
@@ -250,7 +261,7 @@ Unit *unit_table_find(UnitTable *table, uint64_t addr)
     if (!dwarf || (!dwarf_addrdie(dwarf, addr, &root) && !find_range(unit_ranges(table), addr, &root)))
         return NULL;
     Unit *unit = g_hash_table_lookup(table->units, root.cu);
-    if (!unit) {
+    if (!unit && !split_unit_leads_astray(table, &root)) {
         unit = unit_new(&root);
         g_hash_table_insert(table->units, root.cu, unit);
     }

@@ -88,6 +88,25 @@ static void bare_names_drop_only_what_compilers_add(G_GNUC_UNUSED void **state)
     }
 }
 
+/* Each parameter is a template of the one before it, twice. With 33 of them, the name would take some 100 GB. */
+static char *doubling_symbol(int parameters)
+{
+    GString *symbol = g_string_new("_Z1f1a1bIS_S_E");
+    for (const char *before = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; parameters-- > 2; before++)
+        g_string_append_printf(symbol, "S0_IS%c_S%c_E", *before, *before);
+    return g_string_free(symbol, FALSE);
+}
+
+static void a_symbol_whose_name_would_be_vast_stays_as_it_is(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *small = doubling_symbol(3);
+    g_autofree char *small_name = demangle(small);
+    assert_string_equal(small_name, "f(a, b<a, a>, b<b<a, a>, b<a, a> >)");
+    g_autofree char *vast = doubling_symbol(33);
+    g_autofree char *vast_name = demangle(vast);
+    assert_string_equal(vast_name, vast);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -98,6 +117,7 @@ int main(void)
         TEST_ON(cxx_names_match_cxxfilt, "shapes"),
         TEST_ON(rust_names_are_paths, "crate-default"),
         TEST_ON(rust_names_are_paths, "crate-v0"),
+        cmocka_unit_test(a_symbol_whose_name_would_be_vast_stays_as_it_is),
         cmocka_unit_test(bare_names_drop_only_what_compilers_add),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

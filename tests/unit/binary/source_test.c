@@ -69,6 +69,20 @@ static void lines_resolve_when_split_units_are_packaged(void **state)
     assert_true(g_str_has_suffix(frame.file, "/sample_twin.c"));
 }
 
+/* The state is a command that makes `program`, whose DWARF names the file `part` or `part.dwo`. */
+static void a_pipe_in_place_of_a_part_of_the_dwarf_is_not_opened(void **state)
+{
+    g_autofree char *folder = g_dir_make_tmp("sonde-test-XXXXXX", NULL);
+    g_autofree char *path = g_build_filename(folder, "program", NULL);
+    g_autofree char *build = g_strconcat("cd \"$1\" && echo 'int f(int n) { return n; }' >f.c && ", *state, NULL);
+    g_strfreev(lines_of(build, folder));
+    for (int is_pipe = 0; is_pipe <= 1; is_pipe++) {
+        g_autoptr(Module) module = open_module(path);
+        assert_int_equal(source_of_function(function_named(module, "f"), &(SourceFrame){0}), !is_pipe);
+        g_strfreev(lines_of(is_pipe ? "rm -r \"$1\"" : "cd \"$1\" && rm *part* && mkfifo part part.dwo", folder));
+    }
+}
+
 static void inlined_copies_are_noticed(void **state)
 {
     g_autoptr(Module) module = open_module(*state);
@@ -173,6 +187,11 @@ int main(void)
         TEST_ON(inlined_frames_match_the_source, "sample-dwz"),
         TEST_ON(inlined_frames_match_the_source, "sample-link-sha1"),
         TEST_ON(lines_resolve_when_split_units_are_packaged, "sample-packaged"),
+        cmocka_unit_test_prestate(a_pipe_in_place_of_a_part_of_the_dwarf_is_not_opened,
+                                  "gcc -g -gsplit-dwarf -c f.c -o part.o && ld -shared part.o -o program"),
+        cmocka_unit_test_prestate(a_pipe_in_place_of_a_part_of_the_dwarf_is_not_opened,
+                                  "gcc -g -c f.c && ld -shared f.o -o program && printf 'part\\0id' >part &&"
+                                  "objcopy --add-section .gnu_debugaltlink=part program"),
         TEST_ON(inlined_copies_are_noticed, "sample-bfd"),
         TEST_ON(inlined_copies_are_noticed, "sample-clang"),
         TEST_ON(inlined_copies_are_noticed, "sample-split"),
