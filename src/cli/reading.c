@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "cli/commands.h"
+#include "cli/exhaustion.h"
 #include "cli/quantity.h"
 
 #include <stdio.h>
@@ -32,6 +33,8 @@ static char **collect_operands(const ReadingCommand *command, char **arguments, 
 
 char **reading_parse(const ReadingCommand *command, const GOptionEntry *options, char **argv, GError **error)
 {
+    if (*command->operands) /* `collect` and `doctor` have none, and read no profile */
+        exhaustion_watch();
     g_autofree char *program = g_strconcat("sonde ", command->name, NULL);
     g_set_prgname(program);
     g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
