@@ -38,14 +38,23 @@ static int64_t time_unit_ns(const char *word)
 /* NAN if it is no duration. */
 static double add_up_duration_ns(const char *text, int64_t bare_unit_ns)
 {
-    double number;
-    g_autofree char *rest = split_unit(text, &number);
-    if (!rest)
-        return NAN;
-    size_t length = strcspn(rest, G_CSET_DIGITS ". ");
-    g_autofree char *word = g_strndup(rest, length);
-    int64_t unit_ns = *rest ? time_unit_ns(word) : bare_unit_ns;
-    return unit_ns ? number * (double)unit_ns + (rest[length] ? add_up_duration_ns(rest + length, 0) : 0) : NAN;
+    g_autofree char *lower = g_strstrip(g_ascii_strdown(text, -1));
+    double total_ns = 0;
+    char *at = lower;
+    do {
+        char *unit;
+        double number = g_ascii_strtod(at, &unit);
+        if (unit == at || !isfinite(number))
+            return NAN;
+        while (g_ascii_isspace(*unit))
+            unit++;
+        size_t length = strcspn(unit, G_CSET_DIGITS ". ");
+        g_autofree char *word = g_strndup(unit, length);
+        int64_t unit_ns = *unit || at != lower ? time_unit_ns(word) : bare_unit_ns;
+        total_ns += unit_ns ? number * (double)unit_ns : NAN;
+        at = unit + length;
+    } while (*at);
+    return total_ns;
 }
 
 bool duration_parse(const char *option, const char *text, int64_t bare_unit_ns, int64_t *ns, GError **error)
