@@ -10,6 +10,7 @@ endif()
 
 option(SONDE_TESTS "Build the tests" OFF)
 option(SONDE_SANITIZE "Build with ASan and UBSan" OFF)
+option(SONDE_FUZZ "Build the targets of tests/fuzz; needs clang and SONDE_SANITIZE" OFF)
 option(SONDE_PRECOMPILE "Parse GLib's headers once; clang's tools can't read the commands of such a build" OFF)
 
 find_package(PkgConfig REQUIRED)
@@ -28,6 +29,10 @@ if(SONDE_SANITIZE)
     # Instrumented code is slow to optimise.
     target_compile_options(sonde_settings INTERFACE ${sanitizers} -Og -g1)
     target_link_options(sonde_settings INTERFACE ${sanitizers})
+endif()
+if(SONDE_FUZZ)
+    # The warnings are chosen for GCC, which also lets zero be added to the null pointer of an empty array.
+    target_compile_options(sonde_settings INTERFACE -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow -w)
 endif()
 
 # Targets can share a precompiled header only if they are optimised alike.
@@ -100,4 +105,7 @@ include(packaging/packaging.cmake)
 if(SONDE_TESTS)
     enable_testing()
     add_subdirectory(tests)
+endif()
+if(SONDE_FUZZ)
+    add_subdirectory(tests/fuzz)
 endif()

@@ -11,7 +11,8 @@ JDKS ?= 8 11 21 25
 # What test-install makes first in its fresh Debian, as in: make test-install FRESH="demo test"
 FRESH ?= demo
 
-# How long the fuzzer runs, as in: make fuzz FUZZ_SECONDS=60
+# Which fuzzers run, and how long each, as in: make fuzz FUZZ="elf text" FUZZ_SECONDS=60
+FUZZ ?=
 FUZZ_SECONDS ?= 600
 
 # The folders of tests/unit that sanitize runs, as in: make sanitize LAYERS="binary report"
@@ -94,7 +95,8 @@ test-aarch64: aarch64
 
 fuzz:
 	@scripts/install-packages product fuzz
-	scripts/fuzz build/fuzz $(FUZZ_SECONDS)
+	@$(MAKE) all
+	scripts/fuzz build/sonde build/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 bench:
 	@scripts/install-packages product bench
