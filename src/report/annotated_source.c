@@ -7,6 +7,8 @@
 enum {
     LINES_AROUND = 2,
     TEXT_WIDTH = 160,
+    MOST_TEXT_BYTES = 64 << 20, /* of all files together: a profile can name any number, or one by many spellings */
+    LINE_OVERHEAD_BYTES = 32,
 };
 
 /* One file's part of a function's listing, while lines are added to it in order. */
@@ -17,17 +19,26 @@ typedef struct {
     uint64_t next_line;
 } Excerpt;
 
+typedef struct {
+    GHashTable *by_path;
+    size_t bytes;
+} Texts;
+
 static void text_free(void *text)
 {
     if (text)
         g_ptr_array_unref(text);
 }
 
-static const GPtrArray *text_of(GHashTable *texts, const char *path)
+static const GPtrArray *text_of(Texts *texts, const char *path)
 {
-    if (!g_hash_table_contains(texts, path))
-        g_hash_table_insert(texts, g_strdup(path), source_text_read(path));
-    return g_hash_table_lookup(texts, path);
+    if (g_hash_table_contains(texts->by_path, path) || texts->bytes > MOST_TEXT_BYTES)
+        return g_hash_table_lookup(texts->by_path, path);
+    GPtrArray *text = source_text_read(path);
+    for (guint i = 0; text && i < text->len; i++)
+        texts->bytes += strlen(text->pdata[i]) + LINE_OVERHEAD_BYTES;
+    g_hash_table_insert(texts->by_path, g_strdup(path), text);
+    return text;
 }
 
 static bool excerpt_has_text(const Excerpt *excerpt, uint64_t line)
@@ -56,7 +67,7 @@ static bool row_is_of_file(const json_t *row, const char *path)
 }
 
 /* Takes the rows from `*index` on that are of one file. */
-static json_t *file_listing(const json_t *rows, const char *weight_key, size_t *index, GHashTable *texts)
+static json_t *file_listing(const json_t *rows, const char *weight_key, size_t *index, Texts *texts)
 {
     const char *path = field_text(json_array_get(rows, *index), "file", "");
     Excerpt excerpt = {json_array(), weight_key, text_of(texts, path), 1};
@@ -73,7 +84,7 @@ static json_t *file_listing(const json_t *rows, const char *weight_key, size_t *
 }
 
 /* Replaces the function's `files`, which holds its rows of lines, with a listing for each file. */
-static void function_list_files(json_t *function, const char *weight_key, GHashTable *texts)
+static void function_list_files(json_t *function, const char *weight_key, Texts *texts)
 {
     const json_t *rows = json_object_get(function, "files");
     uint64_t unplaced = field_count(function, "self_instructions");
@@ -102,9 +113,10 @@ void source_build(Profile *profile, G_GNUC_UNUSED int limit, json_t *document)
                         weight_key, ids->str);
     g_autoptr(GHashTable) lists = rows_add_lists(functions, "function_id", "files");
     rows_distribute(rows, lists);
-    g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, text_free);
+    g_autoptr(GHashTable) by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, text_free);
+    Texts texts = {.by_path = by_path};
     for (size_t i = 0; i < json_array_size(functions); i++)
-        function_list_files(json_array_get(functions, i), weight_key, texts);
+        function_list_files(json_array_get(functions, i), weight_key, &texts);
 }
 
 static void table_add_line(Table *table, const json_t *line, double function_instructions)

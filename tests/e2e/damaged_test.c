@@ -88,6 +88,20 @@ static void a_lack_of_memory_is_an_error_and_no_abort(G_GNUC_UNUSED void **state
     }
 }
 
+/* Each line is given a spelling of its own for one large file. */
+static void source_text_takes_bounded_memory(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *text = g_strnfill(16 << 20, 'x');
+    assert_true(g_file_set_contents_full("large.c", text, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL));
+    save_after_sql(COUNTED, "WITH n (i) AS (VALUES (1) UNION SELECT i + 1 FROM n WHERE i < 100) INSERT INTO _names"
+                            " SELECT 100000 + i, '.' || printf('%.*c', i, '/') || 'large.c' FROM n;"
+                            "INSERT INTO _lines SELECT id, 1, NULL, id, 9, 1 FROM _names WHERE id > 100000");
+    g_autoptr(Run) run = run_command("prlimit --as=400000000 sonde report " DAMAGED " --source --limit 0");
+    assert_status(run, 0);
+    assert_non_null(strstr(run->output, "/large.c\n"));
+    assert_non_null(strstr(run->output, "/large.c can't be read here"));
+}
+
 static void a_duration_of_many_parts_takes_little_memory(G_GNUC_UNUSED void **state)
 {
     g_autoptr(GString) duration = g_string_new(NULL);
@@ -104,6 +118,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_reading_ends_well_after_random_damage),
         cmocka_unit_test(a_lack_of_memory_is_an_error_and_no_abort),
+        cmocka_unit_test(source_text_takes_bounded_memory),
         cmocka_unit_test(a_duration_of_many_parts_takes_little_memory),
     };
     return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);
