@@ -73,6 +73,24 @@ static void loops_of_format_4_are_whole(G_GNUC_UNUSED void **state)
     assert_rows(old, "SELECT count(*), (SELECT count(phase) FROM samples) FROM intervals", "0|0;");
 }
 
+static void phases_of_format_5_are_whole(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Profile) old = profile_open(OLD_PROFILES "/format-5-watch.sonde", NULL);
+    assert_rows(old, "SELECT phase, intervals, label FROM phases", "1|21|parses;2|15|renders;");
+    assert_rows(old, "SELECT count(*), sum(profiled) FROM intervals", "36|2;");
+    assert_rows(old, "SELECT count(phase), sum(weight_ns) FROM samples", "329|1509116188;");
+    g_autofree char *text = report_view(old, &(ViewRequest){"phases", .limit = LIMIT_DEFAULT}, NULL);
+    assert_holds(text, "rebuilt from 2 of 36 intervals");
+}
+
+static void timed_calls_of_format_5_are_whole(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Profile) old = profile_open(OLD_PROFILES "/format-5-probe.sonde", NULL);
+    assert_rows(old, "SELECT function, calls, exact FROM functions ORDER BY calls", "parses|1|1;works|20820|1;");
+    g_autofree char *text = report_view(old, &(ViewRequest){"summary", .limit = LIMIT_DEFAULT}, NULL);
+    assert_holds(text, "20,820   47 µs   19 µs   19 µs  934 µs");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -80,6 +98,8 @@ int main(void)
         FOLDER_TEST(older_formats_give_every_view_and_can_be_rewritten),
         FOLDER_TEST(counts_of_format_3_are_whole),
         FOLDER_TEST(loops_of_format_4_are_whole),
+        FOLDER_TEST(phases_of_format_5_are_whole),
+        FOLDER_TEST(timed_calls_of_format_5_are_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
