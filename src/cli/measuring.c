@@ -6,6 +6,7 @@
 #include "cli/progress.h"
 #include "cli/quantity.h"
 #include "probe/visit.h"
+#include "profile/draft_rows.h"
 #include "report/summary.h"
 
 #include <fcntl.h>
@@ -199,7 +200,8 @@ static bool measure(const MeasuringCommand *command, void *own_options, Argument
         return false;
     session_finish(session);
     *status = session->has_failed ? EXIT_SONDE_FAILED : session->exit_status;
-    return !saves || measuring_save(output, arguments->output, session->draft, command->next_view ?: "--flat", error);
+    const char *view = session->draft->phases->len ? "--phases" : command->next_view ?: "--flat";
+    return !saves || measuring_save(output, arguments->output, session->draft, view, error);
 }
 
 int measuring_run(const MeasuringCommand *command, const GOptionEntry *entries, void *own_options, char **argv)

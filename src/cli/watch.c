@@ -106,7 +106,6 @@ static const MeasuringCommand watch_command = {
     .samples = true,
     .check = check,
     .measure = measure,
-    .next_view = "--phases",
     .rate_hz = DENSE_RATE_HZ,
     .saves = saves,
 };

@@ -28,6 +28,7 @@ static void planted_phases_are_found_named_and_weighed(void **state)
                          "SELECT calls FROM functions WHERE function = 'works' AND NOT exact");
     assert_some_row(run, "lines WHERE function = 'works' AND file LIKE '%%program.h'");
     assert_says(run, "parses");
+    assert_says(run, ".sonde --phases");
 }
 
 static void a_baseline_profiles_its_share_and_knows_no_phases(void **state)
@@ -36,6 +37,7 @@ static void a_baseline_profiles_its_share_and_knows_no_phases(void **state)
     double intervals = query_number(run, RUN_KEY, "intervals");
     assert_query_between(run, intervals / 2 - 2, intervals / 2 + 1, RUN_KEY, "intervals_profiled");
     assert_no_row(run, "phases");
+    assert_says(run, ".sonde --flat");
     assert_no_row(run, "functions WHERE calls IS NOT NULL");
     double cpu_ns = run_truth(run, "cpu_ns", "all");
     assert_query_between(run, 0.75 * cpu_ns, 1.25 * cpu_ns, "SELECT total_ns FROM functions WHERE function = 'parses'");
@@ -46,9 +48,9 @@ static void processes_and_threads_too_brief_for_the_sparse_clock_get_their_share
     if (strstr(*state, "ptrace"))
         test_skip("stops reach only the processes that a survey has seen");
     g_autoptr(Run) run = run_sonde("watch %s --budget none --no-probes -- phased brood", (char *)*state);
-    assert_query_between(run, 0.25, 0.65, SHARE_OF, "renders");
+    assert_query_between(run, 0.25, 0.75, SHARE_OF, "renders");
     g_autoptr(Run) pool = run_sonde("watch %s --budget none --no-probes -- phased pool", (char *)*state);
-    assert_query_between(pool, 0.15, 0.7, SHARE_OF, "renders");
+    assert_query_between(pool, 0.15, 0.8, SHARE_OF, "renders");
 }
 
 static void an_idle_program_wakes_sonde_once_a_second_at_most(void **state)

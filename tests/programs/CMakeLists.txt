@@ -14,9 +14,11 @@ endfunction()
 set(beside_itself -Wl,-rpath,$ORIGIN)
 set(every_frame -fno-optimize-sibling-calls)
 
-foreach(name cold_parts deny long_jumps phased process unusually)
+foreach(name cold_parts deny long_jumps process unusually)
     program(${name} gcc SOURCES ${name}.c)
 endforeach()
+# Its phases share a bucket of the signature for one build id in 63, and that would vary with the checkout's path.
+program(phased gcc SOURCES phased.c FLAGS -Wl,--build-id=0x50de0000000000000000000000000001)
 foreach(name machine_state odd_code patched_live)
     program(${name} gcc SOURCES ${name}.c ${name}.S)
 endforeach()
