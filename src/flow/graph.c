@@ -102,7 +102,7 @@ static void add_edge(Node *from, Node *to, const EdgeRecord *edge)
 
 void graph_build(Observed *observed, const GArray *edges)
 {
-    g_autoptr(GHashTable) nodes = g_hash_table_new(place_key_hash, NULL);
+    g_autoptr(GHashTable) nodes = g_hash_table_new(pair_hash, NULL);
     g_autoptr(GPtrArray) ends = g_ptr_array_sized_new(2 * edges->len);
     EACH_ITEM (EdgeRecord, edge, edges) {
         g_ptr_array_add(ends, node_of_record(observed, nodes, edge->from));

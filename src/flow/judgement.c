@@ -197,7 +197,7 @@ static const char *doubt_of(const MachineLoop *loop)
 
 Judgement judge_loop(const Judge *judge, const MachineLoop *loop)
 {
-    g_autoptr(GHashTable) alibis = g_hash_table_new_full(place_key_hash, NULL, NULL, g_free);
+    g_autoptr(GHashTable) alibis = g_hash_table_new_full(pair_hash, NULL, NULL, g_free);
     Place head = {loop->routine->id, plan_loops(loop->routine->plan)[loop->index].head_offset};
     Trial trial = {judge, loop, judge_values(judge, loop->routine), .alibis = alibis,
                    .found = {g_array_new(FALSE, FALSE, sizeof(LoopVariable)),

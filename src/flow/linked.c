@@ -53,7 +53,7 @@ static void try_update(const Trial *trial, const Link *link)
 
 static void find_updates(const Trial *trial)
 {
-    g_autoptr(GHashTable) tried = g_hash_table_new(place_key_hash, NULL);
+    g_autoptr(GHashTable) tried = g_hash_table_new(pair_hash, NULL);
     EACH_ITEM (Link, link, trial->loop->links) {
         if (link->kind != LINK_RAW || alibi_of(trial, link->from)->role != ROLE_NONE)
             continue;
@@ -212,7 +212,7 @@ void trial_judge_links(Trial *trial)
         EACH_ITEM (Link, link, trial->loop->links)
             has_exposed |= expose_watched_update(trial, link);
     }
-    g_autoptr(GHashTable) culprits = g_hash_table_new(place_key_hash, NULL);
+    g_autoptr(GHashTable) culprits = g_hash_table_new(pair_hash, NULL);
     EACH_ITEM (Link, link, trial->loop->links)
         if (link->kind == LINK_RAW && link->homes[0].kind != HOME_KERNEL && blocks(trial, link))
             g_hash_table_add(culprits, place_to_key(link->from));

@@ -9,7 +9,7 @@
 
 Names names_begin(const Observed *observed)
 {
-    return (Names){observed, g_hash_table_new_full(place_key_hash, NULL, NULL, g_free)};
+    return (Names){observed, g_hash_table_new_full(pair_hash, NULL, NULL, g_free)};
 }
 
 void names_clear(Names *names)

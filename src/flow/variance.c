@@ -30,7 +30,7 @@ Variances variances_begin(const Observed *observed, const MachineLoop *loop, con
     Variances variances = {observed,
                            loop,
                            values,
-                           g_hash_table_new(place_key_hash, NULL),
+                           g_hash_table_new(pair_hash, NULL),
                            g_hash_table_new(NULL, NULL),
                            .disturbed = g_hash_table_new(NULL, NULL)};
     EACH_ITEM (Link, link, loop->links) {

@@ -1,6 +1,7 @@
 /* An instruction, as a profile knows it. */
 #pragma once
 
+#include "base/keys.h"
 #include "profile/draft.h"
 
 typedef struct {
@@ -10,19 +11,13 @@ typedef struct {
 
 typedef bool FunctionTest(FunctionId function, void *data);
 
-/* For hash tables with direct keys. */
+/* For tables that use pair_hash(). */
 static inline void *place_to_key(Place place)
 {
-    return (void *)((uintptr_t)place.function << 32 | (uint32_t)place.offset);
+    return pair_key(place.function, (uint32_t)place.offset);
 }
 
 static inline Place place_from_key(const void *key)
 {
     return (Place){(FunctionId)((uintptr_t)key >> 32), (int32_t)(uintptr_t)key};
-}
-
-static inline guint place_key_hash(const void *key)
-{
-    Place place = place_from_key(key);
-    return place.function * 7919 + (guint)place.offset;
 }

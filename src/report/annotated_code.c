@@ -136,7 +136,7 @@ void disassembly_build(Profile *profile, G_GNUC_UNUSED int limit, json_t *docume
     g_autoptr(GHashTable) lists = rows_add_lists(functions, "function_id", "code");
     g_auto(Stacks) stacks = stacks_read(profile);
     g_autoptr(GArray) edges = call_edges_find(&stacks, true);
-    g_autoptr(GHashTable) named = g_hash_table_new_full(place_key_hash, NULL, NULL, g_free);
+    g_autoptr(GHashTable) named = g_hash_table_new_full(pair_hash, NULL, NULL, g_free);
     g_auto(CodeMap) code = code_map_read(profile);
     Lister lister = {profile, code, edges, named};
     named_find(&lister, lists);

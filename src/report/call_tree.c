@@ -250,7 +250,7 @@ static json_t *node_row(const Builder *builder, const Node *node)
 
 static void builder_walk(Builder *builder, json_t *document)
 {
-    g_autoptr(GHashTable) branches = g_hash_table_new(place_key_hash, NULL);
+    g_autoptr(GHashTable) branches = g_hash_table_new(pair_hash, NULL);
     branches_add_roots(branches, builder);
     builder_take_branches(builder, branches, 0, document);
     json_t *rows = json_array();

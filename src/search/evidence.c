@@ -10,7 +10,7 @@ typedef struct {
 static guint node_key_hash(const void *data)
 {
     const NodeKey *key = data;
-    return key->parent * 0x9e3779b1 + place_key_hash(place_to_key(key->place));
+    return key->parent * 0x9e3779b1 + pair_hash(place_to_key(key->place));
 }
 
 static gboolean node_key_equal(const void *a, const void *b)
@@ -38,7 +38,7 @@ Evidence *evidence_new(FunctionTest *is_system, void *data)
         .nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(StackNode)), 1),
         .edges = g_array_new(FALSE, FALSE, sizeof(CallEdge)),
         .node_numbers = g_hash_table_new_full(node_key_hash, node_key_equal, g_free, NULL),
-        .known_edges = g_hash_table_new(place_key_hash, NULL),
+        .known_edges = g_hash_table_new(pair_hash, NULL),
         .path = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .is_system = is_system,
         .system_data = data,

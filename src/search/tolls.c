@@ -8,7 +8,7 @@ static guint key_hash(const void *data)
     const TollKey *key = data;
     guint hash = (guint)key->thread->thread * 31 + key->object * 7 + key->cause;
     for (size_t i = 0; i < TOLL_PATH_FRAMES; i++)
-        hash = hash * 0x9e3779b1 + place_key_hash(place_to_key(key->path[i]));
+        hash = hash * 0x9e3779b1 + pair_hash(place_to_key(key->path[i]));
     return hash;
 }
 

@@ -52,8 +52,8 @@ Catalog *catalog_new(Draft *draft)
         .generated_ids = g_hash_table_new(NULL, NULL),
         .functions = g_ptr_array_new(),
         .call_places = g_hash_table_new(NULL, NULL),
-        .wanted_lines = g_hash_table_new(place_key_hash, NULL),
-        .known_lines = g_hash_table_new(place_key_hash, NULL),
+        .wanted_lines = g_hash_table_new(pair_hash, NULL),
+        .known_lines = g_hash_table_new(pair_hash, NULL),
     };
     take_over_rows(catalog);
     return catalog;

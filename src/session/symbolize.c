@@ -153,7 +153,7 @@ void symbolize_from_modules(Draft *draft, GHashTable *found, Symbolized *result)
         result->modules += file_of(&job, module) != NULL;
     for (FunctionId id = 1; id <= draft->functions->len; id++)
         name_function(&job, id);
-    g_autoptr(GHashTable) seen = g_hash_table_new(place_key_hash, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(pair_hash, NULL);
     /* In a rebuilt sample, an offset of 0 stands for anywhere in the function. */
     bool is_rebuilt = g_strcmp0(value_string(draft_get(draft, "mode")), "watch") == 0;
     EACH_ITEM (SampleRow, sample, draft->samples)

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "arch/x86_64/emitter.h"
+#include "arch/x86_64/facts.h"
 
 #include <Zydis/Zydis.h>
 
 enum {
-    RED_ZONE_BYTES = 128,
     WORD_BYTES = 8
 };
 

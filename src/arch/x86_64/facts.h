@@ -14,6 +14,7 @@ enum {
     RELOCATION_JUMP_SLOT = R_X86_64_JUMP_SLOT,
     INSTRUCTION_MAX_BYTES = 15,
     CALL_PUSHED_BYTES = 8,
+    RED_ZONE_BYTES = 128,
     FRAME_RECORD_ENDS_FRAME = true, /* the caller's stack begins above the saved frame pointer and return address */
     CPU_PERF_REGISTER_COUNT = 18,
 };

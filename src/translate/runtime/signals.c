@@ -164,7 +164,7 @@ uint64_t signals_choose_stack(Thread *thread, const SignalAction *action, stack_
     described->ss_flags |= stack->ss_size ? 0 : SS_DISABLE;
     if (stack->ss_flags & STACK_AUTODISARMS)
         *stack = (stack_t){0};
-    return switches ? (uintptr_t)described->ss_sp + described->ss_size : guest_sp(&thread->cpu) - SIGNAL_RED_ZONE_BYTES;
+    return switches ? (uintptr_t)described->ss_sp + described->ss_size : guest_sp(&thread->cpu) - RED_ZONE_BYTES;
 }
 
 bool signals_frame_fits(const stack_t *described, uint64_t top_addr, uint64_t frame_addr)

@@ -1,6 +1,7 @@
 /* The frame that the kernel builds for a signal handler, and the same built for the program's handler. */
 #pragma once
 
+#include "arch/x86_64/facts.h"
 #include "arch/x86_64/runtime/guest.h"
 
 #include <signal.h>
@@ -20,10 +21,6 @@ typedef struct {
     SignalContext context;
     siginfo_t info;
 } SignalFrame;
-
-enum {
-    SIGNAL_RED_ZONE_BYTES = 128
-};
 
 static inline uint64_t signal_context_pc(const SignalContext *context)
 {

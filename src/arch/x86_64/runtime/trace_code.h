@@ -3,6 +3,7 @@
  * A block's entry makes room for its whole record, and so the words are placed by how far they lie before its end. */
 #pragma once
 
+#include "arch/x86_64/facts.h"
 #include "arch/x86_64/runtime/accesses.h"
 #include "arch/x86_64/runtime/transfer_code.h"
 
@@ -11,7 +12,6 @@ enum {
      * that. */
     TRACE_ALIGNMENT = 1 << 24,
     TRACE_END_BYTES = 1 << 16,
-    RED_ZONE_BYTES = 128,
     TRACED_ARGUMENTS = 3,
 };
 
