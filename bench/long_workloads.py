@@ -1,4 +1,4 @@
-"""Five real workloads of a minute or more on a slow machine, for `watch`. Each does a fixed amount of work."""
+"""Five real workloads of a minute or more, for `watch`. Each does a fixed amount of work."""
 
 import os
 import shlex
@@ -23,7 +23,7 @@ def shell(name: str, *lines: str) -> Workload:
 
 def build(scratch: Path, size: float) -> Workload:
     sources = [path for layer in BUILT_LAYERS for path in sorted((SOURCES / layer).glob("*.c"))]
-    chosen = (sources * 10)[: round(len(sources) * size)]
+    chosen = (sources * 10)[: round(2.3 * len(sources) * size)]
     flags = f"-O2 -g -D_GNU_SOURCE -I{SOURCES} {output_of(['pkg-config', '--cflags', 'glib-2.0']).strip()}"
     rules = [f"o{number}:\n\t-gcc {flags} -c {path} -o /dev/null\n" for number, path in enumerate(chosen)]
     goal = " ".join(f"o{number}" for number in range(len(chosen)))
@@ -47,7 +47,7 @@ def database(scratch: Path, size: float) -> Workload:
         "trap 'kill -INT $!; wait; rm -r $data' EXIT",
         f"until {tools}/pg_isready {address}; do kill -0 $!; sleep 0.1; done",
         f"{pgbench} -i -s 10",
-        f"for round in $(seq {max(round(3.5 * size), 1)}); do",
+        f"for round in $(seq {max(round(5 * size), 1)}); do",
         f"{pgbench} -n -S -t 60000; {pgbench} -n -f {scratch}/report.sql -t 8; {pgbench} -n -t 8000",
         "done",
     )
@@ -57,14 +57,14 @@ def pipeline(size: float) -> Workload:
     files = "tar -c -C /usr include lib/python3.11 lib/x86_64-linux-gnu 2>/dev/null"
     return shell(
         "compression",
-        f"{files} | head -c {round(330 * size)}M | xz -1 -T1 | xz -d | gzip -6 | gzip -d | sha256sum",
+        f"{files} | head -c {round(700 * size)}M | xz -1 -T1 | xz -d | gzip -6 | gzip -d | sha256sum",
     )
 
 
 @cache
 def long_set(scratch: Path, size: float = 1) -> list[Workload]:
-    tests = (f"{PYTHON_TESTS} {MORE_PYTHON_TESTS} {LAST_PYTHON_TESTS} " * max(round(size), 1)).split()
-    text = write_text(scratch / "long-text", round(6_500_000 * size))
+    tests = (f"{PYTHON_TESTS} {MORE_PYTHON_TESTS} {LAST_PYTHON_TESTS} " * max(round(3 * size), 1)).split()
+    text = write_text(scratch / "long-text", round(13_500_000 * size))
     return [
         build(scratch, size),
         database(scratch, size),

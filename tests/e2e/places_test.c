@@ -25,7 +25,8 @@ static void an_ordinary_user_gets_locks_probes_and_time_in_the_kernel(G_GNUC_UNU
     g_autoptr(Run) lock = run_as_user("sonde diagnose --budget none -o " PROFILE " -- waits lock 1200");
     assert_top_finding(lock, "lock", "match_order", "book_mutex");
     assert_some_row(lock, "findings WHERE holder = 'write_snapshot'");
-    assert_some_row(lock, "functions WHERE calls > 0");
+    g_autoptr(Run) calls = run_as_user("sonde probe --budget none -f works -o " PROFILE " -- phased briefly");
+    assert_some_row(calls, "functions WHERE calls > 0 AND exact");
     g_autoptr(Run) writes = run_as_user("sonde diagnose --budget none -o " PROFILE " -- waits small_writes 2000");
     assert_top_finding(writes, "small_io", "log_fields", "/*/fields.log");
 }
