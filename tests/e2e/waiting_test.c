@@ -66,6 +66,7 @@ static void waiting_for_a_peer_is_io_and_names_it(void **state)
 
 static void large_reads_are_io_with_their_path_and_size(void **state)
 {
+    need_kernel_time();
     g_autoptr(Run) run = diagnose(state, "waits large_reads 1200");
     assert_top_finding(run, "io", "load_table", "/*/table.dat");
     assert_says(run, "1,048,576 bytes");
@@ -90,6 +91,7 @@ static void sleeping_is_a_wait(void **state)
 
 static void touching_fresh_pages_is_faults(void **state)
 {
+    need_kernel_time();
     g_autoptr(Run) run = diagnose(state, "waits faults 1200");
     assert_top_finding(run, "faults", "touch_pages", "anonymous memory");
 }

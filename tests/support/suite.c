@@ -23,18 +23,29 @@ static const char *sonde_options = "";
 static bool was_skipped;
 static bool keeps_runs;
 
-bool perf_is_allowed(void)
+static bool perf_opens(bool with_kernel)
 {
     struct perf_event_attr clock = {
         .size = sizeof clock,
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .disabled = true,
-        .exclude_kernel = true,
+        .exclude_kernel = !with_kernel,
         .exclude_hv = true,
     };
     int fd = (int)syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0);
     return fd >= 0 && close(fd) == 0;
+}
+
+bool perf_is_allowed(void)
+{
+    return perf_opens(false);
+}
+
+void need_kernel_time(void)
+{
+    if (strstr(sonde_options, "perf") && !perf_opens(true))
+        test_skip("time in the kernel: perf hides it from this user");
 }
 
 void test_fail(const char *format, ...)

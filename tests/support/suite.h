@@ -25,6 +25,9 @@ int suite_run_keeping_runs(const struct CMUnitTest *tests, size_t count, int arg
 /* Asks the kernel, not sonde. */
 bool perf_is_allowed(void);
 
+/* Skips a test of the perf sampler aloud where that sees only user space. */
+void need_kernel_time(void);
+
 /* Like cmocka's fail_msg(), but known not to return. */
 G_NORETURN void test_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 G_NORETURN void test_skip(const char *reason);
