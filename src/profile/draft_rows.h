@@ -5,6 +5,8 @@
 #include "profile/phase_rows.h"
 #include "profile/value.h"
 
+#define DRAFT_MOST_WEIGHT_NS (INT64_C(1) << 62) /* of all samples that are read from files, so that their sums fit */
+
 #define ROWS_OF(type) g_array_new(FALSE, FALSE, sizeof(type))
 
 typedef struct {

@@ -3,11 +3,16 @@
 #include "profile/count_reader.h"
 #include "profile/draft_rows.h"
 
+enum {
+    MOST_RUN_KEYS = 1000 /* a draft seeks each among all the others */
+};
+
 /* The columns of a row are taken one after another. */
 typedef struct {
     Profile *profile;
     Draft *draft;
     Query *query;
+    int64_t *weight_ns; /* of the samples so far */
     int column;
 } Row;
 
@@ -47,7 +52,7 @@ static int64_t take_between(Row *row, int64_t least, int64_t most)
     return 0;
 }
 
-/* So that no sum of them overflows. */
+/* So that a sum of a few can't overflow. */
 static int64_t take_time(Row *row)
 {
     return take_between(row, 0, INT64_C(1) << 56);
@@ -76,6 +81,8 @@ static bool is_sound(const Row *row)
 
 static void load_run(Row *row)
 {
+    if (row->draft->run->len == MOST_RUN_KEYS)
+        profile_mark_damaged(row->profile, "its table run has too many keys");
     const char *key = take_name(row);
     int type = sqlite3_column_type(row->query, row->column);
     draft_set(row->draft, key,
@@ -219,7 +226,8 @@ static void load_hits(Row *row)
 static void load_sample(Row *row)
 {
     SampleRow sample = {.time_ns = take_time(row)};
-    sample.weight_ns = take_time(row);
+    sample.weight_ns = take_between(row, 0, DRAFT_MOST_WEIGHT_NS - *row->weight_ns);
+    *row->weight_ns += sample.weight_ns;
     sample.context = take_id(row, row->draft->contexts);
     sample.offset = (int32_t)take_integer(row);
     sample.state = (ThreadState)take_between(row, 0, THREAD_STATE_COUNT - 1);
@@ -366,13 +374,13 @@ Draft *draft_read(Profile *profile, GError **error)
         counts_free(draft->counts);
         draft->counts = count_reader_take_all(profile);
     }
+    int64_t weight_ns = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         g_autoptr(Query) query = profile_query(profile, tables[i].sql);
         while (profile_check(profile, NULL) && profile_next_row(profile, query))
-            tables[i].load(&(Row){profile, draft, query, 0});
+            tables[i].load(&(Row){profile, draft, query, &weight_ns, 0});
     }
-    if (draft_is_counted(draft) && !profile_is_counted(profile))
-        profile_mark_damaged(profile, "its counts are missing");
+    profile_expect_mode(profile, value_string(draft_get(draft, "mode")));
     return profile_check(profile, error) ? g_steal_pointer(&draft) : NULL;
 }
 

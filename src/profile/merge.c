@@ -17,6 +17,7 @@ struct Merger {
     GHashTable *used_ids; /* of processes and threads */
     int32_t spare_id;
     double whole_stacks;
+    uint64_t weight_ns;
     CountMerger *counts;
     GArray *module_runs, *function_runs; /* by id: how many of the parts have the module, and probed the function */
 };
@@ -298,6 +299,11 @@ bool merger_add(Merger *merger, const Draft *part, const char *name, GError **er
 {
     if (!check_fits(merger, part, name, error))
         return false;
+    EACH_ITEM (SampleRow, row, part->samples)
+        merger->weight_ns += (uint64_t)row->weight_ns;
+    if (merger->weight_ns > DRAFT_MOST_WEIGHT_NS)
+        return fail(error, SONDE_ERROR_FORMAT, "with %s the samples add up to over 146 years; merge fewer profiles",
+                    name);
     merger->first_name = merger->first_name ?: g_strdup(name);
     g_autofree uint32_t *modules = g_new0(uint32_t, part->modules->len + 1);
     g_autofree uint32_t *functions = g_new0(uint32_t, part->functions->len + 1);

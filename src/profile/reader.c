@@ -177,6 +177,13 @@ void profile_mark_damaged(Profile *profile, const char *cause)
              cause);
 }
 
+void profile_expect_mode(Profile *profile, const char *mode)
+{
+    if ((g_strcmp0(mode, "count") == 0 && !profile_is_counted(profile)) ||
+        (g_strcmp0(mode, "flow") == 0 && !profile_is_flow(profile)))
+        profile_mark_damaged(profile, "the tables of its mode are missing");
+}
+
 void profile_mark_undecoded(Profile *profile, bool is_bytecode)
 {
     if (is_bytecode || CPU_ELF_MACHINE == EM_X86_64)

@@ -41,5 +41,8 @@ void profile_mark_damaged(Profile *profile, const char *cause);
 /* The same for a counted block that could not be decoded. */
 void profile_mark_undecoded(Profile *profile, bool is_bytecode);
 
+/* The same if the mode that `run` states, which may be NULL, promises tables that the file lacks. */
+void profile_expect_mode(Profile *profile, const char *mode);
+
 /* Fails if any query has. Call it before trusting what was read. */
 bool profile_check(const Profile *profile, GError **error);

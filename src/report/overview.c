@@ -17,6 +17,7 @@ void overview_build(Profile *profile, json_t *document)
         json_object_set(run, field_text(pair, "key", ""), json_object_get(pair, "value"));
     }
     json_object_set_new(document, "run", run);
+    profile_expect_mode(profile, field_text(run, "mode", NULL));
     document_set_count(document, "sampled_ns", profile, "SELECT sum(self_ns) FROM functions");
     json_object_set_new(document, "skipped", document_select(profile, "SELECT what, reason FROM skipped"));
 }

@@ -17,6 +17,7 @@ typedef struct {
     const WaitFinding *finding;
     double ns;
     GArray *own_charges; /* those in the function that the finding names */
+    GHashTable *waiters; /* the functions that have any of the finding's time */
 } Explanation;
 
 static GArray *portions_new(void)
@@ -211,7 +212,7 @@ static void path_of_holder(const Explanation *explanation, const HolderRow *hold
     SampleRow sample = {.context = holder->context, .offset = holder->offset, .owner = holder->owner};
     toll_path_of(explanation->draft, &sample, path, &(FunctionId){0});
     for (size_t i = 0; i < TOLL_PATH_FRAMES && path[i].function; i++) {
-        if (charges_add_up(explanation->finding->charges, (Selection){.function = path[i].function}).ns == 0)
+        if (!g_hash_table_contains(explanation->waiters, GUINT_TO_POINTER(path[i].function)))
             continue;
         memmove(path, path + i, (TOLL_PATH_FRAMES - i) * sizeof *path);
         memset(path + TOLL_PATH_FRAMES - i, 0, i * sizeof *path);
@@ -438,8 +439,16 @@ void explain_wait_finding(const Inquiry *inquiry, const WaitFinding *finding, co
     };
     FunctionId function = choose_function(inquiry->draft, finding->charges);
     g_autoptr(GArray) own_charges = charges_select(finding->charges, (Selection){.function = function});
+    g_autoptr(GHashTable) waiters = g_hash_table_new(NULL, NULL);
+    EACH_ITEM (Charge, charge, finding->charges)
+        if (charge->ns != 0)
+            g_hash_table_add(waiters, GUINT_TO_POINTER(charge->toll->key.path[0].function));
     Explanation explanation = {prose_begin(inquiry, finding->kind, finding->share, finding->found_at_ns),
-                               inquiry->draft, finding, finding->share.value * inquiry->picture.whole.ns, own_charges};
+                               inquiry->draft,
+                               finding,
+                               finding->share.value * inquiry->picture.whole.ns,
+                               own_charges,
+                               waiters};
     explanation.prose.row.function = function;
     explainers[finding->kind](&explanation);
     if (finding->selection.function || finding->selection.object)

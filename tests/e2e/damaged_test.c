@@ -4,6 +4,7 @@
 #include "support/run.h"
 
 #define DAMAGED "damaged.sonde"
+#define MERGE "merge -o /dev/null " DAMAGED " " DAMAGED
 #define COUNTED "format-3-counted"
 
 enum {
@@ -76,6 +77,24 @@ static void every_reading_ends_well_after_random_damage(G_GNUC_UNUSED void **sta
     assert_true(results >= G_N_ELEMENTS(readings) / 2);
 }
 
+static void rows_that_no_run_could_give_are_refused(G_GNUC_UNUSED void **state)
+{
+    static const char *const cases[][3] = {
+        {"UPDATE run SET value = 'count' WHERE key = 'mode'", "metrics " DAMAGED, "tables of its mode"},
+        {"UPDATE run SET value = 'flow' WHERE key = 'mode'", MERGE, "tables of its mode"},
+        {"UPDATE _samples SET weight_ns = 1 << 61", MERGE, "impossible number"},
+        {"UPDATE _samples SET weight_ns = 3 << 60 WHERE rowid = 1", MERGE, "over 146 years"},
+        {"WITH n (i) AS (VALUES (1) UNION SELECT i + 1 FROM n WHERE i < 1000) INSERT INTO run SELECT i, i FROM n",
+         MERGE, "too many keys"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        save_after_sql("format-2", cases[i][0]);
+        g_autoptr(Run) run = run_command("sonde %s", cases[i][1]);
+        assert_status(run, 2);
+        assert_says_one_line(run, cases[i][2]);
+    }
+}
+
 /* The first is GLib's allocation, and the second SQLite's. */
 static void a_lack_of_memory_is_an_error_and_no_abort(G_GNUC_UNUSED void **state)
 {
@@ -117,6 +136,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_reading_ends_well_after_random_damage),
+        cmocka_unit_test(rows_that_no_run_could_give_are_refused),
         cmocka_unit_test(a_lack_of_memory_is_an_error_and_no_abort),
         cmocka_unit_test(source_text_takes_bounded_memory),
         cmocka_unit_test(a_duration_of_many_parts_takes_little_memory),

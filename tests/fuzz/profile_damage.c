@@ -4,9 +4,18 @@
 
 #include <libdeflate.h>
 
+#define COLUMNS "SELECT name FROM pragma_table_info(?, 'main')"
+#define UPDATE "UPDATE OR REPLACE main.$T SET $C = $V WHERE chosen()"
+
 enum {
     MOST_CHUNK_BYTES = 1 << 20,
 };
+
+typedef enum {
+    BY_STEPS,
+    BY_FIGURES,
+    BY_BYTES,
+} Manner;
 
 typedef struct {
     sqlite3 *db;
@@ -128,12 +137,10 @@ static const char *const changes_of_schema[] = {
 };
 /* clang-format on */
 
-static void run_step(Damage *damage, const char *pattern)
+static void run_on_column(Damage *damage, const char *pattern, const char *column)
 {
     static const unsigned strides[] = {0, 0, 1, 1, 2, 7};
-    static const char columns_sql[] = "SELECT name FROM pragma_table_info(?, 'main')";
-    g_autofree char *column = choose_answer(damage, columns_sql);
-    g_autofree char *other_column = choose_answer(damage, columns_sql);
+    g_autofree char *other_column = choose_answer(damage, COLUMNS);
     damage->rows_seen = 0;
     damage->row_stride = CHOOSE_FROM(damage, strides);
     damage->first_row = choose_small(damage) / 4;
@@ -146,6 +153,12 @@ static void run_step(Damage *damage, const char *pattern)
     g_string_replace(sql, "$D", other_column, 0);
     g_string_append_printf(damage->log, "%s; -- row %u, stride %u\n", sql->str, damage->first_row, damage->row_stride);
     sqlite3_exec(damage->db, sql->str, NULL, NULL, NULL);
+}
+
+static void run_step(Damage *damage, const char *pattern)
+{
+    g_autofree char *column = choose_answer(damage, COLUMNS);
+    run_on_column(damage, pattern, column);
 }
 
 /* Most tables of a profile are empty. */
@@ -162,9 +175,32 @@ static void choose_table(Damage *damage)
     }
 }
 
+/* A bad id ends a reading early. Bad figures don't, so many are tried at once. */
+static void spoil_figures(Damage *damage)
+{
+    g_autoptr(Query) columns = NULL;
+    sqlite3_prepare_v2(
+        damage->db,
+        "SELECT t.name, c.name FROM main.sqlite_schema t,"
+        " pragma_table_info(t.name, 'main') c WHERE t.type = 'table' AND t.name != '_chunks' AND NOT pk"
+        " AND c.name NOT GLOB '*_id' AND c.name NOT IN ('parent', 'context', 'owner', 'phase', 'interval', 'key',"
+        " 'kind', 'state', 'cause', 'scope') ORDER BY 1",
+        -1, &columns, NULL);
+    g_autoptr(GRand) random = g_rand_new_with_seed(choose(damage, 1 << 24));
+    unsigned rarity = 2 << choose(damage, 4);
+    while (sqlite3_step(columns) == SQLITE_ROW) {
+        uint32_t script[] = {g_rand_int(random), g_rand_int(random), g_rand_int(random)};
+        damage->script = (Reader){.bytes = (uint8_t *)script, .left = sizeof script};
+        g_free(damage->table);
+        damage->table = g_strdup((const char *)sqlite3_column_text(columns, 0));
+        if (choose(damage, rarity) == 0)
+            run_on_column(damage, UPDATE, (const char *)sqlite3_column_text(columns, 1));
+    }
+    damage->script = (Reader){0};
+}
+
 static void take_step(Damage *damage)
 {
-    static const char update[] = "UPDATE OR REPLACE main.$T SET $C = $V WHERE chosen()";
     choose_table(damage);
     unsigned kind = choose(damage, 32);
     if (kind == 1)
@@ -175,7 +211,7 @@ static void take_step(Damage *damage)
         damage_chunk(damage);
     else
         for (unsigned columns = 1 + kind % 4; columns > 0; columns--)
-            run_step(damage, update);
+            run_step(damage, UPDATE);
 }
 
 static void load_image(sqlite3 *db, const char *schema, GBytes *image)
@@ -193,15 +229,18 @@ GBytes *profile_damage(GBytes *image, GBytes *donor, Reader script, GString *log
     load_image(damage.db, "main", image);
     load_image(damage.db, "donor", donor);
     sqlite3_create_function(damage.db, "chosen", 0, SQLITE_UTF8, &damage, is_chosen, NULL, NULL);
-    bool changes_bytes = choose(&damage, 16) == 1;
-    while (!changes_bytes && reader_has_more(&damage.script))
+    unsigned choice = choose(&damage, 16);
+    Manner manner = choice == 1 ? BY_BYTES : choice < 8 ? BY_STEPS : BY_FIGURES;
+    if (manner == BY_FIGURES)
+        spoil_figures(&damage);
+    while (manner == BY_STEPS && reader_has_more(&damage.script))
         take_step(&damage);
 
     sqlite3_int64 size = 0;
     uint8_t *bytes = sqlite3_serialize(damage.db, "main", &size, 0);
     sqlite3_close(damage.db);
     g_free(damage.table);
-    while (changes_bytes && reader_has_more(&damage.script)) {
+    while (manner == BY_BYTES && reader_has_more(&damage.script)) {
         unsigned at = choose(&damage, (size_t)size);
         bytes[at] = (uint8_t)choose(&damage, 256);
         g_string_append_printf(log, "-- byte %u becomes %u\n", at, bytes[at]);
