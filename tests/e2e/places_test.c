@@ -76,9 +76,11 @@ static void inside_a_container_sonde_attaches_probes_and_names_peers(G_GNUC_UNUS
     assert_top_finding(run, "io", "ask_backend", peer);
 }
 
-/* The same path is another program outside. */
+/* The same path is another program outside. The copy of mount is not set-user-id, which would make counts inexact. */
 #define DISGUISED(program)                                                                                             \
-    "cp " PROGRAMS_DIR "/planted app/run && mount -t tmpfs none app && cp " PROGRAMS_DIR "/" program " app/run"
+    "cp " PROGRAMS_DIR                                                                                                 \
+    "/planted app/run && install $(command -v mount) . && ./mount -t tmpfs none app && cp " PROGRAMS_DIR "/" program   \
+    " app/run"
 
 static void from_outside_a_container_names_locks_and_counts_are_right(G_GNUC_UNUSED void **state)
 {
