@@ -165,13 +165,14 @@ static bool follow_table(Analysis *analysis, uint64_t table_addr, uint64_t base)
 }
 
 /* Compilers make tables of offsets from the table itself, or from a label; and tables of addresses, which are pointers
- * like any other. */
+ * like any other. In a threaded interpreter, every handler refers to the same one. */
 static void follow_tables(Analysis *analysis)
 {
     Body *body = analysis->body;
+    g_autoptr(GHashTable) followed = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < body_length(body); i++) {
         uint64_t table = body_step(body, i)->instruction.pc_operand;
-        if (!table)
+        if (!table || !g_hash_table_add(followed, GSIZE_TO_POINTER(table)))
             continue;
         body->has_switch |= follow_table(analysis, table, table);
         if (!module_function_at(analysis->module, table))
