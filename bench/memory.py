@@ -14,7 +14,7 @@ POLL_S = 0.002
 
 def read_bytes_fields(path: Path, *names: str) -> int:
     """The sum of some fields, in a file that gives them in kB."""
-    sizes = dict(re.findall(r"^(\w+): +(\d+) kB", path.read_text(), re.MULTILINE))
+    sizes = dict(re.findall(r"^(\w+):\s+(\d+) kB", path.read_text(), re.MULTILINE))
     return 1024 * sum(int(sizes.get(name, 0)) for name in names)
 
 

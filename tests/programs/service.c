@@ -89,9 +89,10 @@ KEPT int64_t wait_once(long kind, int epoll_fd, int quiet_socket)
                   : kind == 1 ? sigtimedwait(&never_sent, NULL, &timeout)
                   : kind == 2 ? recv(quiet_socket, &event, 1, 0)
                               : nanosleep(&timeout, NULL);
-    interrupted += result < 0 && errno == EINTR;
+    bool is_interrupted = result < 0 && errno == EINTR;
+    interrupted += is_interrupted;
     int64_t took_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
-    early += took_ns < timeout_ms * (int64_t)1000000;
+    early += !is_interrupted && took_ns < timeout_ms * (int64_t)1000000;
     return took_ns;
 }
 
