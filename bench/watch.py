@@ -21,7 +21,7 @@ DENSE_RATE_HZ = 1999
 SEARCH_STEPS = 7
 LONG_REPLAY_S = 1200
 FLEET_DEVICES = 100
-SOAK_MINUTES_IN_ROUND = 1
+SOAK_MINUTES_IN_ROUND = 3
 
 
 @dataclass(frozen=True)
@@ -218,14 +218,15 @@ def soak_row(bench: Bench, name: str, command: Command) -> list[object]:
         with running([*watch, *command]) as sonde:
             status = Path(f"/proc/{sonde.pid}/status")
             quarters = [statistics.mean(resident_each_second(status, quarter_s)) for _ in range(4)]
-            peak, files = read_bytes_fields(status, "VmHWM"), len(os.listdir(f"/proc/{sonde.pid}/fd"))
-    return [name, *(f"{size / 1e6:.1f} MB" for size in [*quarters, peak]), files]
+            peak, own = read_bytes_fields(status, "VmHWM"), read_bytes_fields(status, "RssAnon")
+            files = len(os.listdir(f"/proc/{sonde.pid}/fd"))
+    return [name, *(f"{size / 1e6:.1f} MB" for size in [*quarters, peak, own]), files]
 
 
 def run_soak(bench: Bench) -> None:
     targets = {"Churn": churn(bench), "200 MB of code": [bench.program("watchful_vast"), "1", "0"]}
     print_table(
         f"The agent's resident memory over {SOAK_MINUTES_IN_ROUND * bench.rounds} minutes, while it sends",
-        ["Target", "First quarter", "Second", "Third", "Last", "Peak", "Descriptors"],
+        ["Target", "First quarter", "Second", "Third", "Last", "Peak", "Heap at the end", "Descriptors"],
         (soak_row(bench, name, command) for name, command in targets.items()),
     )

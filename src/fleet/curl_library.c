@@ -10,7 +10,7 @@ static void *load(G_GNUC_UNUSED void *unused)
     void *handle = dlopen("libcurl-gnutls.so.4", RTLD_LAZY) ?: dlopen("libcurl.so.4", RTLD_LAZY);
     bool is_whole = handle != NULL;
 #define FIND(name) is_whole = is_whole && (library.name = dlsym(handle, "curl_" #name));
-    CURL_FUNCTIONS(FIND)
+    EACH_CURL_FUNCTION(FIND)
     if (!is_whole)
         return g_strdup(dlerror());
     CURLcode code = library.global_init(CURL_GLOBAL_DEFAULT);

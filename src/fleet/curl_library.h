@@ -6,18 +6,33 @@
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 
-#define CURL_FUNCTIONS(X)                                                                                              \
-    X(global_init)                                                                                                     \
-    X(free)                                                                                                            \
-    X(easy_init)                                                                                                       \
-    X(easy_cleanup) X(easy_setopt) X(easy_getinfo) X(easy_strerror) X(multi_init) X(multi_cleanup) X(multi_add_handle) \
-        X(multi_remove_handle) X(multi_perform) X(multi_poll) X(multi_wakeup) X(multi_info_read) X(slist_append)       \
-            X(slist_free_all) X(url) X(url_cleanup) X(url_set) X(url_get)
+#define EACH_CURL_FUNCTION(DO)                                                                                         \
+    DO(global_init)                                                                                                    \
+    DO(free)                                                                                                           \
+    DO(easy_init)                                                                                                      \
+    DO(easy_cleanup)                                                                                                   \
+    DO(easy_setopt)                                                                                                    \
+    DO(easy_getinfo)                                                                                                   \
+    DO(easy_strerror)                                                                                                  \
+    DO(multi_init)                                                                                                     \
+    DO(multi_cleanup)                                                                                                  \
+    DO(multi_add_handle)                                                                                               \
+    DO(multi_remove_handle)                                                                                            \
+    DO(multi_perform)                                                                                                  \
+    DO(multi_poll)                                                                                                     \
+    DO(multi_wakeup)                                                                                                   \
+    DO(multi_info_read)                                                                                                \
+    DO(slist_append)                                                                                                   \
+    DO(slist_free_all)                                                                                                 \
+    DO(url)                                                                                                            \
+    DO(url_cleanup)                                                                                                    \
+    DO(url_set)                                                                                                        \
+    DO(url_get)
 
 typedef struct {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declared name
 #define DECLARE(name) __typeof__(curl_##name) *name;
-    CURL_FUNCTIONS(DECLARE)
+    EACH_CURL_FUNCTION(DECLARE)
 #undef DECLARE
 } CurlLibrary;
 

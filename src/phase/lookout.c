@@ -27,7 +27,7 @@ enum {
     LONGEST_DENSE_STRETCH = 5, /* in intervals */
     MOST_UNUSED_MODULES = 64,
     ROOMY_KILOBYTES = 25 << 10,
-    GROWTH_KILOBYTES = 3 << 10,
+    GROWTH_KILOBYTES = 2 << 10,
 };
 
 struct Lookout {
