@@ -1,6 +1,7 @@
 #include "phase/lookout.h"
 
 #include "base/scoped.h"
+#include "phase/bursts.h"
 #include "phase/gatherer.h"
 #include "phase/namer.h"
 
@@ -13,7 +14,7 @@
 #define SAVINGS_FOR_DETAIL_NS (4.0 * MILLISECONDS)
 #define TOLERATED_DEBT_NS (4.0 * MILLISECONDS)
 
-/* Perf's clock costs something at every switch of threads, however seldom it fires. */
+/* Each new thread gets a copy of perf's events, and for a baseline no bursts save the cost of its clock. */
 #define MOST_UPKEEP 0.01
 #define MOST_EXCESS_UPKEEP_NS (20.0 * MILLISECONDS)
 
@@ -36,6 +37,8 @@ struct Lookout {
     Sampler *sampler;
     bool may_change_sampler;
     bool is_dense, is_paused, is_idle;
+    bool is_sampler_dense, is_sampler_paused; /* which bursts have a say in too */
+    Bursts bursts;
     bool was_paused; /* at some time in this interval */
     double cost_ns;  /* of samples alone */
     double excess_upkeep_ns;
@@ -51,6 +54,11 @@ struct Lookout {
     uint64_t tidied_kilobytes;
 };
 
+static bool is_bursting(const Lookout *lookout)
+{
+    return lookout->bursts.are_wanted && !lookout->is_dense;
+}
+
 static void take_sample(const Sample *sample, void *data)
 {
     Lookout *lookout = data;
@@ -58,7 +66,10 @@ static void take_sample(const Sample *sample, void *data)
     /* That time is in the ledger. */
     if (sample->stack && sample->stack->is_in_overhead)
         return;
-    gatherer_add(&lookout->gatherer, sample->time_ns, sample->weight_ns, namer_bucket(lookout->namer, sample),
+    bool is_unseen = sample->is_early && !lookout->bursts.are_wanted;
+    double scale = lookout->is_sampler_dense && is_bursting(lookout) ? fmax(lookout->bursts.scale, 1) : 1;
+    gatherer_add(&lookout->gatherer, sample->time_ns, (int64_t)((double)sample->weight_ns * scale),
+                 is_unseen ? UNSEEN_BUCKET : namer_bucket(lookout->namer, sample),
                  stacks ? namer_add_stack(lookout->namer, stacks, sample) : 0);
     lookout->samples++;
     lookout->whole_stacks += !sample->stack || sample->stack->is_whole;
@@ -100,13 +111,37 @@ void lookout_free(Lookout *lookout)
     g_free(lookout);
 }
 
+static void steer_sampler(Lookout *lookout)
+{
+    Sampler *sampler = lookout->sampler;
+    bool dense = lookout->is_dense || is_bursting(lookout);
+    bool paused = lookout->is_paused || (is_bursting(lookout) && !lookout->bursts.is_in_burst);
+    if (paused && !lookout->is_sampler_paused)
+        sampler->pause(sampler, true);
+    if (dense != lookout->is_sampler_dense)
+        sampler->set_dense(sampler, dense);
+    if (!paused && lookout->is_sampler_paused)
+        sampler->pause(sampler, false);
+    lookout->is_sampler_dense = dense;
+    lookout->is_sampler_paused = paused;
+}
+
 static void set_dense(Lookout *lookout, bool dense)
 {
     if (dense == lookout->is_dense)
         return;
     lookout->is_dense = dense;
-    lookout->sampler->set_dense(lookout->sampler, dense);
+    steer_sampler(lookout);
     lookout->poll_due_ns = dense ? session_now_ns(lookout->session) + MILLISECONDS / 2 : 0;
+}
+
+static void plan_check(Lookout *lookout, int64_t now_ns)
+{
+    const Sampler *sampler = lookout->sampler;
+    int64_t span_ns = MAX(lookout->nap_ns, lookout->interval_ns);
+    lookout->check_due_ns = now_ns + span_ns;
+    bursts_plan(&lookout->bursts, now_ns, span_ns, sampler->sparse_rate_hz / fmax(sampler->rate_hz, 1));
+    steer_sampler(lookout);
 }
 
 static bool can_afford_detail(const Lookout *lookout)
@@ -127,7 +162,7 @@ void lookout_begin_interval(Lookout *lookout, Depth depth)
         depth = sampler->setup.sparse_rate_hz > 0 ? DEPTH_STACKS : DEPTH_SIGNATURE;
     gatherer_begin(&lookout->gatherer, now_ns, lookout->interval_ns, depth);
     lookout->cpu_ns = 0;
-    lookout->check_due_ns = now_ns + MAX(lookout->nap_ns, lookout->interval_ns);
+    plan_check(lookout, now_ns);
     target_set_patience(lookout->session->target, is_perf(lookout) ? PERF_PATIENCE_NS : PTRACE_PATIENCE_NS);
 }
 
@@ -143,7 +178,8 @@ static void keep_to_budget(Lookout *lookout)
     const char *reason = lookout->may_change_sampler ? reason_to_give_up_perf(lookout) : NULL;
     lookout->may_change_sampler &= !reason;
     if (reason && sampler_change_to_ptrace(&lookout->sampler, reason)) {
-        lookout->is_dense = lookout->is_paused = false;
+        lookout->is_dense = lookout->is_paused = lookout->is_sampler_dense = lookout->is_sampler_paused = false;
+        lookout->bursts.are_wanted = false;
         lookout->poll_due_ns = 0;
     }
     /* A debt from work that is done, such as reading a large module, gets paid off beside the sparse samples. */
@@ -153,9 +189,9 @@ static void keep_to_budget(Lookout *lookout)
                   (lookout->nap_ns > 0 || lookout->excess_upkeep_ns > TOLERATED_DEBT_NS);
     if (is_in_debt)
         set_dense(lookout, false);
-    if (pauses != lookout->is_paused)
-        lookout->sampler->pause(lookout->sampler, lookout->is_paused = pauses);
+    lookout->is_paused = pauses;
     lookout->was_paused |= pauses;
+    steer_sampler(lookout);
 }
 
 static void poll_and_charge(Lookout *lookout)
@@ -169,9 +205,12 @@ static void poll_and_charge(Lookout *lookout)
     lookout->cost_ns += cost.observed_ns;
     session_settle(session);
     sampler->own_cost_ns = session->ledger.base_spent_ns - spent_ns - cost.observed_ns;
-    double allowed_ns =
-        fmin(MOST_UPKEEP, session->ledger.allowance / 2) * (double)(session->ledger.now_ns - lookout->polled_ns);
-    lookout->excess_upkeep_ns = fmax(lookout->excess_upkeep_ns + cost.upkeep_ns - allowed_ns, 0);
+    double elapsed_ns = (double)MAX(session->ledger.now_ns - lookout->polled_ns, 1);
+    if (sampler->sparse_rate_hz > 0)
+        bursts_judge(&lookout->bursts, cost.clock_ns, elapsed_ns);
+    double upkeep_ns = cost.upkeep_ns - (lookout->bursts.are_wanted ? cost.clock_ns : 0);
+    double allowed_ns = fmin(MOST_UPKEEP, session->ledger.allowance / 2) * elapsed_ns;
+    lookout->excess_upkeep_ns = fmax(lookout->excess_upkeep_ns + upkeep_ns - allowed_ns, 0);
     lookout->polled_ns = session->ledger.now_ns;
     keep_to_budget(lookout);
 }
@@ -203,7 +242,7 @@ static bool check_interval(Lookout *lookout, int64_t now_ns)
     bool naps = lookout->is_idle ||
                 (ledger->balance_ns < 0 && (lookout->nap_ns > 0 || ledger->base_rate > ledger->allowance / 2));
     lookout->nap_ns = naps ? MIN(3 * MAX(lookout->nap_ns, lookout->interval_ns), LONGEST_NAP_NS) : 0;
-    lookout->check_due_ns = now_ns + MAX(lookout->nap_ns, lookout->interval_ns);
+    plan_check(lookout, now_ns);
     if (lookout->is_idle ||
         now_ns - lookout->gatherer.interval.start_ns >= LONGEST_DENSE_STRETCH * lookout->interval_ns)
         set_dense(lookout, false);
@@ -216,14 +255,19 @@ bool lookout_step(Lookout *lookout)
     bool is_over = lookout->session->wall_ns > 0;
     if (now_ns < lookout_due_ns(lookout) && !is_over)
         return false;
+    if (is_bursting(lookout))
+        bursts_step(&lookout->bursts, now_ns);
     poll_and_charge(lookout);
     return ((now_ns >= lookout->check_due_ns || is_over) && check_interval(lookout, now_ns)) || is_over;
 }
 
 int64_t lookout_due_ns(const Lookout *lookout)
 {
-    return lookout->is_idle || lookout->is_paused ? lookout->check_due_ns
-                                                  : MIN(lookout->check_due_ns, lookout->poll_due_ns);
+    if (lookout->is_idle || lookout->is_paused)
+        return lookout->check_due_ns;
+    bool is_between_bursts = is_bursting(lookout) && !lookout->bursts.is_in_burst;
+    int64_t due_ns = MIN(lookout->check_due_ns, is_bursting(lookout) ? lookout->bursts.due_ns : NEVER);
+    return is_between_bursts ? due_ns : MIN(due_ns, lookout->poll_due_ns);
 }
 
 static void add_kernel_samples(Lookout *lookout, int64_t count, int64_t period_ns, uint32_t bucket)
@@ -248,7 +292,7 @@ static void make_up_for_missed_time(Lookout *lookout)
     int64_t period_ns = (int64_t)(SECONDS / sampler->rate_hz);
     if (lookout->is_dense && sampler->misses_kernel && !has_gaps)
         add_kernel_samples(lookout, (lookout->cpu_ns - gatherer->sampled_ns) / period_ns - 1, period_ns, bucket);
-    if (sampler->setup.sparse_rate_hz == 0)
+    if (sampler->setup.sparse_rate_hz == 0 || (lookout->bursts.are_wanted && !has_gaps && !is_kernel))
         return;
     uint64_t missing = gatherer_count_missing(gatherer, lookout->cpu_ns, !lookout->is_cpu_from_sampler);
     if (has_gaps) {

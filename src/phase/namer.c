@@ -135,8 +135,7 @@ static Key key_of_frame(Namer *namer, const Sample *sample, guint index)
 
 uint32_t namer_bucket(Namer *namer, const Sample *sample)
 {
-    return sample->is_early ? UNSEEN_BUCKET
-                            : bucket_of_call(key_of_frame(namer, sample, 0), key_of_frame(namer, sample, 1));
+    return bucket_of_call(key_of_frame(namer, sample, 0), key_of_frame(namer, sample, 1));
 }
 
 Key stand_in_add(Digest *digest, StandIn which, Key caller)

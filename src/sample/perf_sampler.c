@@ -155,6 +155,7 @@ static SamplingCost collect_cost(PerfSampler *perf, double elapsed_ns)
     SamplingCost cost = collect_sample_cost(perf);
     cost.observed_ns += copies_ns + (perf->events.is_paused ? 0 : clock_ns);
     cost.upkeep_ns = copies_ns + clock_ns;
+    cost.clock_ns = clock_ns;
     return cost;
 }
 
@@ -181,7 +182,8 @@ static SamplingCost perf_poll(Sampler *sampler, int64_t *due_ns)
     int64_t now_ns = session_now_ns(sampler->setup.session);
     double elapsed_ns = (double)MAX(now_ns - perf->polled_ns, 1);
     perf->polled_ns = now_ns;
-    account_for_pauses(perf, elapsed_ns);
+    if (!sampler->setup.alternates)
+        account_for_pauses(perf, elapsed_ns);
     gather_arrivals(perf);
     EACH_ITEM (Arrival, arrival, perf->arrivals) {
         const struct perf_event_header *record = perf_ring_record(arrival->ring, arrival->position, perf->scratch);
@@ -252,6 +254,7 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
         .sampler = {"perf", *setup, rate_hz, .misses_kernel = !support.sees_kernel, .poll = perf_poll, perf_pause,
                     perf_free, perf_set_dense, perf_read_cpu_ns},
         .support = support,
+        .weight_factor = 1,
         .brevity = brevity_new((int64_t)(SECONDS / rate_hz)),
         .images = perf_images_new(setup->session->target),
         .arrivals = g_array_new(FALSE, FALSE, sizeof(Arrival)),

@@ -46,6 +46,7 @@ typedef struct {
     double predicted_ns;
     double observed_ns;
     double upkeep_ns; /* what it costs, unpaused, that no lower rate could save */
+    double clock_ns;  /* the part of that which a pause saves */
 } SamplingCost;
 
 typedef struct Sampler Sampler;
@@ -64,7 +65,8 @@ struct Sampler {
     /* Passes on the samples that are due, or after the target's end the rest. `due_ns` is when this call was
      * due, and becomes when the next is. */
     SamplingCost (*poll)(Sampler *sampler, int64_t *due_ns);
-    /* While paused it costs the target nothing. The samples that follow stand for the time that was missed. */
+    /* While paused it costs the target nothing. Unless it alternates, the samples that follow stand for the time that
+     * was missed. */
     void (*pause)(Sampler *sampler, bool paused);
     void (*free)(Sampler *sampler);
 
