@@ -57,7 +57,7 @@ def pipeline(size: float) -> Workload:
     files = "tar -c -C /usr include lib/python3.11 lib/x86_64-linux-gnu 2>/dev/null"
     return shell(
         "compression",
-        f"{files} | head -c {round(700 * size)}M | xz -1 -T1 | xz -d | gzip -6 | gzip -d | sha256sum",
+        f"{files} | head -c {round(1100 * size)}M | xz -1 -T1 | xz -d | gzip -6 | gzip -d | sha256sum",
     )
 
 

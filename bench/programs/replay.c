@@ -21,7 +21,7 @@
 #include <stdio.h>
 
 #define INTERVAL_NS (100 * MILLISECONDS)
-#define SPARSE_PERIOD_NS (INTERVAL_NS * 10 / 97)
+#define SPARSE_PERIOD_NS (INTERVAL_NS * 10 / 173)
 #define BATCH_NS (60 * SECONDS)
 
 enum {

@@ -8,6 +8,8 @@
 
 /* In hits: how many it takes for the signature to count as much as the details' own mix. */
 #define HITS_TO_OUTWEIGH 200.0
+/* How far a share can be out when it is taken from a few dense intervals. */
+#define CHANCE_OF_FEW_INTERVALS 0.05
 
 static void add_portion(GArray *portions, const DigestUsage *usage, const DigestDetail *detail, double share)
 {
@@ -68,9 +70,10 @@ static void weigh_phase(GArray *portions, const Digest *digest, const DigestUsag
     g_autoptr(GPtrArray) unseen = g_ptr_array_new();
     EACH_POINTER (DigestDetail, detail, details)
         g_ptr_array_add(bucket_of(detail) == UNSEEN_BUCKET ? unseen : seen, detail);
-    /* The rest of what it missed was ordinary work, in threads whose clocks the kernel gave to their children. */
     double missed = (double)usage->signature.hits[UNSEEN_BUCKET] / fmax((double)signature_total(&usage->signature), 1);
-    double unseen_share = seen->len ? fmin(missed, count_dense(unseen) / fmax(count_dense(details), 1)) : 1;
+    double found = count_dense(unseen) / fmax(count_dense(details), 1);
+    /* If it missed far more, the rest was ordinary work, in threads whose clocks the kernel gave to their children. */
+    double unseen_share = !seen->len ? 1 : found > 0 && missed < found + CHANCE_OF_FEW_INTERVALS ? missed : found;
     weigh_by_signature(portions, digest, usage, seen, 1 - unseen_share);
     weigh_by_signature(portions, digest, usage, unseen, unseen_share);
 }

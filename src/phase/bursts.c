@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #define DEAR_CLOCK_SHARE 0.005
+#define MOST_BURST_SHARE 0.05
 #define MEMORY_NS (300.0 * MILLISECONDS)
 
 void bursts_judge(Bursts *bursts, double clock_ns, double elapsed_ns)
@@ -17,7 +18,7 @@ void bursts_plan(Bursts *bursts, int64_t now_ns, int64_t span_ns, double share)
 {
     bursts->is_in_burst = false;
     bursts->span_ns = span_ns;
-    bursts->length_ns = (int64_t)((double)span_ns * share);
+    bursts->length_ns = (int64_t)((double)span_ns * MIN(share, MOST_BURST_SHARE));
     bursts->due_ns = now_ns + (int64_t)(g_random_double() * (double)(span_ns - bursts->length_ns));
 }
 

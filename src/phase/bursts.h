@@ -20,7 +20,7 @@ typedef struct {
 /* Takes what a clock that is always on cost the program, or would have, in the time since the last call. */
 void bursts_judge(Bursts *bursts, double clock_ns, double elapsed_ns);
 
-/* Plans one, at a random moment of the span, that lasts for this share of it. */
+/* Plans one, at a random moment of the span, that lasts for this share of it, or a twentieth at most. */
 void bursts_plan(Bursts *bursts, int64_t now_ns, int64_t span_ns, double share);
 
 /* Begins or ends one if that is due. */

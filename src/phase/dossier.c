@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-/* Between the halves of an interval. */
-#define STRADDLING_DISTANCE 0.4
 /* Only dense samples see brief processes, so a phase with this much of them is profiled far more often. */
 #define NOTABLE_UNSEEN_SHARE 0.015
 #define SPACING_FOR_UNSEEN 1.25
@@ -53,8 +51,7 @@ bool dossier_accepts(Dossier *dossier, const Interval *interval)
     bool is_first = dossier->intervals == 0 && dossier->key == dossier->family;
     if (interval->depth != DEPTH_DENSE || is_first)
         return false;
-    bool straddles = signature_distance(&interval->halves[0], &interval->halves[1]) >= STRADDLING_DISTANCE;
-    return !straddles || ++dossier->straddlers > MOST_STRADDLERS;
+    return !interval_straddles(interval) || ++dossier->straddlers > MOST_STRADDLERS;
 }
 
 void dossier_note_samples(Dossier *dossier, uint64_t samples, bool is_representative)

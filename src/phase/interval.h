@@ -21,6 +21,14 @@ typedef struct {
     Signature halves[2]; /* of all its samples, before and after its middle */
 } Interval;
 
+#define STRADDLING_DISTANCE 0.4
+
+/* Whether its two halves are of different behaviours. */
+static inline bool interval_straddles(const Interval *interval)
+{
+    return signature_distance(&interval->halves[0], &interval->halves[1]) >= STRADDLING_DISTANCE;
+}
+
 static inline void interval_clear(Interval *interval)
 {
     g_clear_pointer(&interval->stacks, digest_free);

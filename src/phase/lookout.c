@@ -7,8 +7,8 @@
 
 #include <malloc.h>
 
-/* A little under ten, so that the rate is no round number to fall in step with. */
-#define SPARSE_SAMPLES_IN_INTERVAL 9.7
+/* Enough to rebuild a minute of a compiler to within 5%, and no round number to fall in step with. */
+#define SPARSE_SAMPLES_IN_INTERVAL 17.3
 #define SPARSE_SHARE_OF_ALLOWANCE 0.15
 /* An interval of detail spends this much of the ledger's savings, on top of what it earns. */
 #define SAVINGS_FOR_DETAIL_NS (4.0 * MILLISECONDS)
@@ -67,6 +67,9 @@ static void take_sample(const Sample *sample, void *data)
     if (sample->stack && sample->stack->is_in_overhead)
         return;
     bool is_unseen = sample->is_early && !lookout->bursts.are_wanted;
+    /* A sparse one tells how much such time there is, but not what was done in it. */
+    if (is_unseen && !lookout->is_sampler_dense)
+        stacks = NULL;
     double scale = lookout->is_sampler_dense && is_bursting(lookout) ? fmax(lookout->bursts.scale, 1) : 1;
     gatherer_add(&lookout->gatherer, sample->time_ns, (int64_t)((double)sample->weight_ns * scale),
                  is_unseen ? UNSEEN_BUCKET : namer_bucket(lookout->namer, sample),

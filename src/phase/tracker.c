@@ -10,6 +10,8 @@
 #define EVIDENCE_TO_SWITCH 5.0
 #define EVIDENCE_TO_SUSPECT 9.0
 #define EVIDENCE_TO_CONFIRM 16.0
+/* A difference can be certain and still too small to matter. */
+#define LEAST_DISTANCE 0.1
 
 /* In samples; see signature_likelihood(). The second is for the same code in another mix. */
 #define PHASE_FIRMNESS 60.0
@@ -29,6 +31,7 @@ struct Tracker {
     uint32_t last_number;
     Phase *current; /* that of the open intervals */
     Interval open[OPEN_INTERVALS + 1];
+    Signature evidence[OPEN_INTERVALS + 1]; /* the part of each that speaks for its phase */
     unsigned open_count;
     uint64_t settled_count;
     Forecast forecast;
@@ -62,7 +65,7 @@ static Signature sum_of_open(const Tracker *tracker, unsigned first, unsigned en
 {
     Signature sum = {0};
     for (unsigned i = first; i < end; i++)
-        signature_add(&sum, &tracker->open[i].signature);
+        signature_add(&sum, &tracker->evidence[i]);
     return sum;
 }
 
@@ -145,12 +148,12 @@ static void note_run(Tracker *tracker, const Phase *phase)
 }
 
 /* A suspect keeps its samples, in case it comes back, but its time goes to the likeliest phase. */
-static void settle(Tracker *tracker, Interval *interval)
+static void settle(Tracker *tracker, Interval *interval, const Signature *evidence)
 {
     Phase *phase = tracker->current;
-    Phase *host = phase->is_suspect ? find_likeliest(tracker, &interval->signature, false).phase : NULL;
+    Phase *host = phase->is_suspect ? find_likeliest(tracker, evidence, false).phase : NULL;
     phase->is_suspect = host != NULL;
-    signature_add(&phase->signature, &interval->signature);
+    signature_add(&phase->signature, evidence);
     phase->intervals++;
     phase->last_interval = ++tracker->settled_count;
     note_run(tracker, phase);
@@ -161,9 +164,10 @@ static void settle(Tracker *tracker, Interval *interval)
 static void settle_first(Tracker *tracker, unsigned count)
 {
     for (unsigned i = 0; i < count; i++)
-        settle(tracker, &tracker->open[i]);
+        settle(tracker, &tracker->open[i], &tracker->evidence[i]);
     tracker->open_count -= count;
     memmove(tracker->open, tracker->open + count, tracker->open_count * sizeof(Interval));
+    memmove(tracker->evidence, tracker->evidence + count, tracker->open_count * sizeof(Signature));
 }
 
 typedef struct {
@@ -192,11 +196,14 @@ static void follow_change(Tracker *tracker)
         Change change = signature_total(&before) > 0 ? weigh_change(tracker, first, &before) : best;
         if (change.surplus > best.surplus)
             best = change;
-        signature_add(&before, &tracker->open[first].signature);
+        signature_add(&before, &tracker->evidence[first]);
     }
     if (best.surplus <= 0)
         return;
     settle_first(tracker, best.first);
+    /* What came before the change would taint the phase, and its own pure intervals then look like another. */
+    if (tracker->open[0].depth != DEPTH_DENSE && interval_straddles(&tracker->open[0]))
+        tracker->evidence[0] = tracker->open[0].halves[1];
     tracker->current = best.phase ?: add_suspect(tracker);
 }
 
@@ -208,7 +215,9 @@ static void try_suspect(Tracker *tracker)
     Match nearest = find_likeliest(tracker, &samples, false);
     double evidence =
         nearest.phase ? likelihood_as_new(&nearest.phase->signature, &samples) - nearest.likelihood : INFINITY;
-    if (evidence <= 0 || (evidence < EVIDENCE_TO_CONFIRM && suspect->intervals >= OPEN_INTERVALS)) {
+    bool is_trifling = nearest.phase && evidence >= EVIDENCE_TO_CONFIRM &&
+                       signature_distance(&nearest.phase->signature, &samples) < LEAST_DISTANCE;
+    if (evidence <= 0 || is_trifling || (evidence < EVIDENCE_TO_CONFIRM && suspect->intervals >= OPEN_INTERVALS)) {
         tracker->current = nearest.phase;
         g_ptr_array_remove(tracker->phases, suspect);
     } else if (evidence >= EVIDENCE_TO_CONFIRM && suspect->intervals + tracker->open_count > 1) {
@@ -218,6 +227,7 @@ static void try_suspect(Tracker *tracker)
 
 void tracker_observe(Tracker *tracker, Interval interval)
 {
+    tracker->evidence[tracker->open_count] = interval.signature;
     tracker->open[tracker->open_count++] = interval;
     tracker->current = tracker->current ?: add_suspect(tracker);
     follow_change(tracker);

@@ -1,6 +1,6 @@
 /* Sorts a program's intervals into phases by their signatures. It makes no system calls.
  *
- * An interval has about ten samples, which say little. So the last few stay open, and after each the tracker asks
+ * An interval has under twenty samples, which say little. So the last few stay open, and after each the tracker asks
  * whether some tail of them is far likelier under another phase, or under none that it knows. What fits none is a
  * suspect, and becomes a phase only when more evidence has come in: noise makes suspects, but no phases. */
 #pragma once

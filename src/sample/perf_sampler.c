@@ -78,12 +78,14 @@ static Activity activity_of(const PerfSampleRecord *record, const Registers *reg
                                                                                                  : ACTIVITY_OWN_CODE;
 }
 
+/* A thread's first sparse sample lies on the border, so it counts as early half of the time. */
 static bool is_early(const PerfSampler *perf, const PerfSampleRecord *record)
 {
     void *thread = GUINT_TO_POINTER(record->tid);
-    uintptr_t sampled_ns = (uintptr_t)g_hash_table_lookup(perf->sampled_ns, thread) + record->period_ns;
+    uintptr_t before_ns = (uintptr_t)g_hash_table_lookup(perf->sampled_ns, thread);
+    uintptr_t sampled_ns = before_ns + record->period_ns;
     g_hash_table_insert(perf->sampled_ns, thread, (void *)sampled_ns);
-    return (int64_t)sampled_ns < perf->events.clock.period_ns;
+    return (int64_t)sampled_ns < perf->events.clock.period_ns || (before_ns == 0 && g_random_boolean());
 }
 
 static void take_sample(PerfSampler *perf, const PerfSampleRecord *record)

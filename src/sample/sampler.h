@@ -23,7 +23,7 @@ typedef struct {
     long result;  /* of the call, if it has one yet; otherwise 0 */
     Registers registers;
     bool misses_kernel; /* so the thread's samples add up to less than its CPU time */
-    bool is_early;      /* a dense one, from before the sparse clock would first have fired in this thread */
+    bool is_early;      /* it stands for time before the sparse clock would first fire in this thread */
 } Sample;
 
 typedef void SampleSink(const Sample *sample, void *data);

@@ -1,6 +1,8 @@
 /* `sonde watch` finds a program's phases and rebuilds its profile, by either sampler. */
 #include "support/query.h"
 
+#include <sched.h>
+
 #define SHARE_OF "SELECT 1.0 * total_ns / (SELECT sum(self_ns) FROM functions) FROM functions WHERE function = %Q"
 #define RUN_KEY "SELECT value FROM run WHERE key = %Q"
 
@@ -53,12 +55,29 @@ static void processes_and_threads_too_brief_for_the_sparse_clock_get_their_share
     assert_query_between(pool, 0.15, 0.8, SHARE_OF, "renders");
 }
 
+/* On one CPU, so that the two runs pay alike for a switch. */
+static void a_program_that_switches_often_keeps_perf_and_its_shares(void **state)
+{
+    if (strstr(*state, "ptrace"))
+        test_skip("stops are biased for such a program");
+    g_autofree char *command = g_strdup_printf("taskset -c %d phased chatter", sched_getcpu());
+    g_autoptr(Run) full = run_sonde("record --sampler perf --budget none -- %s", command);
+    double share =
+        query_number(full, "SELECT 1.0 * sum(weight_ns * (function = 'works')) / sum(weight_ns) FROM samples s"
+                           " JOIN contexts c ON c.id = s.context WHERE state = 'running'");
+    g_autoptr(Run) run = run_sonde("watch --no-probes --budget none -- %s", command);
+    assert_query_text(run, "^perf$", RUN_KEY, "sampler");
+    assert_query_between(run, share - 0.2, share + 0.2, SHARE_OF, "works");
+}
+
 static void an_idle_program_wakes_sonde_once_a_second_at_most(void **state)
 {
     g_autoptr(Run) run = run_sonde("watch %s -- phased idle", (char *)*state);
     if (run_truth(run, "wakes", "parent") > run_truth(run, "wall_ns", "idle") / 1e9 + 1)
         run_fail(run, "it woke too often");
-    assert_query_between(run, 0.5, 1, SHARE_OF, "renders");
+    /* Stops miss what it does before the nap ends. */
+    assert_query_between(run, strstr(*state, "ptrace") ? 0.1 : 0.5, 1, SHARE_OF, "renders");
+    assert_query_between(run, 0, 0.3, "SELECT coalesce((" SHARE_OF "), 0)", "parses");
 }
 
 int main(int argc, char **argv)
@@ -67,6 +86,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(planted_phases_are_found_named_and_weighed),
         cmocka_unit_test(a_baseline_profiles_its_share_and_knows_no_phases),
         cmocka_unit_test(processes_and_threads_too_brief_for_the_sparse_clock_get_their_share),
+        cmocka_unit_test(a_program_that_switches_often_keeps_perf_and_its_shares),
         cmocka_unit_test(an_idle_program_wakes_sonde_once_a_second_at_most),
     };
     return suite_run(tests, G_N_ELEMENTS(tests), argc, argv);

@@ -75,6 +75,25 @@ static void pool(void)
         pthread_join(threads[i], NULL);
 }
 
+static int requests[2], answers[2];
+
+static void *answer(void *unused)
+{
+    for (char byte; read(requests[0], &byte, 1) == 1 && write(answers[1], &byte, 1) == 1;)
+        works();
+    return unused;
+}
+
+/* Two threads that switch tens of thousands of times a second. */
+static void chatter(void)
+{
+    pthread_t server;
+    CHECK(pipe(requests) == 0 && pipe(answers) == 0 && pthread_create(&server, NULL, answer, NULL) == 0);
+    char byte = 0;
+    for (int request = 0; request < 40000; request++)
+        CHECK(write(requests[1], &byte, 1) == 1 && read(answers[0], &byte, 1) == 1);
+}
+
 static long count_wakes(pid_t pid)
 {
     char text[4096] = "";
@@ -100,7 +119,7 @@ static void idle(void)
 
 int main(int argc, char **argv)
 {
-    static const Scenario scenarios[] = {SCENARIO(turns), SCENARIO(briefly), SCENARIO(brood), SCENARIO(pool),
-                                         SCENARIO(idle)};
+    static const Scenario scenarios[] = {SCENARIO(turns), SCENARIO(briefly), SCENARIO(brood),
+                                         SCENARIO(pool),  SCENARIO(chatter), SCENARIO(idle)};
     return run_scenario(scenarios, COUNT_OF(scenarios), argc > 1 ? argv[1] : NULL);
 }

@@ -134,6 +134,21 @@ static void phases_that_take_turns_are_rebuilt_from_a_fiftieth_of_the_intervals(
     }
 }
 
+static Behaviour two_pure_ones(double moment, G_GNUC_UNUSED GRand *random)
+{
+    return (Behaviour){fmod(moment, 19) < 11.4 ? 0 : 40, .count = 1};
+}
+
+/* Its signature has a trace of its neighbour's, which its own pure intervals then all lack. */
+static void a_phase_is_not_split_by_the_intervals_that_straddled_into_it(G_GNUC_UNUSED void **state)
+{
+    g_auto(Simulation) simulation = simulation_new(two_pure_ones, POLICY_PHASE, 1);
+    simulation.threads = 2;
+    simulate(&simulation, 200);
+    g_autoptr(Digest) batch = simulation_take(&simulation);
+    assert_int_equal(count_phases(batch), 2);
+}
+
 static Behaviour with_brief_processes(double moment, G_GNUC_UNUSED GRand *random)
 {
     return fmod(moment, 3.7) > 3.5 ? (Behaviour){80, 3, .is_brief = true} : usual;
@@ -321,6 +336,7 @@ int main(void)
         cmocka_unit_test(a_rare_phase_is_caught_and_profiled),
         cmocka_unit_test(a_phase_of_one_interval_is_foreseen),
         cmocka_unit_test(phases_that_take_turns_are_rebuilt_from_a_fiftieth_of_the_intervals),
+        cmocka_unit_test(a_phase_is_not_split_by_the_intervals_that_straddled_into_it),
         cmocka_unit_test(brief_processes_are_sought_until_they_are_seen),
         cmocka_unit_test(an_interval_that_straddles_two_behaviours_is_no_representative),
         cmocka_unit_test(a_phase_that_drifts_is_profiled_afresh),
