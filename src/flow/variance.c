@@ -76,13 +76,17 @@ const Datum *carried_start(const MachineLoop *loop, const Datum *merge)
     return common_input(loop, merge, false);
 }
 
+static bool is_constant(const Datum *datum)
+{
+    return datum && datum->origin == VALUE_OF_CONSTANT;
+}
+
 /* The constant that a value is known to equal, on an arc that only a test of that leads to; or NULL. */
 static const Datum *constant_on(const Arc *arc, const Datum *datum)
 {
     for (int hops = 0; arc && hops < MOST_INPUTS; hops++, arc = arc->from->in->next_in ? NULL : arc->from->in) {
         EACH_USER (test, datum) {
-            if (test->kind != OPERATION_COMPARE || test->node != arc->from ||
-                test->inputs[1]->origin != VALUE_OF_CONSTANT)
+            if (test->kind != OPERATION_COMPARE || test->node != arc->from || !is_constant(test->inputs[1]))
                 continue;
             EACH_USER (branch, test)
                 if (branch->node == arc->from && branch->step &&
@@ -105,7 +109,7 @@ const Datum *carried_update(const MachineLoop *loop, const Datum *merge)
     for (const Arc *arc = merge->node->in; arc; arc = arc->next_in, input++) {
         if (!loop_holds(loop, arc->from))
             continue;
-        const Datum *known = (*input)->origin == VALUE_OF_CONSTANT ? constant_on(arc, merge) : NULL;
+        const Datum *known = is_constant(*input) ? constant_on(arc, merge) : NULL;
         uint64_t own_step = (*input)->number - (known ?: merge)->number;
         if (has_step && own_step != step)
             return common_input(loop, merge, true);
@@ -221,8 +225,8 @@ static const Datum *limit_neared_by(const Variances *variances, const Datum *cou
     EACH_USER (next, counter) {
         bool is_step = (next->kind == OPERATION_ADD || next->kind == OPERATION_SUBTRACT) &&
                        next->node->loop == counter->node->loop && !next->step->operation.is_float;
-        for (size_t i = 0; i < next->input_count; i++)
-            is_step &= next->inputs[i] == counter || next->inputs[i]->origin == VALUE_OF_CONSTANT;
+        for (size_t i = 0; i < next->input_count && is_step; i++)
+            is_step = next->inputs[i] == counter || is_constant(next->inputs[i]);
         const Datum *limit = is_step ? limit_reached_by(variances, next) : NULL;
         if (limit)
             return limit;

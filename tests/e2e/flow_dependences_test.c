@@ -223,6 +223,11 @@ static void a_break_blocks_only_if_it_was_taken(void **state)
     assert_loop(followed(state), "unique_indices", "reason NOT LIKE '%%early%%'");
 }
 
+static void a_break_may_test_where_an_inner_loop_stopped(void **state)
+{
+    assert_parallel(followed(state), "next_multiples");
+}
+
 static void a_long_jump_ends_the_loops_that_it_leaves(void **state)
 {
     assert_loop(followed(state), "left_by_jump", "clause IS NULL");
@@ -280,6 +285,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(what_the_kernel_writes_is_charged_to_the_call),
         cmocka_unit_test(one_repeated_index_in_one_call_makes_a_scatter_serial),
         cmocka_unit_test(a_break_blocks_only_if_it_was_taken),
+        cmocka_unit_test(a_break_may_test_where_an_inner_loop_stopped),
         cmocka_unit_test(a_long_jump_ends_the_loops_that_it_leaves),
         cmocka_unit_test(a_value_used_after_the_loop_is_lastprivate),
         cmocka_unit_test(one_iteration_shows_nothing),

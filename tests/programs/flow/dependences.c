@@ -46,6 +46,18 @@ KEPT static void prefix_sum(int n, const int *a, int *out)
     }
 }
 
+KEPT static void find_next_multiples(int n, const int *a, int *out)
+{
+    for (int i = 0; i < n; i++) { /* mark: next_multiples */
+        const int *at = a + i;
+        while (*at % 7 != 0)
+            at++;
+        if (at - a > 2 * n)
+            break;
+        out[i] = *at;
+    }
+}
+
 KEPT static void pull_from_next(int n, int *a)
 {
     for (int i = 0; i < n - 1; i++) /* mark: pull_from_next */
@@ -446,6 +458,7 @@ static void run_inputs(int n)
     show(a, b);
     TRY(double_until(n, a, a[n / 2]));
     TRY(triple_until(n, a, -1));
+    TRY(find_next_multiples(n, a, b));
     TRY(jump_and_go_on(n, a));
     TRY(b[0] = keep_last(n, a));
     TRY(negate(1, a));
