@@ -90,13 +90,6 @@ static Returning judge_library_name(const char *name)
     return g_str_equal(name, "error") || g_str_equal(name, "error_at_line") ? RETURNS_IF_ZERO : MAY_RETURN;
 }
 
-static bool decode_at(const Callees *callees, uint64_t addr, Instruction *instruction)
-{
-    size_t available;
-    const uint8_t *bytes = module_bytes(callees->module, addr, &available);
-    return bytes && instruction_decode(bytes, available, addr, instruction);
-}
-
 static Returning judge_target(Callees *callees, const Instruction *transfer, int depth);
 static Returning judge_code(Callees *callees, uint64_t addr, int depth);
 
@@ -112,7 +105,7 @@ static Returning judge_slot(Callees *callees, uint64_t slot_addr, int depth)
 static Returning judge_stub(Callees *callees, uint64_t addr, int depth)
 {
     Instruction instruction;
-    for (int i = 0; i < MOST_STUB_INSTRUCTIONS && decode_at(callees, addr, &instruction); i++) {
+    for (int i = 0; i < MOST_STUB_INSTRUCTIONS && module_decode_at(callees->module, addr, &instruction); i++) {
         if (instruction.flow != FLOW_NEXT)
             return instruction.flow == FLOW_JUMP_INDIRECT ? judge_target(callees, &instruction, depth) : MAY_RETURN;
         addr = instruction_end(&instruction);
@@ -134,7 +127,8 @@ static bool part_may_return(Callees *callees, const Function *function, Range pa
     bool runs_on = false;
     Instruction instruction;
     for (uint64_t addr = part.start; addr < part.end; addr = instruction_end(&instruction)) {
-        if (!decode_at(callees, addr, &instruction) || may_return_at(callees, function, &instruction, depth))
+        if (!module_decode_at(callees->module, addr, &instruction) ||
+            may_return_at(callees, function, &instruction, depth))
             return true;
         if (!instruction.is_filler || addr == part.start)
             runs_on = instruction.flow == FLOW_NEXT || instruction.flow == FLOW_BRANCH;

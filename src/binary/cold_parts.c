@@ -27,7 +27,7 @@ enum {
 
 typedef struct {
     const Module *module;
-    const FunctionTable *table;
+    const FunctionIndex *table;
     uint32_t *piece_at_position;   /* by the position of its entry in .eh_frame, or NO_INDEX */
     GHashTable *orphans_by_parent; /* a parent's name to an array of cold pieces that the order of entries missed */
     bool may_branch_to_functions;
@@ -236,7 +236,7 @@ static uint32_t *index_by_position(const Linker *linker)
     return pieces;
 }
 
-void cold_parts_link(const Module *module, FunctionTable *table)
+void cold_parts_link(const Module *module, FunctionIndex *table)
 {
     g_autoptr(GHashTable) orphans =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);

@@ -1,14 +1,15 @@
 #include "binary/functions.h"
 
 #include "arch/frame_code.h"
+#include "base/scoped.h"
 #include "binary/by_addr.h"
 
-static const Symbol *piece_symbols(const FunctionTable *table, const Piece *piece)
+static const Symbol *piece_symbols(const FunctionIndex *table, const Piece *piece)
 {
     return &g_array_index(table->symbols, Symbol, piece->first_symbol);
 }
 
-static Function function_of_piece(Module *module, const FunctionTable *table, const Piece *piece)
+static Function function_of_piece(Module *module, const FunctionIndex *table, const Piece *piece)
 {
     Function function = {
         .module = module,
@@ -21,7 +22,7 @@ static Function function_of_piece(Module *module, const FunctionTable *table, co
     return function;
 }
 
-static void make_functions(Module *module, FunctionTable *table)
+static void make_functions(Module *module, FunctionIndex *table)
 {
     Piece *pieces = (Piece *)table->pieces->data;
     table->functions = g_new(Function, table->pieces->len);
@@ -40,10 +41,10 @@ static void make_functions(Module *module, FunctionTable *table)
     table->names = g_new0(char *, table->function_count);
 }
 
-FunctionTable *module_function_table(Module *module)
+FunctionIndex *module_function_index(Module *module)
 {
     if (!module->functions) {
-        FunctionTable *table = module->functions = g_new0(FunctionTable, 1);
+        FunctionIndex *table = module->functions = g_new0(FunctionIndex, 1);
         table->symbols = symbols_load(module);
         table->unwind_entries = unwind_entries_load(module, &table->unwind_entries_whole);
         table->pieces = pieces_find(module, table);
@@ -53,7 +54,7 @@ FunctionTable *module_function_table(Module *module)
     return module->functions;
 }
 
-void function_table_free(FunctionTable *table)
+void function_index_free(FunctionIndex *table)
 {
     for (size_t i = 0; i < table->function_count; i++)
         g_free(table->names[i]);
@@ -67,7 +68,7 @@ void function_table_free(FunctionTable *table)
 
 static const Piece *find_piece(const Module *module, uint64_t addr)
 {
-    const FunctionTable *table = module->functions;
+    const FunctionIndex *table = module->functions;
     const Piece *pieces = (const Piece *)table->pieces->data;
     size_t next = by_addr_count_up_to(table->pieces, addr);
     if (next > 0 && range_holds(pieces[next - 1].addrs, addr))
@@ -80,24 +81,23 @@ static const Piece *find_piece(const Module *module, uint64_t addr)
 
 const Function *module_function_at(Module *module, uint64_t addr)
 {
-    const FunctionTable *table = module_function_table(module);
+    const FunctionIndex *table = module_function_index(module);
     const Piece *piece = find_piece(module, addr);
     return piece ? &table->functions[piece->function] : NULL;
 }
 
 const Function *module_functions(Module *module, size_t *count)
 {
-    const FunctionTable *table = module_function_table(module);
+    const FunctionIndex *table = module_function_index(module);
     *count = table->function_count;
     return table->functions;
 }
 
 const Function *module_function_named(Module *module, const char *symbol)
 {
-    const FunctionTable *table = module_function_table(module);
+    const FunctionIndex *table = module_function_index(module);
     size_t length = strlen(symbol);
-    for (size_t i = 0; i < table->pieces->len; i++) {
-        const Piece *piece = &g_array_index(table->pieces, Piece, i);
+    EACH_ITEM (Piece, piece, table->pieces) {
         for (size_t alias = 0; piece->parent == NO_INDEX && alias < piece->symbol_count; alias++)
             if (symbol_is_named(&piece_symbols(table, piece)[alias], symbol, length))
                 return &table->functions[piece->function];
@@ -107,7 +107,7 @@ const Function *module_function_named(Module *module, const char *symbol)
 
 const Symbol *function_symbols(const Function *function, size_t *count)
 {
-    const FunctionTable *table = function->module->functions;
+    const FunctionIndex *table = function->module->functions;
     const Piece *piece = find_piece(function->module, function_entry(function));
     *count = piece->symbol_count;
     return piece_symbols(table, piece);

@@ -20,7 +20,7 @@ typedef struct {
     bool has_lead_byte;
 } Piece;
 
-struct FunctionTable {
+struct FunctionIndex {
     GArray *symbols;        /* of Symbol, by address */
     GArray *unwind_entries; /* of UnwindEntry, by address */
     bool unwind_entries_whole;
@@ -30,13 +30,13 @@ struct FunctionTable {
     char **names; /* for each function, once asked for */
 };
 
-FunctionTable *module_function_table(Module *module);
+FunctionIndex *module_function_index(Module *module);
 
 /* The symbols at a function's entry. */
 const Symbol *function_symbols(const Function *function, size_t *count);
 
 /* Cuts the module's code into pieces, from the table's symbols and unwind entries. */
-GArray *pieces_find(const Module *module, const FunctionTable *table);
+GArray *pieces_find(const Module *module, const FunctionIndex *table);
 
 /* Sets the parent of each piece that is shown to be a cold part. */
-void cold_parts_link(const Module *module, FunctionTable *table);
+void cold_parts_link(const Module *module, FunctionIndex *table);

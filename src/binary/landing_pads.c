@@ -29,7 +29,7 @@ static bool read_lsda(const Module *module, const UnwindEntry *entry, GArray *ca
 
 static bool read_part(Module *module, Range part, GArray *calls)
 {
-    GArray *entries = module_function_table(module)->unwind_entries;
+    GArray *entries = module_function_index(module)->unwind_entries;
     size_t first = MAX(by_addr_count_up_to(entries, part.start), 1) - 1;
     for (size_t i = first; i < entries->len && g_array_index(entries, UnwindEntry, i).addrs.start < part.end; i++) {
         const UnwindEntry *entry = &g_array_index(entries, UnwindEntry, i);
@@ -44,7 +44,7 @@ static bool read_part(Module *module, Range part, GArray *calls)
 bool function_guarded_calls(const Function *function, GArray *calls)
 {
     Module *module = function->module;
-    return module_function_table(module)->unwind_entries_whole && read_part(module, function->parts[0], calls) &&
+    return module_function_index(module)->unwind_entries_whole && read_part(module, function->parts[0], calls) &&
            read_part(module, function->parts[1], calls);
 }
 

@@ -90,7 +90,7 @@ void module_free(Module *module)
     g_clear_pointer(&module->variable_index, variable_index_free);
     g_clear_pointer(&module->source, source_index_free);
     g_clear_pointer(&module->rules, rule_cache_free);
-    g_clear_pointer(&module->functions, function_table_free);
+    g_clear_pointer(&module->functions, function_index_free);
     g_clear_pointer(&module->ways_out, g_hash_table_unref);
     g_clear_pointer(&module->variables, g_array_unref);
     fd_close(&module->root_fd);
@@ -178,11 +178,9 @@ size_t module_code_bytes(const Module *module)
 
 Reader module_reader(const Module *module, uint64_t addr)
 {
-    for (size_t i = 0; i < module->segments->len; i++) {
-        const Segment *segment = &g_array_index(module->segments, Segment, i);
+    EACH_ITEM (Segment, segment, module->segments)
         if (range_holds(segment->addrs, addr))
             return (Reader){segment->bytes + (addr - segment->addrs.start), segment->addrs.end - addr, addr, false};
-    }
     return (Reader){.failed = true};
 }
 
@@ -191,6 +189,12 @@ const uint8_t *module_bytes(const Module *module, uint64_t addr, size_t *availab
     Reader reader = module_reader(module, addr);
     *available = reader.left;
     return reader.bytes;
+}
+
+bool module_decode_at(const Module *module, uint64_t addr, Instruction *instruction)
+{
+    Reader code = module_reader(module, addr);
+    return code.bytes && instruction_decode(code.bytes, code.left, addr, instruction);
 }
 
 static const uint8_t *code_of_module(const void *module, uint64_t addr, size_t *available)

@@ -21,11 +21,6 @@ static int compare_aliases(const Symbol *a, const Symbol *b)
     return strcmp(a->name, b->name);
 }
 
-static char *symbol_without_version(const Symbol *symbol)
-{
-    return g_strndup(symbol->name, symbol_name_length(symbol));
-}
-
 static char *name_without_symbol(const Function *function)
 {
     if (function->is_plt)
@@ -45,7 +40,7 @@ static char *best_name(const Symbol *aliases, size_t count)
 
 const char *function_name(const Function *function)
 {
-    FunctionTable *table = function->module->functions;
+    FunctionIndex *table = function->module->functions;
     char **name = &table->names[function - table->functions];
     if (!*name) {
         size_t count;
@@ -57,7 +52,7 @@ const char *function_name(const Function *function)
 
 char *module_name_at_entry(Module *module, uint64_t entry_addr)
 {
-    GArray *symbols = module_function_table(module)->symbols;
+    GArray *symbols = module_function_index(module)->symbols;
     size_t first = by_addr_count_up_to(symbols, entry_addr - 1);
     size_t count = by_addr_count_up_to(symbols, entry_addr) - first;
     return entry_addr && count ? best_name(&g_array_index(symbols, Symbol, first), count) : NULL;

@@ -5,6 +5,7 @@
  * code may follow, only as far as its instructions lead. Whatever starts inside a bounded piece is only a label, unless
  * it has a size of its own that reaches at least as far: then the first piece runs on into it. */
 #include "arch/instruction.h"
+#include "base/scoped.h"
 #include "binary/by_addr.h"
 #include "binary/functions.h"
 
@@ -16,7 +17,7 @@ typedef struct {
 typedef struct {
     const Module *module;
     bool has_all_symbols;
-    const FunctionTable *table;
+    const FunctionIndex *table;
     GArray *pieces;
     uint32_t next_symbol;
     uint32_t next_entry;
@@ -116,9 +117,7 @@ static uint64_t end_of_flow(const Module *module, uint64_t addr, uint64_t area_e
 {
     Instruction instruction;
     for (uint64_t reach = addr; addr <= reach && addr < area_end; addr = instruction_end(&instruction)) {
-        size_t available;
-        const uint8_t *bytes = module_bytes(module, addr, &available);
-        if (!bytes || !instruction_decode(bytes, available, addr, &instruction))
+        if (!module_decode_at(module, addr, &instruction))
             return area_end;
         reach = MAX(reach, instruction_falls_through(&instruction) ? instruction_end(&instruction) : 0);
         reach = MAX(reach, instruction.flow == FLOW_BRANCH ? instruction.target : 0);
@@ -161,14 +160,13 @@ static void sweep_area(Sweep *sweep, const CodeArea *area)
     sweep->unwound_end = 0;
 }
 
-GArray *pieces_find(const Module *module, const FunctionTable *table)
+GArray *pieces_find(const Module *module, const FunctionIndex *table)
 {
     g_autoptr(GArray) areas = find_code_areas(module);
     Sweep sweep = {module, elf_file_section(module->file, ".symtab") || module->debug_file, .table = table};
     sweep.pieces = g_array_sized_new(FALSE, FALSE, sizeof(Piece), table->unwind_entries->len + areas->len);
     uint64_t swept_end = 0;
-    for (size_t i = 0; i < areas->len; i++) {
-        const CodeArea *area = &g_array_index(areas, CodeArea, i);
+    EACH_ITEM (CodeArea, area, areas) {
         if (area->addrs.start >= swept_end) {
             sweep_area(&sweep, area);
             swept_end = area->addrs.end;

@@ -2,6 +2,7 @@
 
 #include "arch/x86_64/reference_scan.h"
 #include "base/scoped.h"
+#include "binary/module_private.h"
 
 enum {
     SLICE_BYTES = 1 << 18,
@@ -145,10 +146,8 @@ static bool instruction_around(Query *query, uint64_t addr, Instruction *instruc
     if (query->decoded_addr > at && query->decoded_addr <= addr)
         at = query->decoded_addr;
     for (; at <= addr; at = instruction_end(instruction)) {
-        size_t available;
-        const uint8_t *bytes = module_bytes(query->module, at, &available);
         query->decoded_addr = at;
-        if (!bytes || !instruction_decode(bytes, available, at, instruction))
+        if (!module_decode_at(query->module, at, instruction))
             return false;
     }
     return true;

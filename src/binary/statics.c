@@ -45,7 +45,7 @@ static const char *own_part(const char *name, const char *symbol)
 
 static const char *source_name(Module *module, const Symbol *symbol)
 {
-    g_autofree char *plain = g_strndup(symbol->name, symbol_name_length(symbol));
+    g_autofree char *plain = symbol_without_version(symbol);
     g_autofree char *name = demangle_bare(plain);
     return g_string_chunk_insert_const(variable_index_of(module)->names, own_part(name, plain));
 }
@@ -129,7 +129,7 @@ static bool find_defined(const Statics *statics, uint64_t addr, Variable *variab
 
 static Variable describe_symbol(Module *module, const Statics *statics, const Symbol *symbol)
 {
-    g_autofree char *plain = g_strndup(symbol->name, symbol_name_length(symbol));
+    g_autofree char *plain = symbol_without_version(symbol);
     Dwarf_Die *die = statics ? g_hash_table_lookup(statics->declared, plain) : NULL;
     Variable variable = {.is_aggregate = symbol->size > sizeof(uint64_t)};
     uint64_t own_bytes;

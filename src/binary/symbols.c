@@ -173,7 +173,7 @@ char *module_variable_name(Module *module, uint64_t addr)
     const Symbol *variable = variable_symbol_at(module, addr);
     if (!variable)
         return NULL;
-    g_autofree char *symbol = g_strndup(variable->name, symbol_name_length(variable));
+    g_autofree char *symbol = symbol_without_version(variable);
     g_autofree char *name = demangle_bare(symbol);
     if (variable->size <= SMALL_VARIABLE_BYTES || addr == variable->addr)
         return g_steal_pointer(&name);

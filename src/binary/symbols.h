@@ -27,6 +27,12 @@ static inline size_t symbol_name_length(const Symbol *symbol)
     return (size_t)(strchrnul(symbol->name, '@') - symbol->name);
 }
 
+/* The caller frees it. */
+static inline char *symbol_without_version(const Symbol *symbol)
+{
+    return g_strndup(symbol->name, symbol_name_length(symbol));
+}
+
 static inline bool symbol_is_named(const Symbol *symbol, const char *name, size_t length)
 {
     return strncmp(symbol->name, name, length) == 0 && (symbol->name[length] == '\0' || symbol->name[length] == '@');

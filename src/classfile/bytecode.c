@@ -1,7 +1,6 @@
 #include "classfile/bytecode.h"
 
 enum {
-    IMPLIED_LOCALS = 4,
     TABLE_CASE_BYTES = 4,
     LOOKUP_CASE_BYTES = 8,
 };

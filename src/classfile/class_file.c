@@ -4,10 +4,6 @@
 
 #define CLASS_MAGIC 0xcafebabe
 
-enum {
-    HANDLER_BYTES = 8
-};
-
 static const Name no_name = {"", 0};
 
 /* After the tag; for text, before the text itself. */

@@ -8,7 +8,7 @@ enum {
     NEWEST_CLASS_VERSION = 69, /* Java 25 */
     FIRST_VERSION_WITH_FRAMES = 50,
     POOL_COUNT_AT = 8,
-    POOL_AT = 10,
+    HANDLER_BYTES = 8,
 };
 
 enum {

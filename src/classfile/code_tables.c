@@ -3,7 +3,6 @@
 #include "classfile/frames.h"
 
 enum {
-    HANDLER_BYTES = 8,
     VARIABLE_DETAIL_BYTES = 4
 };
 

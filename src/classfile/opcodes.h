@@ -26,21 +26,20 @@ enum {
     OP_ARETURN = 176,
     OP_RETURN = 177,
     OP_GETSTATIC = 178,
-    OP_PUTSTATIC = 179,
     OP_GETFIELD = 180,
-    OP_PUTFIELD = 181,
     OP_INVOKEVIRTUAL = 182,
     OP_INVOKESPECIAL = 183,
     OP_INVOKESTATIC = 184,
     OP_INVOKEINTERFACE = 185,
-    OP_INVOKEDYNAMIC = 186,
-    OP_NEW = 187,
-    OP_ANEWARRAY = 189,
     OP_ATHROW = 191,
     OP_WIDE = 196,
     OP_GOTO_W = 200,
     OP_JSR_W = 201,
     OPCODE_COUNT,
+};
+
+enum {
+    IMPLIED_LOCALS = 4 /* as in iload_0 to iload_3 */
 };
 
 /* What follows the opcode. */

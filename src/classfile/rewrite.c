@@ -5,7 +5,6 @@
 enum {
     FRAME_WIDTH = 2,
     PROBE_STACK = FRAME_WIDTH + 1,
-    IMPLIED_LOCALS = 4,
     IMPLIED_INTEGERS = 6,
     BRANCH_BYTES = 3,
     CALL_BYTES = 3,

@@ -1,5 +1,6 @@
 #include "report/diff/diff.h"
 #include "cli/commands.h"
+#include "cli/exhaustion.h"
 #include "cli/quantity.h"
 #include "cli/reading.h"
 #include "cli/saving.h"
@@ -117,6 +118,7 @@ static json_t *diff_run(const Options *options, GError **error)
 
 int command_diff(G_GNUC_UNUSED int argc, char **argv)
 {
+    exhaustion_watch();
     g_autoptr(GError) error = NULL;
     g_auto(Options) options = {0};
     g_autoptr(json_t) document = options_parse(&options, argv, &error) ? diff_run(&options, &error) : NULL;

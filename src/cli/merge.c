@@ -26,7 +26,7 @@ static Draft *merge_files(Merger *merger, char **paths, GError **error)
             return NULL;
     }
     Draft *draft = merger_finish(merger);
-    if (g_strcmp0(value_string(draft_get(draft, "mode")), "diagnose") == 0) {
+    if (draft_mode_is(draft, "diagnose")) {
         g_autoptr(Catalog) catalog = catalog_new(draft);
         conclusion_reach_again(catalog);
     }

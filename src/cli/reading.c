@@ -33,8 +33,7 @@ static char **collect_operands(const ReadingCommand *command, char **arguments, 
 
 char **reading_parse(const ReadingCommand *command, const GOptionEntry *options, char **argv, GError **error)
 {
-    if (*command->operands) /* `collect` and `doctor` have none, and read no profile */
-        exhaustion_watch();
+
     g_autofree char *program = g_strconcat("sonde ", command->name, NULL);
     g_set_prgname(program);
     g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
@@ -90,6 +89,7 @@ int reading_finish(const char *text, const GError *error)
 
 int reading_run(char *(*command)(char **argv, GError **error), char **argv)
 {
+    exhaustion_watch();
     g_autoptr(GError) error = NULL;
     g_autofree char *text = command(argv, &error);
     return reading_finish(text, error);

@@ -34,10 +34,15 @@ static const ReadingCommand report_command = {
                "  sonde report flow.sonde --loop solver.c:120",
 };
 
+#define SHORTHAND(view) view, 0, 0, G_OPTION_ARG_NONE, NULL, "Short for --view " view, NULL
+
 /* The views that have an option of their own. */
-static const char *const shorthands[] = {"findings", "flat",        "top-down", "bottom-up",    "waits",
-                                         "threads",  "contexts",    "lines",    "source",       "disassembly",
-                                         "loops",    "dependences", "tasks",    "thread-flows", "phases"};
+static const GOptionEntry shorthands[] = {
+    {SHORTHAND("findings")}, {SHORTHAND("flat")},         {SHORTHAND("top-down")}, {SHORTHAND("bottom-up")},
+    {SHORTHAND("waits")},    {SHORTHAND("threads")},      {SHORTHAND("contexts")}, {SHORTHAND("lines")},
+    {SHORTHAND("source")},   {SHORTHAND("disassembly")},  {SHORTHAND("loops")},    {SHORTHAND("dependences")},
+    {SHORTHAND("tasks")},    {SHORTHAND("thread-flows")}, {SHORTHAND("phases")},
+};
 
 typedef struct {
     char **views;
@@ -61,24 +66,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
 static char **options_parse(Options *options, char **argv, GError **error)
 {
-    gboolean *given = options->shorthand_given;
-    const GOptionEntry entries[] = {
+    const GOptionEntry others[] = {
         {"view", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->views, "One of the views below", "VIEW"},
-        {shorthands[0], 0, 0, G_OPTION_ARG_NONE, &given[0], "Short for --view findings", NULL},
-        {shorthands[1], 0, 0, G_OPTION_ARG_NONE, &given[1], "Short for --view flat", NULL},
-        {shorthands[2], 0, 0, G_OPTION_ARG_NONE, &given[2], "Short for --view top-down", NULL},
-        {shorthands[3], 0, 0, G_OPTION_ARG_NONE, &given[3], "Short for --view bottom-up", NULL},
-        {shorthands[4], 0, 0, G_OPTION_ARG_NONE, &given[4], "Short for --view waits", NULL},
-        {shorthands[5], 0, 0, G_OPTION_ARG_NONE, &given[5], "Short for --view threads", NULL},
-        {shorthands[6], 0, 0, G_OPTION_ARG_NONE, &given[6], "Short for --view contexts", NULL},
-        {shorthands[7], 0, 0, G_OPTION_ARG_NONE, &given[7], "Short for --view lines", NULL},
-        {shorthands[8], 0, 0, G_OPTION_ARG_NONE, &given[8], "Short for --view source", NULL},
-        {shorthands[9], 0, 0, G_OPTION_ARG_NONE, &given[9], "Short for --view disassembly", NULL},
-        {shorthands[10], 0, 0, G_OPTION_ARG_NONE, &given[10], "Short for --view loops", NULL},
-        {shorthands[11], 0, 0, G_OPTION_ARG_NONE, &given[11], "Short for --view dependences", NULL},
-        {shorthands[12], 0, 0, G_OPTION_ARG_NONE, &given[12], "Short for --view tasks", NULL},
-        {shorthands[13], 0, 0, G_OPTION_ARG_NONE, &given[13], "Short for --view thread-flows", NULL},
-        {shorthands[14], 0, 0, G_OPTION_ARG_NONE, &given[14], "Short for --view phases", NULL},
+
         {"phase", 0, 0, G_OPTION_ARG_STRING, &options->phase, "Show only this phase of a profile of watch", "N"},
         {"loop", 0, 0, G_OPTION_ARG_FILENAME, &options->loop, "Show the dependences of this loop: its id, or FILE:LINE",
          "LOOP"},
@@ -89,7 +79,13 @@ static char **options_parse(Options *options, char **argv, GError **error)
         {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print the view as JSON", NULL},
         G_OPTION_ENTRY_NULL,
     };
-    return reading_parse(&report_command, entries, argv, error);
+    /* The shorthands go after --view. */
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(GOptionEntry));
+    g_array_append_vals(entries, others, G_N_ELEMENTS(others));
+    g_array_insert_vals(entries, 1, shorthands, G_N_ELEMENTS(shorthands));
+    for (size_t i = 0; i < G_N_ELEMENTS(shorthands); i++)
+        g_array_index(entries, GOptionEntry, 1 + i).arg_data = &options->shorthand_given[i];
+    return reading_parse(&report_command, (GOptionEntry *)(void *)entries->data, argv, error);
 }
 
 static bool options_choose_view(const Options *options, ViewRequest *request, GError **error)
@@ -98,7 +94,7 @@ static bool options_choose_view(const Options *options, ViewRequest *request, GE
     request->view = chosen ? options->views[0] : options->loop ? "dependences" : "summary";
     for (size_t i = 0; i < G_N_ELEMENTS(shorthands); i++) {
         if (options->shorthand_given[i]) {
-            request->view = shorthands[i];
+            request->view = shorthands[i].long_name;
             chosen++;
         }
     }

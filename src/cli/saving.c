@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "profile/file_header.h"
 #include "report/document.h"
 
 #include <elf.h>

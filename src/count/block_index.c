@@ -23,9 +23,9 @@ typedef struct {
     uint32_t place; /* in `block_ids` */
 } Cutting;
 
-static bool is_sound(StoreRef ref, const CountedBlock *block, uint32_t region_count)
+static bool is_sound(const CountedBlock *block, uint32_t region_count)
 {
-    if (!store_checked_ref(ref, sizeof *block + block->size + block->count) || block->region >= region_count)
+    if (!store_checked((uintptr_t)block, sizeof *block + block->size + block->count) || block->region >= region_count)
         return false;
     size_t size = 0;
     for (size_t i = 0; i < block->count; i++)
@@ -36,10 +36,9 @@ static bool is_sound(StoreRef ref, const CountedBlock *block, uint32_t region_co
 static GArray *read_blocks(Catalog *catalog, const Atlas *atlas, StoreRef head, uint32_t region_count)
 {
     GArray *blocks = g_array_new(FALSE, FALSE, sizeof(Translated));
-    const CountedBlock *block;
-    for (StoreRef ref = head; blocks->len < store_most_items(sizeof *block) &&
-                              (block = store_checked_ref(ref, sizeof *block)) && is_sound(ref, block, region_count);
-         ref = block->next) {
+    EACH_IN_STORE (CountedBlock, block, head) {
+        if (!is_sound(block, region_count))
+            break;
         Translated copy = {atlas_function_id(atlas, catalog, block->module, block->function),
                            block->offset,
                            block->region,

@@ -1,5 +1,6 @@
 #include "count/harvest.h"
 
+#include "base/join.h"
 #include "base/scoped.h"
 #include "count/block_index.h"
 #include "count/tree.h"
@@ -51,12 +52,9 @@ static void add_calls(Harvest *harvest, const Context *caller, int32_t site, con
 
 static void read_edges(Harvest *harvest, const ThreadTree *tree)
 {
-    const Edge *edge = store_checked_ref(tree->edges, sizeof *edge);
-    for (uint64_t left = store_most_items(sizeof *edge); edge && left > 0; left--) {
+    EACH_IN_STORE (Edge, edge, tree->edges)
         add_calls(harvest, store_checked_ref(edge->key.context, sizeof(Context)), edge->key.site,
                   context_of_counters((uintptr_t)edge->callee), edge->count);
-        edge = store_checked_ref(edge->next, sizeof *edge);
-    }
 }
 
 static void count_blocks(Harvest *harvest, const SlotMeaning *slot, uint64_t count)
@@ -154,13 +152,10 @@ static int compare_calls(const void *a, const void *b)
 /* Blocks that overlap end in the same call, and each has counted its own share. */
 static void add_folded_calls(Harvest *harvest, ContextId end_id)
 {
-    g_array_sort(harvest->folded, compare_calls);
-    EACH_ITEM (FoldedCall, call, harvest->folded) {
-        if (call + 1 != call_end && compare_calls(call, call + 1) == 0)
-            call[1].count += call->count;
-        else if (MAX(call->context, call->callee) < end_id)
+    JOIN_ALIKE(FoldedCall, harvest->folded, compare_calls, count);
+    EACH_ITEM (FoldedCall, call, harvest->folded)
+        if (MAX(call->context, call->callee) < end_id)
             draft_add_folded_call(harvest->draft, call);
-    }
     g_array_set_size(harvest->folded, 0);
 }
 
@@ -186,10 +181,7 @@ static void read_tree(Harvest *harvest, const Snapshot *snapshot)
 static GArray *take_snapshots(void)
 {
     GArray *snapshots = g_array_new(FALSE, FALSE, sizeof(Snapshot));
-    const ThreadTree *tree;
-    for (StoreRef ref = TREE_HEADER->threads;
-         snapshots->len < store_most_items(sizeof *tree) && (tree = store_checked_ref(ref, sizeof *tree));
-         ref = tree->next) {
+    EACH_IN_STORE (ThreadTree, tree, TREE_HEADER->threads) {
         uint32_t count = __atomic_load_n(&tree->context_count, __ATOMIC_ACQUIRE);
         g_array_append_vals(snapshots, &(Snapshot){tree, (uint32_t)MIN(count, store_most_items(sizeof(Context)))}, 1);
     }

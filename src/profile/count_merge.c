@@ -1,5 +1,6 @@
 #include "profile/count_merge.h"
 
+#include "base/join.h"
 #include "base/scoped.h"
 #include "profile/draft_rows.h"
 
@@ -61,15 +62,7 @@ static void translate_block_counts(BlockCursor cursor, const BlockId *blocks, GA
     g_array_set_size(translated, 0);
     while (block_cursor_next(&cursor))
         g_array_append_vals(translated, &(BlockCount){blocks[cursor.current.block], cursor.current.count}, 1);
-    g_array_sort(translated, block_count_compare);
-    guint kept = 0;
-    EACH_ITEM (BlockCount, counted, translated) {
-        if (kept > 0 && g_array_index(translated, BlockCount, kept - 1).block == counted->block)
-            g_array_index(translated, BlockCount, kept - 1).count += counted->count;
-        else
-            g_array_index(translated, BlockCount, kept++) = *counted;
-    }
-    g_array_set_size(translated, kept);
+    JOIN_ALIKE(BlockCount, translated, block_count_compare, count);
 }
 
 /* The parts share no thread, so each keeps its own trees. */
@@ -101,15 +94,7 @@ static void merge_sites(Counts *counts, const Counts *part, const IdMap *ids)
     EACH_ITEM (SiteRow, row, part->sites)
         counts_add_site(counts,
                         &(SiteRow){ids->functions[row->function], row->offset, row->opcode, row->target, row->count});
-    g_array_sort(counts->sites, compare_sites);
-    guint kept = 0;
-    EACH_ITEM (SiteRow, row, counts->sites) {
-        if (kept > 0 && compare_sites(&g_array_index(counts->sites, SiteRow, kept - 1), row) == 0)
-            g_array_index(counts->sites, SiteRow, kept - 1).count += row->count;
-        else
-            g_array_index(counts->sites, SiteRow, kept++) = *row;
-    }
-    g_array_set_size(counts->sites, kept);
+    JOIN_ALIKE(SiteRow, counts->sites, compare_sites, count);
 }
 
 void count_merger_add(CountMerger *merger, const Draft *part, const IdMap *ids)

@@ -93,9 +93,14 @@ Value draft_get(const Draft *draft, const char *key)
     return value_null();
 }
 
+bool draft_mode_is(const Draft *draft, const char *mode)
+{
+    return g_strcmp0(value_string(draft_get(draft, "mode")), mode) == 0;
+}
+
 bool draft_is_counted(const Draft *draft)
 {
-    return draft->counts->contexts->len > 0 || g_strcmp0(value_string(draft_get(draft, "mode")), "count") == 0;
+    return draft->counts->contexts->len > 0 || draft_mode_is(draft, "count");
 }
 
 void draft_set(Draft *draft, const char *key, Value value)

@@ -125,6 +125,7 @@ static inline ThreadRow *draft_thread_of(const Draft *draft, ContextId context)
 /* A value of the `run` table; VALUE_NULL if it has none. */
 Value draft_get(const Draft *draft, const char *key);
 
+bool draft_mode_is(const Draft *draft, const char *mode);
 /* Whether it is of `sonde count`. */
 bool draft_is_counted(const Draft *draft);
 

@@ -32,11 +32,6 @@ FunctionWork flow_rows_work(const FlowRows *rows, FunctionId function)
     return function < rows->work->len ? g_array_index(rows->work, FunctionWork, function) : (FunctionWork){0};
 }
 
-bool draft_is_flow(const Draft *draft)
-{
-    return g_strcmp0(value_string(draft_get(draft, "mode")), "flow") == 0;
-}
-
 static void spot_intern(Draft *draft, SourceSpot *spot)
 {
     g_assert(spot->function <= draft->functions->len);

@@ -24,6 +24,3 @@ void flow_rows_free(FlowRows *rows);
 
 /* All zeros for a function that didn't run. */
 FunctionWork flow_rows_work(const FlowRows *rows, FunctionId function);
-
-/* Whether it is of `sonde flow`. */
-bool draft_is_flow(const Draft *draft);

@@ -21,23 +21,17 @@ static Value module_name(const Draft *draft, ModuleId module)
 
 static void insert_run(Inserter *inserter, const Draft *draft)
 {
-    for (guint i = 0; i < draft->run->len; i++) {
-        const RunRow *row = &g_array_index(draft->run, RunRow, i);
+    EACH_ITEM (RunRow, row, draft->run)
         INSERT(inserter, "run", value_text(row->key), row->value);
-    }
     for (guint i = 0; i < draft->modules->len; i++) {
         const ModuleRow *row = &g_array_index(draft->modules, ModuleRow, i);
         INSERT(inserter, "modules", value_text(row->name), value_text(row->path), value_text(row->build_id),
                value_id(i + 1));
     }
-    for (guint i = 0; i < draft->skipped->len; i++) {
-        const SkippedRow *row = &g_array_index(draft->skipped, SkippedRow, i);
+    EACH_ITEM (SkippedRow, row, draft->skipped)
         INSERT(inserter, "skipped", value_text(row->what), value_text(row->reason));
-    }
-    for (guint i = 0; i < draft->costs->len; i++) {
-        const CostRow *row = &g_array_index(draft->costs, CostRow, i);
+    EACH_ITEM (CostRow, row, draft->costs)
         INSERT(inserter, "costs", value_integer(row->time_ns), value_real(row->cost));
-    }
 }
 
 static void insert_count_keys(Inserter *inserter, const Draft *draft, const CountTotals *totals)
@@ -108,16 +102,12 @@ static void insert_functions(Inserter *inserter, const Draft *draft, const Total
 {
     for (FunctionId id = 1; id <= draft->functions->len; id++)
         insert_function(inserter, draft, totals, id, counted ? &counted[id] : NULL);
-    for (guint i = 0; i < draft->latencies->len; i++) {
-        const LatencyRow *row = &g_array_index(draft->latencies, LatencyRow, i);
+    EACH_ITEM (LatencyRow, row, draft->latencies)
         INSERT(inserter, "latencies", function_name(draft, row->function), value_id(row->function),
                value_real(row->from_ns), value_real(row->to_ns), value_real(row->calls));
-    }
-    for (guint i = 0; i < draft->locations->len; i++) {
-        const LocationRow *row = &g_array_index(draft->locations, LocationRow, i);
+    EACH_ITEM (LocationRow, row, draft->locations)
         INSERT(inserter, "_locations", value_integer(row->function), value_integer(row->offset),
                value_integer(row->depth), value_text(row->inlined), value_text(row->file), value_id(row->line));
-    }
 }
 
 static void insert_samples(Inserter *inserter, const Draft *draft, const Totals *totals)
@@ -130,13 +120,11 @@ static void insert_samples(Inserter *inserter, const Draft *draft, const Totals 
                value_integer_if(totals->sampled, tally->samples), value_integer_if(totals->sampled, tally->self_ns),
                value_integer_if(totals->waits_sampled, tally->wait_ns));
     }
-    for (guint i = 0; i < draft->samples->len; i++) {
-        const SampleRow *row = &g_array_index(draft->samples, SampleRow, i);
+    EACH_ITEM (SampleRow, row, draft->samples)
         INSERT(inserter, "_samples", value_integer(row->time_ns), value_id(row->context), value_integer(row->state),
                value_integer(row->weight_ns), value_integer(row->offset), value_integer(row->cause),
                value_id(row->owner), value_id(row->object), value_id(row->bytes), value_integer(row->scope),
                value_id(row->phase));
-    }
 }
 
 static void insert_thread(Inserter *inserter, const ThreadRow *row)
@@ -154,7 +142,7 @@ static void insert_thread(Inserter *inserter, const ThreadRow *row)
 static void insert_waiting(Inserter *inserter, const Draft *draft)
 {
     /* Rebuilt samples belong to no thread. */
-    if (g_strcmp0(value_string(draft_get(draft, "mode")), "watch") != 0)
+    if (!draft_mode_is(draft, "watch"))
         EACH_POINTER (ThreadRow, row, draft->threads)
             insert_thread(inserter, row);
     for (ObjectId id = 1; id <= draft->objects->len; id++)
@@ -175,19 +163,15 @@ static void insert_search(Inserter *inserter, const Draft *draft)
                value_id(row->function), value_real(row->ns_per_call), value_text(row->file), value_id(row->line),
                value_id(row->process), value_id(row->thread), value_text(row->loop), value_text(row->holder));
     }
-    for (guint i = 0; i < draft->experiments->len; i++) {
-        const ExperimentRow *row = &g_array_index(draft->experiments, ExperimentRow, i);
+    EACH_ITEM (ExperimentRow, row, draft->experiments)
         INSERT(inserter, "experiments", value_integer(row->id), value_id(row->parent), value_text(row->hypothesis),
                row->focus ? function_name(draft, row->focus) : value_text("program"), value_text(row->priority),
                value_text(row->verdict), value_rounded(row->started_ns), value_rounded(row->ended_ns),
                value_real(row->cost_predicted), value_real(row->cost_observed), value_id(row->focus),
                value_real(row->share), value_text(row->object), value_id(row->process), value_id(row->thread),
                value_text(row->loop));
-    }
-    for (guint i = 0; i < draft->refinements->len; i++) {
-        const RefinementRow *row = &g_array_index(draft->refinements, RefinementRow, i);
+    EACH_ITEM (RefinementRow, row, draft->refinements)
         INSERT(inserter, "refinements", value_integer(row->parent), value_integer(row->child));
-    }
 }
 
 static void insert_phases(Inserter *inserter, const Draft *draft)
@@ -225,7 +209,9 @@ static void create_schema(Inserter *inserter, Layout layout)
 static int fill_database(sqlite3 *db, const Draft *draft)
 {
     g_auto(Totals) totals = totals_compute(draft);
-    Layout layout = draft_is_flow(draft) ? LAYOUT_FLOW : draft_is_counted(draft) ? LAYOUT_COUNTED : LAYOUT_PLAIN;
+    Layout layout = draft_mode_is(draft, "flow") ? LAYOUT_FLOW
+                    : draft_is_counted(draft)    ? LAYOUT_COUNTED
+                                                 : LAYOUT_PLAIN;
     bool is_counted = layout == LAYOUT_COUNTED;
     g_auto(CountTotals) counted = is_counted ? count_totals_compute(draft) : (CountTotals){0};
     Inserter inserter = inserter_start(db);

@@ -364,8 +364,7 @@ Draft *draft_read(Profile *profile, GError **error)
     if (profile_is_flow(profile)) {
         fail(error, SONDE_ERROR_USAGE,
              "%s is a profile of flow, whose verdicts rest on one run and its names, so it can't be merged or "
-             "symbolized; "
-             "run sonde flow again, on the whole job or with the debug information in place",
+             "symbolized; run sonde flow again, on the whole job or with the debug information in place",
              profile_name(profile));
         return NULL;
     }

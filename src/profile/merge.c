@@ -70,15 +70,10 @@ static double number_of(const Draft *draft, const char *key)
     return isnan(number) ? 0 : number;
 }
 
-static bool is_of_probes(const Draft *draft)
-{
-    return g_str_equal(text_of(draft, "mode"), "probe");
-}
-
 static bool check_fits(const Merger *merger, const Draft *part, const char *name, GError **error)
 {
     const Draft *draft = merger->draft;
-    if (g_str_equal(text_of(part, "mode"), "watch"))
+    if (draft_mode_is(part, "watch"))
         return fail(error, SONDE_ERROR_USAGE,
                     "%s is of sonde watch, whose phases can't be matched afterwards; to join such runs, give each "
                     "--send and the URL of sonde collect",
@@ -87,7 +82,7 @@ static bool check_fits(const Merger *merger, const Draft *part, const char *name
         return fail(error, SONDE_ERROR_USAGE,
                     "%s is of sonde %s, and %s of sonde %s; merge those of sonde count only with each other", name,
                     text_of(part, "mode"), merger->first_name, text_of(draft, "mode"));
-    if (merger->first_name && is_of_probes(part) != is_of_probes(draft))
+    if (merger->first_name && draft_mode_is(part, "probe") != draft_mode_is(draft, "probe"))
         return fail(error, SONDE_ERROR_USAGE, "%s is of sonde %s, and %s of sonde %s; merge counts and samples apart",
                     name, text_of(part, "mode"), merger->first_name, text_of(draft, "mode"));
     if (merger->first_name && (!g_str_equal(text_of(part, "within"), text_of(draft, "within")) ||
@@ -144,7 +139,7 @@ static void merge_run(Merger *merger, const Draft *part)
         draft_set(draft, "max_contexts", draft_get(part, "max_contexts"));
     EACH_ITEM (SkippedRow, row, part->skipped)
         draft_add_skipped(draft, row->what, row->reason);
-    if (g_str_equal(text_of(part, "mode"), "diagnose"))
+    if (draft_mode_is(part, "diagnose"))
         draft_set_text(draft, "mode", "diagnose");
     merger->whole_stacks += number_of(part, "stacks_whole") * number_of(part, "samples");
     draft_set_real(draft, "stacks_whole", merger->whole_stacks / number_of(draft, "samples"));
@@ -216,7 +211,7 @@ static FunctionId merge_function(const Translation *to, const FunctionRow *row)
         merged->name = draft_intern(draft, row->name);
         draft_set_function_source(draft, id, row->file, row->line);
     }
-    if (row->figures && is_of_probes(to->part)) {
+    if (row->figures && draft_mode_is(to->part, "probe")) {
         CallFigures figures = merged->figures ? add_figures(merged->figures, row->figures) : *row->figures;
         draft_set_function_calls(draft, id, &figures);
         ++*runs_of(to->merger->function_runs, id);
@@ -235,7 +230,7 @@ static void merge_code(const Translation *to)
         location.function = to->functions[row->function];
         draft_add_location(draft, &location);
     }
-    if (is_of_probes(to->part))
+    if (draft_mode_is(to->part, "probe"))
         EACH_ITEM (LatencyRow, row, to->part->latencies)
             draft_add_latency(draft, to->functions[row->function], row->from_ns, row->to_ns, row->calls);
 }

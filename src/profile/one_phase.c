@@ -7,8 +7,7 @@
 
 static bool check_phase(Profile *profile, unsigned phase, GError **error)
 {
-    g_autoptr(Query) query = profile_query(profile, "SELECT count(*) FROM phases");
-    unsigned count = profile_next_row(profile, query) ? (unsigned)sqlite3_column_int(query, 0) : 0;
+    unsigned count = (unsigned)profile_number(profile, "SELECT count(*) FROM phases");
     if (!profile_check(profile, error))
         return false;
     if (count == 0)

@@ -1,6 +1,7 @@
 #include "profile/output.h"
 
 #include "base/destination.h"
+#include "profile/file_header.h"
 #include "profile/image.h"
 
 struct ProfileOutput {

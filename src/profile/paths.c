@@ -36,11 +36,6 @@ static size_t count_below(const ContextKey *keys, ContextId context, ContextId a
     return context ? count : 0;
 }
 
-size_t path_frames_below(const Draft *draft, ContextId context, ContextId ancestor)
-{
-    return count_below((const ContextKey *)draft->contexts->data, context, ancestor);
-}
-
 typedef struct {
     Draft *draft;
     const ContextKey *old_keys;

@@ -10,9 +10,6 @@ ContextId path_add(Draft *draft, int32_t process, int32_t thread, const Place *p
 /* Fills the array with the Place of each frame, root first. `offset` is that of the innermost. */
 void path_list(const Draft *draft, ContextId context, int32_t offset, GArray *places);
 
-/* How many frames of a stack lie below one of its contexts; 0 if that isn't one. */
-size_t path_frames_below(const Draft *draft, ContextId context, ContextId ancestor);
-
 /* Gives every frame of every sample and holder the place that the function returns for it. */
 typedef Place PlaceMap(Place place, void *data);
 void paths_rewrite(Draft *draft, PlaceMap *map, void *data);

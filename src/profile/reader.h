@@ -14,9 +14,6 @@ Profile *profile_open_bytes(GBytes *image, const char *name, GError **error);
 void profile_close(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_close)
 
-/* Whether a file starts as a profile does, of any format, whole or not. */
-bool profile_is_at(const char *path);
-
 const char *profile_name(const Profile *profile);
 /* Whether it holds the counts of `sonde count`. */
 bool profile_is_counted(const Profile *profile);
@@ -30,8 +27,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, sqlite3_finalize)
 /* One of sonde's own queries. If it fails it has no rows, and profile_check() says why. */
 Query *profile_query(Profile *profile, const char *sql);
 
-/* A user's query: one statement that only reads. An error for a wrong name lists the right ones. */
-Query *profile_user_query(Profile *profile, const char *sql, GError **error);
+/* The first cell of such a query; 0 for NULL, or without a row. */
+int64_t profile_number(Profile *profile, const char *sql);
 
 /* Moves to the next row. False at the end, or on a failure, which profile_check() then reports. */
 bool profile_next_row(Profile *profile, Query *query);

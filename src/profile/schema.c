@@ -102,49 +102,6 @@ const SchemaView schema_views[] = {
     {0},
 };
 
-const SchemaView schema_before_phases_views[] = {
-    {"phases", "phase, share, intervals, label, cpu_ns, intervals_profiled, samples, function_id", .select = NULL},
-    {"intervals", "id, start_ns, end_ns, phase, cpu_ns, profiled", .select = NULL},
-    {"_hits", "interval, bucket, hits", .select = NULL},
-    {0},
-};
-
-#define SAMPLES_WITHOUT_PHASES "SELECT *, NULL AS phase FROM main._samples"
-
-const SchemaView schema_format_4_views[] = {
-    {"_samples", .select = SAMPLES_WITHOUT_PHASES},
-    {0},
-};
-
-#define NO_SYSCALLS "SELECT NULL AS name, NULL AS number, NULL AS count LIMIT 0"
-
-const SchemaView schema_format_2_views[] = {
-    {"functions", .select = "SELECT *, NULL AS total_exact, 0 AS bytecode FROM main.functions"},
-    {"syscalls", .select = NO_SYSCALLS},
-    {"_samples", .select = SAMPLES_WITHOUT_PHASES},
-    {0},
-};
-
-const SchemaView schema_format_1_views[] = {
-    {"functions", .select = "SELECT *, NULL AS system, NULL AS total_exact, 0 AS bytecode FROM main.functions"},
-    {"syscalls", .select = NO_SYSCALLS},
-    {"_samples", .select = "SELECT *, 0 AS cause, NULL AS owner, NULL AS object_id, NULL AS bytes, 0 AS scope,"
-                           " NULL AS phase FROM main._samples"},
-    {"_objects", .select = "SELECT NULL AS id, NULL AS kind, NULL AS name LIMIT 0"},
-    {"_holders",
-     .select = "SELECT NULL AS object_id, NULL AS context, NULL AS offset, NULL AS owner, NULL AS inferred LIMIT 0"},
-    {"threads", .select =
-                    "SELECT NULL AS process, NULL AS thread, NULL AS name, NULL AS program, NULL AS rank,"
-                    " NULL AS started_ns, NULL AS wall_ns, NULL AS running_ns, NULL AS runnable_ns, NULL AS blocked_ns,"
-                    " NULL AS throttled_ns, NULL AS wakeups, NULL AS faults_per_s, NULL AS transfers_per_s,"
-                    " NULL AS bytes_per_s, NULL AS idle LIMIT 0"},
-    {"findings",
-     .select = "SELECT *, NULL AS process, NULL AS thread, NULL AS loop, NULL AS holder FROM main.findings"},
-    {"experiments",
-     .select = "SELECT *, NULL AS object, NULL AS process, NULL AS thread, NULL AS loop FROM main.experiments"},
-    {0},
-};
-
 static void append_no_rows(GString *sql, const char *columns)
 {
     g_string_append(sql, "SELECT NULL");

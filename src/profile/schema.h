@@ -34,12 +34,6 @@ extern const char schema_flow_tables[];
 extern const SchemaView schema_views[];
 extern const SchemaView schema_flow_views[];
 
-/* Laid over a file of an older format, these make it look like one of today's. */
-extern const SchemaView schema_format_1_views[];
-extern const SchemaView schema_format_2_views[];
-extern const SchemaView schema_format_4_views[];      /* and 3 */
-extern const SchemaView schema_before_phases_views[]; /* for all of those */
-
 /* Appends SQL that creates the views: in the file, or for one connection. */
 void schema_append_stored_views(GString *sql, const SchemaView *views, Layout layout);
 void schema_append_temporary_views(GString *sql, const SchemaView *views, Layout layout);

@@ -1,6 +1,8 @@
 #include "profile/totals.h"
 
+#include "base/scoped.h"
 #include "profile/draft_rows.h"
+#include "profile/tree_order.h"
 
 static void tally_add(Tally *tally, const SampleRow *sample)
 {
@@ -13,8 +15,7 @@ static void tally_add(Tally *tally, const SampleRow *sample)
 
 static void totals_add_samples(Totals *totals, const Draft *draft)
 {
-    for (guint i = 0; i < draft->samples->len; i++) {
-        const SampleRow *sample = &g_array_index(draft->samples, SampleRow, i);
+    EACH_ITEM (SampleRow, sample, draft->samples) {
         tally_add(&totals->contexts[sample->context], sample);
         tally_add(&totals->functions[draft_context_key(draft, sample->context)->function], sample);
         totals->waits_sampled |= sample->state != THREAD_RUNNING || draft_thread_of(draft, sample->context)->name;
@@ -31,29 +32,22 @@ static void totals_add_subtrees(Totals *totals, const Draft *draft)
     }
 }
 
-/* A function's total is the sum over its outermost contexts: those that a depth-first walk enters while the function
- * is not on the path. The walk uses up the lists of children, and so needs no stack. */
+static ContextId parent_of(ContextId context, const void *draft)
+{
+    return draft_context_key(draft, context)->parent;
+}
+
+/* A function's total is the sum over its outermost contexts. In depth-first order, any other lies under the latest. */
 static void totals_add_outermost(Totals *totals, const Draft *draft)
 {
-    g_autofree ContextId *next_child = g_new0(ContextId, draft->contexts->len + 1);
-    g_autofree ContextId *next_sibling = g_new0(ContextId, draft->contexts->len + 1);
-    g_autofree uint32_t *times_on_path = g_new0(uint32_t, draft->functions->len + 1);
-    for (ContextId id = 1; id <= draft->contexts->len; id++) {
-        ContextId parent = draft_context_key(draft, id)->parent;
-        next_sibling[id] = next_child[parent];
-        next_child[parent] = id;
-    }
-    for (ContextId at = 0; at || next_child[at];) {
-        ContextId child = next_child[at];
-        const ContextKey *key = draft_context_key(draft, child ? child : at);
-        if (child) {
-            next_child[at] = next_sibling[child];
-            if (times_on_path[key->function]++ == 0)
-                totals->functions[key->function].total_ns += totals->contexts[child].total_ns;
-            at = child;
-        } else {
-            times_on_path[key->function]--;
-            at = key->parent;
+    g_auto(TreeOrder) order = tree_order_make(draft->contexts->len, parent_of, draft);
+    g_autofree ContextId *outermost = g_new0(ContextId, draft->functions->len + 1);
+    for (uint32_t place = 1; place <= draft->contexts->len; place++) {
+        ContextId id = order.in_order[place];
+        FunctionId function = draft_context_key(draft, id)->function;
+        if (!outermost[function] || !tree_order_holds(&order, outermost[function], id)) {
+            totals->functions[function].total_ns += totals->contexts[id].total_ns;
+            outermost[function] = id;
         }
     }
 }

@@ -1,11 +1,12 @@
 #include "arch/disassembly.h"
-#include "arch/instruction_kind.h"
+#include "base/join.h"
 #include "base/scoped.h"
 #include "report/bytecode_text.h"
 #include "report/call_edges.h"
 #include "report/code_map.h"
 #include "report/listing.h"
 #include "report/sections.h"
+#include "report/steps.h"
 #include "report/table.h"
 #include "report/words.h"
 
@@ -45,39 +46,20 @@ static void named_find(const Lister *lister, GHashTable *listed)
     while (profile_next_row(lister->profile, query)) {
         Place site = {(FunctionId)sqlite3_column_int(query, 0), sqlite3_column_int(query, 1)};
         if (g_hash_table_contains(listed, GUINT_TO_POINTER(site.function)))
-            g_hash_table_insert(lister->named, place_to_key(site),
-                                g_strdup((const char *)sqlite3_column_text(query, 2)));
+            g_hash_table_insert(lister->named, place_to_key(site), document_cell_text(query, 2));
     }
 }
 
-static bool executed_decode(const Executed *one, Bytecode *bytecode)
+static void executed_add_block(GArray *executed, const Lister *lister, const StaticBlock *block, bool is_bytecode)
 {
-    return bytecode_next(&(Reader){.bytes = one->bytes, .left = one->length}, (uint32_t)one->offset, bytecode);
-}
-
-/* The length of the first instruction in `rest`, or 0 if it starts with none. */
-static uint32_t first_length(const Executed *rest, bool is_bytecode)
-{
-    Bytecode bytecode;
-    InstructionKind kind;
-    if (is_bytecode)
-        return executed_decode(rest, &bytecode) ? bytecode.length : 0;
-    return instruction_classify(rest->bytes, rest->length, &kind) ? kind.length : 0;
-}
-
-static void executed_add_block(GArray *executed, Profile *profile, const StaticBlock *block, bool is_bytecode)
-{
-    const Counts *counts = count_reader_code(profile_counts(profile));
-    for (uint32_t at = 0, left = block->instructions; left > 0; left--) {
-        Executed one = {(int32_t)((uint32_t)block->offset + at), block->size - at, counts_code(counts, block) + at,
-                        counts_line_in_block(counts, block, at), block->count};
-        one.length = first_length(&one, is_bytecode);
-        if (one.length == 0) {
-            profile_mark_undecoded(profile, is_bytecode);
-            return;
-        }
+    const Counts *counts = lister->code.counts;
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(Step));
+    steps_add_block(steps, lister->profile, block, is_bytecode);
+    EACH_ITEM (Step, step, steps) {
+        uint32_t at = (uint32_t)step->place.offset - (uint32_t)block->offset;
+        Executed one = {step->place.offset, step->kind.length, counts_code(counts, block) + at,
+                        counts_line_in_block(counts, block, at), step->count};
         g_array_append_val(executed, one);
-        at += one.length;
     }
 }
 
@@ -95,17 +77,9 @@ static GArray *executed_in(const Lister *lister, FunctionId function, bool is_by
     Group blocks = grouping_find(&lister->code.blocks, function);
     for (uint32_t i = 0; i < blocks.count; i++)
         if (counts_block(lister->code.counts, blocks.members[i])->count > 0)
-            executed_add_block(executed, lister->profile, counts_block(lister->code.counts, blocks.members[i]),
-                               is_bytecode);
-    g_array_sort(executed, executed_compare);
-    guint kept = 0;
-    EACH_ITEM (Executed, one, executed) {
-        if (kept > 0 && executed_compare(&g_array_index(executed, Executed, kept - 1), one) == 0)
-            g_array_index(executed, Executed, kept - 1).count += one->count;
-        else
-            g_array_index(executed, Executed, kept++) = *one;
-    }
-    return g_array_set_size(executed, kept);
+            executed_add_block(executed, lister, counts_block(lister->code.counts, blocks.members[i]), is_bytecode);
+    JOIN_ALIKE(Executed, executed, executed_compare, count);
+    return executed;
 }
 
 static char *executed_text(const Lister *lister, const Executed *one, Place place, uint64_t addr, bool is_bytecode)
@@ -115,7 +89,8 @@ static char *executed_text(const Lister *lister, const Executed *one, Place plac
     if (!is_bytecode)
         return instruction_format(one->bytes, one->length, addr, &text) ? g_strdup(text.text) : NULL;
     const char *named = g_hash_table_lookup(lister->named, place_to_key(place));
-    return executed_decode(one, &bytecode) ? bytecode_format(&bytecode, named) : NULL;
+    Reader code = {.bytes = one->bytes, .left = one->length};
+    return bytecode_next(&code, (uint32_t)one->offset, &bytecode) ? bytecode_format(&bytecode, named) : NULL;
 }
 
 static json_t *executed_row(const Lister *lister, const Executed *one, const json_t *function)
@@ -140,8 +115,7 @@ void disassembly_build(Profile *profile, G_GNUC_UNUSED int limit, json_t *docume
     g_auto(CodeMap) code = code_map_read(profile);
     Lister lister = {profile, code, edges, named};
     named_find(&lister, lists);
-    for (size_t i = 0; i < json_array_size(functions); i++) {
-        const json_t *function = json_array_get(functions, i);
+    EACH_ROW (function, functions) {
         g_autoptr(GArray) executed =
             executed_in(&lister, (FunctionId)field_count(function, "function_id"), function_is_bytecode(function));
         EACH_ITEM (Executed, one, executed)

@@ -88,8 +88,8 @@ static void function_list_files(json_t *function, const char *weight_key, Texts 
 {
     const json_t *rows = json_object_get(function, "files");
     uint64_t unplaced = field_count(function, "self_instructions");
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        unplaced -= MIN(unplaced, field_count(json_array_get(rows, i), "weight"));
+    EACH_ROW (row, rows)
+        unplaced -= MIN(unplaced, field_count(row, "weight"));
     json_t *files = json_array();
     for (size_t i = 0; i < json_array_size(rows);)
         json_array_append_new(files, file_listing(rows, weight_key, &i, texts));
@@ -103,8 +103,8 @@ void source_build(Profile *profile, G_GNUC_UNUSED int limit, json_t *document)
     const json_t *functions = json_object_get(document, "functions");
     const char *weight_key = profile_is_counted(profile) ? "instructions" : "self_ns";
     g_autoptr(GString) ids = g_string_new("0");
-    for (size_t i = 0; i < json_array_size(functions); i++)
-        g_string_append_printf(ids, ",%" G_GUINT64_FORMAT, field_count(json_array_get(functions, i), "function_id"));
+    EACH_ROW (function, functions)
+        g_string_append_printf(ids, ",%" G_GUINT64_FORMAT, field_count(function, "function_id"));
     g_autoptr(json_t) rows =
         document_select(profile,
                         "SELECT l.function_id, l.file, l.line, sum(l.%s) AS weight FROM lines l"
@@ -115,8 +115,8 @@ void source_build(Profile *profile, G_GNUC_UNUSED int limit, json_t *document)
     rows_distribute(rows, lists);
     g_autoptr(GHashTable) by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, text_free);
     Texts texts = {.by_path = by_path};
-    for (size_t i = 0; i < json_array_size(functions); i++)
-        function_list_files(json_array_get(functions, i), weight_key, &texts);
+    EACH_ROW (function, functions)
+        function_list_files(function, weight_key, &texts);
 }
 
 static void table_add_line(Table *table, const json_t *line, double function_instructions)
@@ -158,8 +158,8 @@ static void write_file(const json_t *file, const json_t *function, GString *out)
 static void write_function(const json_t *function, GString *out)
 {
     const json_t *files = json_object_get(function, "files");
-    for (size_t i = 0; i < json_array_size(files); i++)
-        write_file(json_array_get(files, i), function, out);
+    EACH_ROW (file, files)
+        write_file(file, function, out);
     uint64_t unplaced = field_count(function, "instructions_without_lines");
     if (json_array_size(files) == 0) {
         g_string_append_printf(out, "It has no line information. Use --disassembly, or %s.\n",

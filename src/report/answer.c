@@ -1,6 +1,7 @@
 #include "report/answer.h"
 
 #include "base/text.h"
+#include "profile/user_query.h"
 #include "report/document.h"
 #include "report/table.h"
 

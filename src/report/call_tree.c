@@ -42,7 +42,7 @@ typedef struct {
     int limit;
     double whole;
     GArray *contexts;
-    json_t *functions;     /* by id, less one */
+    const FunctionTable *functions;
     GPtrArray *stack;      /* nodes that wait for their row */
     const Counts *counts;  /* NULL for samples, as are the rest */
     const uint64_t *calls; /* by context */
@@ -61,14 +61,6 @@ static void context_place(const Builder *builder, uint32_t id, uint32_t parent, 
     *context_at(builder, id) = (Context){function, parent, caller, .self = self};
 }
 
-static bool is_past_limit(const Builder *builder, uint32_t id)
-{
-    const Context *parent = context_at(builder, context_at(builder, id)->parent);
-    return parent->function && !parent->parent &&
-           g_str_equal(field_text(json_array_get(builder->functions, parent->function - 1), "function", ""),
-                       FOLDED_ROOT_NAME);
-}
-
 static void contexts_read(const Builder *builder, Profile *profile)
 {
     g_auto(Stacks) stacks = stacks_read(profile);
@@ -79,8 +71,7 @@ static void contexts_read(const Builder *builder, Profile *profile)
     }
     if (stacks.counts)
         EACH_ITEM (FoldedCall, call, stacks.counts->folded_calls)
-            context_at(builder, call->callee)->recurs |=
-                call->callee == call->context || !is_past_limit(builder, call->callee);
+            context_at(builder, call->callee)->recurs |= stacks_call_recurs(&stacks, builder->functions, call);
 }
 
 static void contexts_link(const Builder *builder)
@@ -233,9 +224,10 @@ static void row_set_site(json_t *row, const CodeMap *code, Place site)
 
 static json_t *node_row(const Builder *builder, const Node *node)
 {
-    json_t *row = json_object();
-    json_object_set_new(row, "depth", json_integer((json_int_t)node->depth));
-    json_object_update(row, json_array_get(builder->functions, (size_t)node->function - 1));
+    const FunctionFacts *function = function_table_at(builder->functions, node->function);
+    json_t *row = json_pack("{sosososo}", "depth", document_count(node->depth), "function_id",
+                            document_count(node->function), "function", document_string(function->name), "module",
+                            document_string(function->module_id ? function->module : NULL));
     json_object_set_new(row, builder->counts ? "total_instructions" : "total_ns", document_weight(node->total));
     json_object_set_new(row, builder->counts ? "self_instructions" : "self_ns", document_weight(node->self));
     json_object_set_new(row, "total_share", document_real(node->total / builder->whole));
@@ -275,9 +267,8 @@ void call_tree_build(Profile *profile, TreeDirection direction, int limit, json_
     g_auto(CodeMap) code = direction == TREE_BY_SITE ? code_map_read(profile) : (CodeMap){0};
     g_autoptr(GArray) contexts = g_array_new(FALSE, TRUE, sizeof(Context));
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
-    g_autoptr(json_t) functions =
-        document_select(profile, "SELECT function_id, function, module FROM functions ORDER BY id");
-    Builder builder = {direction, limit, document_whole(document), contexts, functions, stack, counts, calls, &code};
+    g_auto(FunctionTable) functions = function_table_read(profile);
+    Builder builder = {direction, limit, document_whole(document), contexts, &functions, stack, counts, calls, &code};
     contexts_read(&builder, profile);
     contexts_link(&builder);
     builder_walk(&builder, document);

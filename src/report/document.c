@@ -30,7 +30,7 @@ char *document_cell_text(Query *query, int column)
     return g_string_free(hex, FALSE);
 }
 
-json_t *document_cell(Query *query, int column)
+static json_t *document_cell(Query *query, int column)
 {
     int type = sqlite3_column_type(query, column);
     if (type == SQLITE_INTEGER)
@@ -65,28 +65,21 @@ json_t *document_select(Profile *profile, const char *format, ...)
     return rows;
 }
 
-static json_int_t select_count(Profile *profile, const char *sql)
-{
-    g_autoptr(Query) query = profile_query(profile, sql);
-    return profile_next_row(profile, query) ? sqlite3_column_int64(query, 0) : 0;
-}
-
 void document_set_count(json_t *object, const char *key, Profile *profile, const char *sql)
 {
-    json_object_set_new(object, key, json_integer(select_count(profile, sql)));
+    json_object_set_new(object, key, json_integer(profile_number(profile, sql)));
 }
 
 void document_set_omitted(json_t *object, const char *key, Profile *profile, const char *count_sql, const json_t *shown)
 {
     json_object_set_new(object, key,
-                        json_integer(select_count(profile, count_sql) - (json_int_t)json_array_size(shown)));
+                        json_integer(profile_number(profile, count_sql) - (json_int_t)json_array_size(shown)));
 }
 
 GHashTable *rows_add_lists(const json_t *rows, const char *id_key, const char *list_key)
 {
     GHashTable *lists = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
+    EACH_ROW (row, rows) {
         json_t *list = json_array();
         json_object_set_new(row, list_key, list);
         g_hash_table_insert(lists, GSIZE_TO_POINTER(field_count(row, id_key)), list);
@@ -96,8 +89,7 @@ GHashTable *rows_add_lists(const json_t *rows, const char *id_key, const char *l
 
 void rows_distribute(const json_t *rows, GHashTable *lists)
 {
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
+    EACH_ROW (row, rows) {
         json_t *list = g_hash_table_lookup(lists, GSIZE_TO_POINTER(field_count(row, "function_id")));
         json_object_del(row, "function_id");
         if (list)
@@ -107,10 +99,8 @@ void rows_distribute(const json_t *rows, GHashTable *lists)
 
 void rows_add_shares(const json_t *rows, const char *share_key, const char *part_key, double whole)
 {
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
+    EACH_ROW (row, rows)
         json_object_set_new(row, share_key, document_real(field_number(row, part_key) / whole));
-    }
 }
 
 double field_number(const json_t *object, const char *key)

@@ -32,7 +32,7 @@ static inline uint64_t column_count(Query *query, int column)
 
 /* A cell of the current row as text, a blob in hexadecimal; or NULL. The caller frees it. */
 char *document_cell_text(Query *query, int column);
-json_t *document_cell(Query *query, int column);
+
 /* The current row as an object. A name that repeats gets its column's number: "id", "id:3". */
 json_t *document_row(Query *query);
 /* Every row of a query, as an array of objects. Never format foreign text into it. */

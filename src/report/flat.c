@@ -77,8 +77,8 @@ void flat_write(const json_t *document, GString *out)
     table_add_columns(table, ALIGN_RIGHT, (const char *[]){"self", "total", "self time", "calls", NULL});
     table_add_columns(table, ALIGN_LEFT, (const char *[]){"function", "module", "source", NULL});
     const json_t *functions = json_object_get(document, "functions");
-    for (size_t i = 0; i < json_array_size(functions); i++)
-        table_add_function(table, json_array_get(functions, i));
+    EACH_ROW (function, functions)
+        table_add_function(table, function);
     table_render(table, out);
     append_omitted(out, document, "functions_omitted", "function", "functions");
 

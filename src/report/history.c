@@ -10,8 +10,7 @@ static void experiments_add_parents(Profile *profile, const json_t *experiments)
     g_autoptr(GHashTable) lists = rows_add_lists(experiments, "id", "parents");
     g_autoptr(json_t) edges =
         document_select(profile, "SELECT DISTINCT child, parent FROM refinements ORDER BY parent");
-    for (size_t i = 0; i < json_array_size(edges); i++) {
-        const json_t *edge = json_array_get(edges, i);
+    EACH_ROW (edge, edges) {
         json_t *parents = g_hash_table_lookup(lists, GSIZE_TO_POINTER(field_count(edge, "child")));
         if (parents)
             json_array_append(parents, json_object_get(edge, "parent"));

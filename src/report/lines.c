@@ -52,8 +52,8 @@ void lines_write(const json_t *document, GString *out)
     g_autoptr(Table) table = table_new();
     table_add_columns(table, ALIGN_RIGHT, (const char *[]){"share", is_counted ? unit : "self time", NULL});
     table_add_columns(table, ALIGN_LEFT, (const char *[]){"source", "function", "inlined", NULL});
-    for (size_t i = 0; i < json_array_size(lines); i++)
-        table_add_line(table, json_array_get(lines, i), is_counted);
+    EACH_ROW (line, lines)
+        table_add_line(table, line, is_counted);
     table_render(table, out);
     append_omitted(out, document, "lines_omitted", "line", "lines");
 

@@ -105,9 +105,9 @@ static void write_heading(const json_t *function, GString *out)
 void listing_write(const json_t *document, void (*write_body)(const json_t *function, GString *out), GString *out)
 {
     const json_t *functions = json_object_get(document, "functions");
-    for (size_t i = 0; i < json_array_size(functions); i++) {
-        write_heading(json_array_get(functions, i), out);
-        write_body(json_array_get(functions, i), out);
+    EACH_ROW (function, functions) {
+        write_heading(function, out);
+        write_body(function, out);
         append_break(out);
     }
     uint64_t omitted = field_count(document, "functions_omitted");

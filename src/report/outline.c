@@ -13,52 +13,53 @@ typedef struct {
     size_t depth;
     size_t forks; /* on the way here, the row's own included */
     bool has_elder, has_younger;
-} Place;
+} Position;
 
-static bool place_is_fork(const Place *place)
+static bool position_is_fork(const Position *position)
 {
-    return place->has_elder || place->has_younger;
+    return position->has_elder || position->has_younger;
 }
 
-/* The array ends with one empty place, so that every row has a next. */
-static Place *places_find(const json_t *rows)
+/* The array ends with one empty position, so that every row has a next. */
+static Position *positions_find(const json_t *rows)
 {
     size_t count = json_array_size(rows);
-    Place *places = g_new0(Place, count + 1);
+    Position *positions = g_new0(Position, count + 1);
     g_autofree size_t *latest_at_depth = g_new0(size_t, count + 1);
     for (size_t i = 0; i < count; i++) {
-        size_t depth = places[i].depth = field_count(json_array_get(rows, i), "depth");
-        if (i > 0 && depth <= places[i - 1].depth)
-            places[i].has_elder = places[latest_at_depth[depth]].has_younger = true;
+        size_t depth = positions[i].depth = field_count(json_array_get(rows, i), "depth");
+        if (i > 0 && depth <= positions[i - 1].depth)
+            positions[i].has_elder = positions[latest_at_depth[depth]].has_younger = true;
         latest_at_depth[depth] = i;
     }
     for (size_t i = 0; i < count; i++) {
-        size_t depth = places[i].depth;
-        places[i].forks = (depth > 0 ? places[latest_at_depth[depth - 1]].forks : 0) + place_is_fork(&places[i]);
+        size_t depth = positions[i].depth;
+        positions[i].forks =
+            (depth > 0 ? positions[latest_at_depth[depth - 1]].forks : 0) + position_is_fork(&positions[i]);
         latest_at_depth[depth] = i;
     }
-    return places;
+    return positions;
 }
 
 /* How many rows in a row, from `first`, are plain only children that each have an only child. */
-static size_t chain_length(const Outline *outline, const json_t *rows, const Place *places, size_t first)
+static size_t chain_length(const Outline *outline, const json_t *rows, const Position *positions, size_t first)
 {
     size_t end = first;
-    while (outline->is_plain && !place_is_fork(&places[end]) && places[end + 1].depth > places[end].depth &&
-           !place_is_fork(&places[end + 1]) && outline->is_plain(json_array_get(rows, end)))
+    while (outline->is_plain && !position_is_fork(&positions[end]) && positions[end + 1].depth > positions[end].depth &&
+           !position_is_fork(&positions[end + 1]) && outline->is_plain(json_array_get(rows, end)))
         end++;
     return end - first;
 }
 
 /* `fork_goes_on[N]` says whether the Nth fork above has branches still to come. */
-static void table_add_branches(Table *table, const Place *place, const bool *fork_goes_on, const char *label)
+static void table_add_branches(Table *table, const Position *position, const bool *fork_goes_on, const char *label)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    size_t undrawn = place->forks > FORKS_DRAWN ? place->forks - FORKS_DRAWN : 0;
+    size_t undrawn = position->forks > FORKS_DRAWN ? position->forks - FORKS_DRAWN : 0;
     if (undrawn > 0)
         g_string_printf(line, "[+%zu] ", undrawn);
-    for (size_t fork = undrawn + 1; fork <= place->forks; fork++) {
-        if (fork == place->forks && place_is_fork(place))
+    for (size_t fork = undrawn + 1; fork <= position->forks; fork++) {
+        if (fork == position->forks && position_is_fork(position))
             g_string_append(line, fork_goes_on[fork] ? "├─ " : "└─ ");
         else
             g_string_append(line, fork_goes_on[fork] ? "│  " : "   ");
@@ -69,17 +70,17 @@ static void table_add_branches(Table *table, const Place *place, const bool *for
 void outline_fill(const Outline *outline, const json_t *rows, Table *table)
 {
     size_t count = json_array_size(rows);
-    g_autofree Place *places = places_find(rows);
+    g_autofree Position *positions = positions_find(rows);
     g_autofree bool *fork_goes_on = g_new0(bool, count + 1);
     size_t chain_start = 0;
     size_t chain_end = 0;
     for (size_t i = 0; i < count;) {
         if (i >= chain_end) {
             chain_start = i;
-            chain_end = i + chain_length(outline, rows, places, i);
+            chain_end = i + chain_length(outline, rows, positions, i);
         }
-        if (place_is_fork(&places[i]))
-            fork_goes_on[places[i].forks] = places[i].has_younger;
+        if (position_is_fork(&positions[i]))
+            fork_goes_on[positions[i].forks] = positions[i].has_younger;
         bool hide = i == chain_start + CHAIN_HEAD && chain_end >= i + FEWEST_HIDDEN + CHAIN_TAIL;
         size_t taken = hide ? chain_end - CHAIN_TAIL - i : 1;
         g_autofree char *label = hide ? g_strdup_printf("… %s more %s …", text_count(taken).text, outline->rows_noun)
@@ -88,7 +89,7 @@ void outline_fill(const Outline *outline, const json_t *rows, Table *table)
             table_skip(table, outline->figure_columns);
         else
             outline->add_figures(table, json_array_get(rows, i));
-        table_add_branches(table, &places[i], fork_goes_on, label);
+        table_add_branches(table, &positions[i], fork_goes_on, label);
         i += taken;
     }
 }

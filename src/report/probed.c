@@ -94,8 +94,8 @@ static void write_table(const json_t *functions, GString *out)
     table_add_columns(table, ALIGN_RIGHT,
                       (const char *[]){"calls", "mean", "p50", "p90", "p99", "max", "total", "timed", NULL});
     table_add_columns(table, ALIGN_LEFT, (const char *[]){"function", "module", "note", NULL});
-    for (size_t i = 0; i < json_array_size(functions); i++)
-        table_add_function(table, json_array_get(functions, i));
+    EACH_ROW (function, functions)
+        table_add_function(table, function);
     table_render(table, out);
 }
 
@@ -157,9 +157,9 @@ static void write_histogram(const json_t *function, GString *out)
 static void write_histograms(const json_t *functions, GString *out)
 {
     g_autoptr(GPtrArray) timed = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(functions); i++)
-        if (json_array_size(json_object_get(json_array_get(functions, i), "latencies")) > 0)
-            g_ptr_array_add(timed, json_array_get(functions, i));
+    EACH_ROW (function, functions)
+        if (json_array_size(json_object_get(function, "latencies")) > 0)
+            g_ptr_array_add(timed, function);
     for (guint i = 0; timed->len <= MOST_HISTOGRAMS && i < timed->len; i++)
         write_histogram(timed->pdata[i], out);
 }
@@ -167,8 +167,8 @@ static void write_histograms(const json_t *functions, GString *out)
 static void write_legend(const json_t *functions, GString *out)
 {
     bool scaled = false;
-    for (size_t i = 0; i < json_array_size(functions); i++)
-        scaled |= function_total_is_scaled(json_array_get(functions, i));
+    EACH_ROW (function, functions)
+        scaled |= function_total_is_scaled(function);
     g_autoptr(GString) legend = g_string_new(NULL);
     append_calls_legend(legend, functions);
     if (scaled)

@@ -117,6 +117,11 @@ bool stacks_is_past_limit(const Stacks *stacks, const FunctionTable *functions, 
     return !above->parent && g_str_equal(function_table_at(functions, above->function)->name, FOLDED_ROOT_NAME);
 }
 
+bool stacks_call_recurs(const Stacks *stacks, const FunctionTable *functions, const FoldedCall *call)
+{
+    return call->callee == call->context || !stacks_is_past_limit(stacks, functions, call->callee);
+}
+
 double stacks_past_limit_share(const Stacks *stacks, const FunctionTable *functions)
 {
     uint64_t whole = 0;

@@ -56,7 +56,9 @@ FunctionWeights *stacks_by_function(const Stacks *stacks, guint count);
 
 /* Whether a node's callers are unknown, since it came after the limit on contexts was reached. */
 bool stacks_is_past_limit(const Stacks *stacks, const FunctionTable *functions, StackId id);
-/* The share of the work that such nodes have. */
+/* Whether a call was folded for coming back to its caller or an ancestor, rather than for that limit. */
+bool stacks_call_recurs(const Stacks *stacks, const FunctionTable *functions, const FoldedCall *call);
+/* The share of the work that lies past the limit. */
 double stacks_past_limit_share(const Stacks *stacks, const FunctionTable *functions);
 
 /* A tree that others are poured into, where nodes with the same path of functions become one. */

@@ -71,8 +71,8 @@ static bool node_is_plain(const json_t *node)
 
 static bool nodes_hold_recursion(const json_t *nodes)
 {
-    for (size_t i = 0; i < json_array_size(nodes); i++)
-        if (json_is_true(json_object_get(json_array_get(nodes, i), "recursive")))
+    EACH_ROW (node, nodes)
+        if (json_is_true(json_object_get(node, "recursive")))
             return true;
     return false;
 }

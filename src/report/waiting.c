@@ -40,11 +40,7 @@ void waits_build(Profile *profile, int limit, json_t *document)
                         "SELECT state, cause, function_id, function, object, count(DISTINCT s.thread) AS threads,"
                         " sum(weight_ns) AS weight_ns " WAITS " ORDER BY sum(weight_ns) DESC LIMIT %d",
                         limit_sql(limit));
-    for (size_t i = 0; i < json_array_size(waits); i++) {
-        json_t *row = json_array_get(waits, i);
-        json_object_set_new(row, "share",
-                            document_real(field_number(row, "weight_ns") / thread_time_ns(document, "wall_ns")));
-    }
+    rows_add_shares(waits, "share", "weight_ns", thread_time_ns(document, "wall_ns"));
     json_object_set_new(document, "waits", waits);
     document_set_omitted(document, "waits_omitted", profile, "SELECT count(*) FROM (SELECT 1 " WAITS ")", waits);
 }
@@ -64,8 +60,7 @@ void waits_write(const json_t *document, GString *out)
     g_autoptr(Table) table = table_new();
     table_add_columns(table, ALIGN_RIGHT, (const char *[]){"share", "time", "threads", NULL});
     table_add_columns(table, ALIGN_LEFT, (const char *[]){"state", "cause", "function", "object", NULL});
-    for (size_t i = 0; i < json_array_size(waits); i++) {
-        const json_t *row = json_array_get(waits, i);
+    EACH_ROW (row, waits) {
         table_add(table, text_percent(field_number(row, "share")).text);
         table_add(table, text_duration(field_number(row, "weight_ns")).text);
         table_add(table, text_count(field_count(row, "threads")).text);
@@ -118,8 +113,8 @@ void threads_write(const json_t *document, GString *out)
     table_add_columns(table, ALIGN_RIGHT,
                       (const char *[]){"process", "thread", "rank", "time", "running", "runnable", "blocked", NULL});
     table_add_columns(table, ALIGN_LEFT, (const char *[]){"name", "note", NULL});
-    for (size_t i = 0; i < json_array_size(threads); i++)
-        table_add_thread(table, json_array_get(threads, i));
+    EACH_ROW (thread, threads)
+        table_add_thread(table, thread);
     table_render(table, out);
     append_omitted(out, document, "threads_omitted", "thread", "threads");
     append_break(out);

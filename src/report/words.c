@@ -71,8 +71,7 @@ void append_calls_legend(GString *out, const json_t *rows)
     double least_coverage = NAN;
     bool scaled = false;
     bool partial = false;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
+    EACH_ROW (row, rows) {
         partial |= field_count(row, "inlined_too") > 0;
         if (field_number(row, "exact") == 0) {
             scaled = true;

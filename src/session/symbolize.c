@@ -155,7 +155,7 @@ void symbolize_from_modules(Draft *draft, GHashTable *found, Symbolized *result)
         name_function(&job, id);
     g_autoptr(GHashTable) seen = g_hash_table_new(pair_hash, NULL);
     /* In a rebuilt sample, an offset of 0 stands for anywhere in the function. */
-    bool is_rebuilt = g_strcmp0(value_string(draft_get(draft, "mode")), "watch") == 0;
+    bool is_rebuilt = draft_mode_is(draft, "watch");
     EACH_ITEM (SampleRow, sample, draft->samples)
         if (sample->offset || !is_rebuilt)
             add_lines_of_stack(&job, seen, sample->context, sample->offset, sample->owner);

@@ -14,12 +14,6 @@ enum {
     IDLE_DIMENSION = 1
 };
 
-static uint64_t ask(Profile *profile, const char *sql)
-{
-    g_autoptr(Query) query = profile_query(profile, sql);
-    return profile_next_row(profile, query) ? column_count(query, 0) : 0;
-}
-
 /* The query gives an interval from 0, a dimension and a count, in that order. */
 static GBytes *write_vectors(Profile *profile, const char *sql, uint64_t intervals, const char *remark)
 {
@@ -42,7 +36,8 @@ static GBytes *write_vectors(Profile *profile, const char *sql, uint64_t interva
 static GBytes *write_signatures(const Export *export)
 {
     Profile *profile = export->profile;
-    if (!ask(profile, "SELECT count(*) FROM _hits") || json_object_get(document_run(export->overview), "devices")) {
+    if (!profile_number(profile, "SELECT count(*) FROM _hits") ||
+        json_object_get(document_run(export->overview), "devices")) {
         fail(export->error, SONDE_ERROR_USAGE,
              "the bbv format needs the signatures of one run's intervals, which %s lacks; run: sonde watch -- CMD",
              profile_name(profile));
@@ -50,7 +45,7 @@ static GBytes *write_signatures(const Export *export)
     }
     return write_vectors(
         profile, "SELECT interval - 1, bucket + 1, hits FROM _hits WHERE hits > 0 ORDER BY 1, 2",
-        ask(profile, "SELECT count(*) FROM intervals"),
+        (uint64_t)profile_number(profile, "SELECT count(*) FROM intervals"),
         "A line for each row of the table intervals, with the samples in each bucket of its signature.");
 }
 
@@ -60,12 +55,12 @@ static GBytes *write_signatures(const Export *export)
 static GBytes *write_samples(const Export *export)
 {
     Profile *profile = export->profile;
-    if (!ask(profile, "SELECT count(*) " TIMED_SAMPLES)) {
+    if (!profile_number(profile, "SELECT count(*) " TIMED_SAMPLES)) {
         fail(export->error, SONDE_ERROR_USAGE, "%s has no samples of running code; give the program more work",
              profile_name(profile));
         return NULL;
     }
-    uint64_t last_ns = ask(profile, "SELECT max(time_ns) " TIMED_SAMPLES);
+    uint64_t last_ns = (uint64_t)profile_number(profile, "SELECT max(max(time_ns), 0) " TIMED_SAMPLES);
     uint64_t interval_ns = (last_ns / USUAL_INTERVAL_NS / MOST_INTERVALS + 1) * USUAL_INTERVAL_NS;
     g_autofree char *sql =
         g_strdup_printf("SELECT time_ns / %" PRIu64 ", function_id, max(sum(weight_ns) / 1000, 1) " TIMED_SAMPLES

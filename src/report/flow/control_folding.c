@@ -1,5 +1,6 @@
 #include "report/flow/control_graph.h"
 
+#include "base/join.h"
 #include "base/scoped.h"
 
 #include <stdlib.h>
@@ -134,22 +135,15 @@ static int compare_ends(const void *left, const void *right)
 /* Moves the edges to the nodes that are drawn, and adds up those that then coincide. */
 static void merge_edges(ControlGraph *graph)
 {
+    guint kept = 0;
     EACH_ITEM (FlowEdge, edge, graph->edges) {
         edge->from = node_drawn_as(edge->from);
         edge->to = node_drawn_as(edge->to);
-    }
-    g_array_sort(graph->edges, compare_ends);
-    FlowEdge *edges = (FlowEdge *)(void *)graph->edges->data;
-    guint kept = 0;
-    EACH_ITEM (FlowEdge, edge, graph->edges) {
-        if (edge->count == 0 || (edge->from == edge->to && edge->from->kind == NODE_COLD))
-            continue;
-        if (kept > 0 && compare_ends(&edges[kept - 1], edge) == 0)
-            edges[kept - 1].count += edge->count;
-        else
-            edges[kept++] = *edge;
+        if (edge->count > 0 && (edge->from != edge->to || edge->from->kind != NODE_COLD))
+            g_array_index(graph->edges, FlowEdge, kept++) = *edge;
     }
     g_array_set_size(graph->edges, kept);
+    JOIN_ALIKE(FlowEdge, graph->edges, compare_ends, count);
 }
 
 static int compare_heaviest_edges_first(const void *left, const void *right)

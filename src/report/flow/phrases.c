@@ -31,7 +31,7 @@ char *end_text(const json_t *row, const char *end)
                 : name_fit(field_text(row, function_key, "?"), FUNCTION_WIDTH);
 }
 
-const char *dependence_kind_words(const json_t *dependence)
+static const char *dependence_kind_words(const json_t *dependence)
 {
     const char *kind = field_text(dependence, "kind", "");
     return g_str_equal(kind, "RAW")   ? "read after write"

@@ -11,9 +11,6 @@ char *place_text(const json_t *row);
 /* One end of a dependence or a flow, "from" or "to": "heat.c:12", or its function without a line. */
 char *end_text(const json_t *row, const char *end);
 
-/* "read after write", from RAW. */
-const char *dependence_kind_words(const json_t *dependence);
-
 /* "read after write of grid, from heat.c:12 to heat.c:14, at distance 1" */
 void append_dependence(GString *out, const json_t *dependence);
 

@@ -34,7 +34,7 @@ static GArray *recursive_calls_by_function(const MetricScope *scope)
     const Stacks *stacks = scope->ground->stacks;
     g_autofree uint64_t *calls = g_new0(uint64_t, scope->ground->functions->rows->len);
     EACH_ITEM (FoldedCall, call, stacks->counts->folded_calls)
-        if (call->callee == call->context || !stacks_is_past_limit(stacks, scope->ground->functions, call->callee))
+        if (stacks_call_recurs(stacks, scope->ground->functions, call))
             calls[stacks_at(stacks, call->callee)->key.function] += call->count;
     GArray *tallied = g_array_new(FALSE, FALSE, sizeof(Tallied));
     for (FunctionId id = 1; id <= function_table_last(scope->ground->functions); id++)

@@ -1,3 +1,4 @@
+#include "base/scoped.h"
 #include "report/listing.h"
 #include "report/metrics/parts.h"
 #include "report/needs.h"
@@ -6,8 +7,15 @@
 Ground *ground_read(Profile *profile, const FunctionTable *functions, const Stacks *stacks)
 {
     Ground *ground = g_new(Ground, 1);
-    *ground = (Ground){profile, functions, stacks, code_map_read(profile), .edges = call_edges_find(stacks, true)};
-    ground->steps = steps_read(ground);
+    *ground = (Ground){profile,
+                       functions,
+                       stacks,
+                       code_map_read(profile),
+                       g_array_new(FALSE, FALSE, sizeof(Step)),
+                       call_edges_find(stacks, true)};
+    EACH_ITEM (StaticBlock, block, ground->code.counts->blocks)
+        if (block->count > 0)
+            steps_add_block(ground->steps, profile, block, function_table_at(functions, block->function)->is_bytecode);
     return ground;
 }
 

@@ -1,15 +1,8 @@
 /* The parts of metrics_build(). Each returns the value of one field. */
 #pragma once
 
-#include "arch/instruction_kind.h"
 #include "report/metrics/metrics.h"
-
-/* An instruction or a bytecode that ran. */
-typedef struct {
-    Place place;
-    InstructionKind kind;
-    uint64_t count;
-} Step;
+#include "report/steps.h"
 
 struct Ground {
     Profile *profile;
@@ -26,8 +19,6 @@ typedef struct {
     uint64_t instructions, calls;
     int limit;
 } MetricScope;
-
-GArray *steps_read(const Ground *ground);
 
 static inline bool function_is_stub(const FunctionFacts *function)
 {

@@ -78,13 +78,10 @@ static void thinner_add(const Stretch *stretch, void *data)
 
 void page_add_timeline(const PageData *page, Profile *profile, const StackId *nodes, StackId last_context)
 {
-    g_autoptr(json_t) samples = json_object();
-    document_set_count(samples, "count", profile, "SELECT count(*) FROM samples");
+    uint64_t samples = (uint64_t)profile_number(profile, "SELECT count(*) FROM samples");
     g_autoptr(GRand) random = g_rand_new_with_seed(0);
-    Thinner thinner = {{.names = {"start", "ns", "weight", "node", "state"}},
-                       nodes,
-                       field_count(samples, "count") / MOST_STRETCHES + 1,
-                       .random = random};
+    Thinner thinner = {
+        {.names = {"start", "ns", "weight", "node", "state"}}, nodes, samples / MOST_STRETCHES + 1, .random = random};
     if (need_is_met(NEEDS_THREADS, page->document))
         timeline_visit(profile, last_context, thinner_add, &thinner);
     thinner_flush(&thinner);

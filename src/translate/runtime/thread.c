@@ -67,7 +67,7 @@ Thread *thread_take(void)
     return thread;
 }
 
-void thread_give_back(Thread *thread)
+static void thread_give_back(Thread *thread)
 {
     __atomic_fetch_sub(&threads_in_use, 1, __ATOMIC_RELEASE);
     __atomic_store_n(&thread->is_in_use, false, __ATOMIC_RELEASE);

@@ -67,7 +67,6 @@ _Static_assert(sizeof(Thread) <= GUEST_VECTORS, "the vector state follows");
 
 /* A blank one, with no calls to return from. NULL without memory. */
 Thread *thread_take(void);
-void thread_give_back(Thread *thread);
 
 /* Makes it the calling thread's. */
 void thread_adopt(Thread *thread);

@@ -3,6 +3,7 @@
 #include "profile/chunks.h"
 #include "profile/draft_rows.h"
 #include "profile/load.h"
+#include "profile/user_query.h"
 
 #include <sys/syscall.h>
 

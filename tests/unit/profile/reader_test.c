@@ -1,4 +1,5 @@
 #include "fixture.h"
+#include "profile/user_query.h"
 
 #include <sys/stat.h>
 
