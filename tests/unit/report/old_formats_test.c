@@ -91,6 +91,45 @@ static void timed_calls_of_format_5_are_whole(G_GNUC_UNUSED void **state)
     assert_holds(text, "20,820   47 µs   19 µs   19 µs  934 µs");
 }
 
+static void assert_rewriting_keeps(const char *path, const char *const *views)
+{
+    g_autoptr(Profile) old = profile_open(path, NULL);
+    g_autoptr(Draft) draft = draft_load(path, NULL);
+    for (const char *const *view = views; *view; view++) {
+        g_autofree char *text = report_view(old, &(ViewRequest){*view, .limit = LIMIT_DEFAULT}, NULL);
+        g_autofree char *again = view_text(draft, *view);
+        assert_string_equal(again, text);
+    }
+}
+
+static void waits_of_format_5_are_whole(G_GNUC_UNUSED void **state)
+{
+    static const char path[] = OLD_PROFILES "/format-5-record.sonde";
+    g_autoptr(Profile) old = profile_open(path, NULL);
+    assert_rows(old, "SELECT count(*), sum(weight_ns), (SELECT count(*) FROM threads) FROM samples",
+                "147|1553566300|5;");
+    assert_rows(old, "SELECT function, object, samples FROM waits WHERE cause = 'lock' ORDER BY samples",
+                "trade|book_mutex|1;match_order|book_mutex|68;");
+    assert_rows(old, "SELECT function, line, samples FROM lines WHERE inlined = 'spin'", "write_snapshot|55|35;");
+    assert_rewriting_keeps(path, (const char *[]){"summary", "top-down", "lines", "waits", "threads", NULL});
+}
+
+/* main() fills an array of 300 from price(), which runs 7 bytecodes for every third item and 6 for the others. */
+static void bytecodes_of_format_5_are_whole(G_GNUC_UNUSED void **state)
+{
+    static const char path[] = OLD_PROFILES "/format-5-jvm.sonde";
+    g_autoptr(Profile) old = profile_open(path, NULL);
+    assert_rows(old,
+                "SELECT calls, self_instructions, bytecode FROM functions WHERE function = 'shop.Orders.price(I)I'",
+                "300|1900|1;");
+    assert_rows(old, "SELECT sum(count * instructions), count(DISTINCT context) FROM blocks", "5210|2;");
+    assert_rows(old, "SELECT opcode, target, count FROM sites",
+                "newarray|int|1;invokestatic|shop.Orders.price(I)I|300;");
+    g_autofree char *text = report_view(old, &(ViewRequest){"disassembly", .limit = LIMIT_DEFAULT}, NULL);
+    assert_holds(text, "invokestatic shop.Orders.price(I)I");
+    assert_rewriting_keeps(path, (const char *[]){"summary", "contexts", "lines", "disassembly", NULL});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -100,6 +139,8 @@ int main(void)
         FOLDER_TEST(loops_of_format_4_are_whole),
         FOLDER_TEST(phases_of_format_5_are_whole),
         FOLDER_TEST(timed_calls_of_format_5_are_whole),
+        FOLDER_TEST(waits_of_format_5_are_whole),
+        FOLDER_TEST(bytecodes_of_format_5_are_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
