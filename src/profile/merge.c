@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/scoped.h"
+#include "profile/call_merge.h"
 #include "profile/count_merge.h"
 #include "profile/draft_rows.h"
 
@@ -12,14 +13,15 @@ enum {
 struct Merger {
     Draft *draft;
     char *first_name;
-    GHashTable *modules; /* these two by a text that identifies them */
+    GHashTable *runs; /* these three by a text that identifies them */
+    GHashTable *modules;
     GHashTable *functions;
     GHashTable *used_ids; /* of processes and threads */
     int32_t spare_id;
     double whole_stacks;
     uint64_t weight_ns;
     CountMerger *counts;
-    GArray *module_runs, *function_runs; /* by id: how many of the parts have the module, and probed the function */
+    CallMerger *calls;
 };
 
 /* From one part's ids to the merged draft's. */
@@ -35,27 +37,27 @@ Merger *merger_new(void)
     Merger *merger = g_new(Merger, 1);
     *merger = (Merger){
         .draft = draft_new(),
+        .runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .used_ids = g_hash_table_new(NULL, NULL),
         .spare_id = FIRST_SPARE_ID,
-        .module_runs = g_array_new(FALSE, TRUE, sizeof(guint)),
-        .function_runs = g_array_new(FALSE, TRUE, sizeof(guint)),
     };
     merger->counts = count_merger_new(merger->draft);
+    merger->calls = call_merger_new(merger->draft);
     return merger;
 }
 
 void merger_free(Merger *merger)
 {
     count_merger_free(merger->counts);
+    call_merger_free(merger->calls);
     draft_free(merger->draft);
     g_free(merger->first_name);
     g_hash_table_unref(merger->modules);
     g_hash_table_unref(merger->functions);
     g_hash_table_unref(merger->used_ids);
-    g_array_unref(merger->module_runs);
-    g_array_unref(merger->function_runs);
+    g_hash_table_unref(merger->runs);
     g_free(merger);
 }
 
@@ -101,19 +103,10 @@ static Value number_like(Value model, double number)
 /* For any other key, the first profile that has it stands for all. */
 static void merge_key(Merger *merger, const char *key, Value value)
 {
-    static const char *const summed[] = {"cpu_ns",
-                                         "threads",
-                                         "processes",
-                                         "samples",
-                                         "samples_lost",
-                                         "sonde_cpu_ns",
-                                         "patch_pauses",
-                                         "calls_slow",
-                                         "calls_other",
-                                         "calls_slow_ns",
-                                         "calls_other_ns",
-                                         "unsampled_system_ns",
-                                         NULL};
+    static const char *const summed[] = {
+        "cpu_ns",         "threads",    "processes",   "samples",       "samples_lost",   "sonde_cpu_ns",
+        "patch_pauses",   "calls_slow", "calls_other", "calls_slow_ns", "calls_other_ns", "unsampled_system_ns",
+        "merged_repeats", NULL};
     static const char *const greatest[] = {
         "wall_ns",       "cost_predicted", "cost_observed", "sonde_peak_bytes",          "call_longest_ns",
         "untimed_share", "exit_status",    "budget",        "longest_sampling_pause_ns", NULL};
@@ -130,6 +123,20 @@ static void merge_key(Merger *merger, const char *key, Value value)
         draft_set(draft, key, value.type == VALUE_TEXT ? value_text(draft_intern(draft, value.text)) : value);
 }
 
+static double runs_in(const Draft *part)
+{
+    return fmax(number_of(part, "merged"), 1);
+}
+
+/* A copy is as much a repeat as the file itself, and no two runs last the same nanoseconds. */
+static bool is_repeat(const Merger *merger, const Draft *part)
+{
+    return number_of(part, "wall_ns") > 0 &&
+           !g_hash_table_add(merger->runs,
+                             g_strdup_printf("%.0f %.0f %.0f %s", number_of(part, "pid"), number_of(part, "wall_ns"),
+                                             number_of(part, "cpu_ns"), text_of(part, "command")));
+}
+
 static void merge_run(Merger *merger, const Draft *part)
 {
     Draft *draft = merger->draft;
@@ -143,12 +150,9 @@ static void merge_run(Merger *merger, const Draft *part)
         draft_set_text(draft, "mode", "diagnose");
     merger->whole_stacks += number_of(part, "stacks_whole") * number_of(part, "samples");
     draft_set_real(draft, "stacks_whole", merger->whole_stacks / number_of(draft, "samples"));
-    draft_set_integer(draft, "merged", (int64_t)(number_of(draft, "merged") + fmax(number_of(part, "merged"), 1)));
-}
-
-static guint *runs_of(GArray *runs, uint32_t id)
-{
-    return &g_array_index(g_array_set_size(runs, MAX(runs->len, id + 1)), guint, id);
+    draft_set_integer(draft, "merged", (int64_t)(number_of(draft, "merged") + runs_in(part)));
+    if (is_repeat(merger, part))
+        draft_set_integer(draft, "merged_repeats", (int64_t)number_of(draft, "merged_repeats") + 1);
 }
 
 static void merge_modules(const Translation *to)
@@ -159,41 +163,9 @@ static void merge_modules(const Translation *to)
         ModuleId id = GPOINTER_TO_UINT(g_hash_table_lookup(to->merger->modules, key));
         to->modules[i + 1] = id = id ?: draft_add_module(to->merger->draft, row->path, row->build_id);
         g_hash_table_insert(to->merger->modules, g_strdup(key), GUINT_TO_POINTER(id));
-        ++*runs_of(to->merger->module_runs, id);
     }
 }
 
-static double add_measured(double a, double b)
-{
-    return isnan(a) ? b : isnan(b) ? a : a + b;
-}
-
-static double weighted_mean(double a, double a_weight, double b, double b_weight)
-{
-    return isnan(a) ? b : isnan(b) ? a : a + (b - a) * b_weight / fmax(a_weight + b_weight, 1);
-}
-
-/* The quantiles come from the histograms, at the end. */
-static CallFigures add_figures(const CallFigures *a, const CallFigures *b)
-{
-    return (CallFigures){
-        .calls = add_measured(a->calls, b->calls),
-        .exact = a->exact && b->exact,
-        .inlined_too = a->inlined_too || b->inlined_too,
-        .calls_seen = add_measured(a->calls_seen, b->calls_seen),
-        .coverage = fmin(a->coverage, b->coverage),
-        .calls_timed = add_measured(a->calls_timed, b->calls_timed),
-        .total_ns = a->calls == 0 || b->calls == 0 ? add_measured(a->total_ns, b->total_ns) : a->total_ns + b->total_ns,
-        .mean_ns = weighted_mean(a->mean_ns, a->calls, b->mean_ns, b->calls),
-        .min_ns = fmin(a->min_ns, b->min_ns),
-        .max_ns = fmax(a->max_ns, b->max_ns),
-        .p50_ns = UNMEASURED,
-        .p90_ns = UNMEASURED,
-        .p99_ns = UNMEASURED,
-    };
-}
-
-/* A diagnosis counts only the functions that it finds, so its counts would be those of some of the runs. */
 static FunctionId merge_function(const Translation *to, const FunctionRow *row)
 {
     Draft *draft = to->merger->draft;
@@ -211,11 +183,6 @@ static FunctionId merge_function(const Translation *to, const FunctionRow *row)
         merged->name = draft_intern(draft, row->name);
         draft_set_function_source(draft, id, row->file, row->line);
     }
-    if (row->figures && draft_mode_is(to->part, "probe")) {
-        CallFigures figures = merged->figures ? add_figures(merged->figures, row->figures) : *row->figures;
-        draft_set_function_calls(draft, id, &figures);
-        ++*runs_of(to->merger->function_runs, id);
-    }
     return id;
 }
 
@@ -230,9 +197,9 @@ static void merge_code(const Translation *to)
         location.function = to->functions[row->function];
         draft_add_location(draft, &location);
     }
+    /* A diagnosis counts only the functions that it finds, so its counts would be those of some of the runs. */
     if (draft_mode_is(to->part, "probe"))
-        EACH_ITEM (LatencyRow, row, to->part->latencies)
-            draft_add_latency(draft, to->functions[row->function], row->from_ns, row->to_ns, row->calls);
+        call_merger_add(to->merger->calls, to->part, runs_in(to->part), to->modules, to->functions);
 }
 
 static int32_t translate_id(const Translation *to, int32_t id)
@@ -314,63 +281,8 @@ bool merger_add(Merger *merger, const Draft *part, const char *name, GError **er
     return true;
 }
 
-static int compare_bars(const void *a, const void *b)
-{
-    const LatencyRow *left = a;
-    const LatencyRow *right = b;
-    return COMPARE(left->function, right->function) ?: COMPARE(left->from_ns, right->from_ns);
-}
-
-static void join_bars(GArray *bars)
-{
-    g_array_sort(bars, compare_bars);
-    guint count = 0;
-    EACH_ITEM (LatencyRow, bar, bars) {
-        if (count > 0 && compare_bars(&g_array_index(bars, LatencyRow, count - 1), bar) == 0)
-            g_array_index(bars, LatencyRow, count - 1).calls += bar->calls;
-        else
-            g_array_index(bars, LatencyRow, count++) = *bar;
-    }
-    g_array_set_size(bars, count);
-}
-
-static void find_quantiles(const Draft *draft)
-{
-    g_autofree double *all = g_new0(double, draft->functions->len + 1);
-    g_autofree double *below = g_new0(double, draft->functions->len + 1);
-    EACH_ITEM (LatencyRow, bar, draft->latencies)
-        all[bar->function] += bar->calls;
-    EACH_ITEM (LatencyRow, bar, draft->latencies) {
-        CallFigures *figures = draft_function_row(draft, bar->function)->figures;
-        double share = (below[bar->function] += bar->calls) / all[bar->function];
-        if (!figures)
-            continue;
-        double ns = fmin(fmax((bar->from_ns + bar->to_ns) / 2, figures->min_ns), figures->max_ns);
-        figures->p50_ns = isnan(figures->p50_ns) && share >= 0.5 ? ns : figures->p50_ns;
-        figures->p90_ns = isnan(figures->p90_ns) && share >= 0.9 ? ns : figures->p90_ns;
-        figures->p99_ns = isnan(figures->p99_ns) && share >= 0.99 ? ns : figures->p99_ns;
-    }
-}
-
-/* A function that only some of the runs of its module probed is like one that was probed for part of a run. */
-static void scale_partly_probed(const Merger *merger)
-{
-    for (FunctionId id = 1; id <= merger->draft->functions->len; id++) {
-        const FunctionRow *row = draft_function_row(merger->draft, id);
-        double share = (double)*runs_of(merger->function_runs, id) / *runs_of(merger->module_runs, row->module);
-        if (row->figures && share < 1) {
-            row->figures->exact = false;
-            row->figures->coverage *= share;
-            row->figures->calls /= share;
-            row->figures->total_ns /= share;
-        }
-    }
-}
-
 Draft *merger_finish(Merger *merger)
 {
-    scale_partly_probed(merger);
-    join_bars(merger->draft->latencies);
-    find_quantiles(merger->draft);
+    call_merger_finish(merger->calls);
     return merger->draft;
 }

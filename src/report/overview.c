@@ -54,6 +54,10 @@ static void write_ending(const json_t *run, GString *out)
         g_string_append(out, "It ended while sonde was attached.\n");
     if (field_count(run, "merged") > 1)
         g_string_append_printf(out, "Merged from %s profiles.\n", text_count(field_count(run, "merged")).text);
+    if (field_count(run, "merged_repeats") > 0) {
+        append_counted(out, field_count(run, "merged_repeats"), "of them repeats", "of them repeat");
+        g_string_append(out, " another's run, which so counts more than once.\n");
+    }
     uint64_t status = field_count(run, "exit_status");
     if (status == 0)
         return;

@@ -13,6 +13,7 @@ static void the_ranks_own_profiles_merge_into_one_diagnosis(G_GNUC_UNUSED void *
         run_native("mpirun.mpich -n 2 sh -c 'sonde diagnose --budget 200% -o rank$PMI_RANK.sonde -- uneven_mpi 200'"));
     g_autoptr(Run) run = run_sonde("merge rank0.sonde rank1.sonde");
     assert_top_finding(run, "imbalance", "relax_rows", "rank 1 (*");
+    assert_no_row(run, "run WHERE key = 'merged_repeats'");
     assert_query_between(run, 1, 1, "SELECT count(*) FROM functions WHERE function = 'relax_rows'");
     assert_some_row(run, "findings WHERE kind = 'cpu' AND hottest_line > 0");
 }
@@ -27,6 +28,7 @@ static void a_merge_keeps_every_total_even_where_ids_collide(G_GNUC_UNUSED void 
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
         assert_query_between(both, 2 * query_number(one, totals[i]), 2 * query_number(one, totals[i]), totals[i]);
     assert_no_row(both, "findings");
+    assert_non_null(strstr(both->output, "1 of them repeats another's run"));
 }
 
 static void counts_add_up_and_do_not_mix_with_samples(G_GNUC_UNUSED void **state)
