@@ -9,20 +9,17 @@
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Without parameters, template arguments or a return type. */
-static char *outermost_part(const char *name)
+/* Its outline, without any result's type, as a JIT's map gives one, and without Rust's "<Type as Trait>". */
+static char *own_part(const char *name)
 {
-    GString *part = g_string_new(NULL);
-    int depth = 0;
-    for (const char *at = name; *at; at++) {
-        depth += *at == '(' || *at == '<';
-        if (depth == 0 && *at == ' ' && !g_str_has_prefix(at, " const") && at[1] != '[')
-            g_string_truncate(part, 0);
-        else if (depth == 0)
-            g_string_append_c(part, *at);
-        depth -= depth > 0 && (*at == ')' || *at == '>');
-    }
-    return g_string_free(part, FALSE);
+    if (!strpbrk(name, "(< "))
+        return g_strdup(name);
+    g_autofree char *outline = name_outline(name);
+    const char *start = name[0] == '<' ? g_strrstr(outline, ">::") ?: outline : outline;
+    for (const char *at = start; *at && !g_str_has_prefix(at, " ["); at += name_false_brackets_length(outline, at) ?: 1)
+        if (*at == ' ' && !g_str_has_prefix(at, " const"))
+            start = at + 1;
+    return g_strdup(start);
 }
 
 /* "LWLockAcquire" and "lw_lock_acquire" both give lw, lock and acquire. */
@@ -94,7 +91,7 @@ static bool is_standard(const char *name, const char *part)
 
 unsigned roles_of(const char *name, const char *module)
 {
-    g_autofree char *part = outermost_part(name);
+    g_autofree char *part = own_part(name);
     bool is_address = g_str_has_prefix(name, module) && strstr(name, "+0x");
     g_auto(GStrv) words = split_words(is_address ? "" : part);
     bool is_openmp = has_prefix(module, LIST("libgomp.so", "libomp.so", "libiomp5.so")) ||

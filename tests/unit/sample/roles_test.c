@@ -20,6 +20,24 @@ static void a_lock_is_known_by_whole_words_in_any_style(void **state)
         assert_false(roles_of(others[i], "server") & ROLE_TAKES_LOCK);
 }
 
+static void only_a_functions_own_name_gives_it_a_role(void **state)
+{
+    (void)state;
+    static const char *const takers[] = {"Pool::lock(bool) [clone .constprop.0]",
+                                         "Pool::lock() &&",
+                                         "(anonymous namespace)::Pool::lock() const",
+                                         "<shop::Pool as shop::Shared>::lock",
+                                         "void shop.Pool.lock(int)",
+                                         "shop.(*Pool).Lock",
+                                         "__pool_MOD_lock"};
+    static const char *const others[] = {"<shop::Guard as lock_api::Mutex>::size", "Mutex shop::find<int>(int)",
+                                         "shop.Mutex shop.Pool.find(int)", "Text::operator<<(Lock&)"};
+    for (size_t i = 0; i < sizeof takers / sizeof *takers; i++)
+        assert_true(roles_of(takers[i], "server") & ROLE_TAKES_LOCK);
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        assert_false(roles_of(others[i], "server") & ROLE_TAKES_LOCK);
+}
+
 static void a_nameless_function_takes_no_role_from_its_modules_name(void **state)
 {
     (void)state;
@@ -34,6 +52,9 @@ static void a_standard_library_is_told_from_code_that_only_mentions_it(void **st
     assert_true(roles_of("<i32 as core::fmt::Display>::fmt", "app") & ROLE_STANDARD_LIBRARY);
     assert_false(roles_of("<shop::Id as core::fmt::Display>::fmt", "app") & ROLE_STANDARD_LIBRARY);
     assert_true(roles_of("std::thread::_State_impl<main::{lambda()#1}>::_M_run()", "app") & ROLE_HOSTS_CLOSURE);
+    assert_true(roles_of("std::string::append(char const*) [clone .isra.0]", "app") & ROLE_STANDARD_LIBRARY);
+    assert_false(roles_of("shop::Id::operator std::string() const", "app") & ROLE_STANDARD_LIBRARY);
+    assert_false(roles_of("__core_MOD_step", "app") & ROLE_STANDARD_LIBRARY);
     assert_false(roles_of("std::string shop::name(std::vector<int>)", "app") & ROLE_STANDARD_LIBRARY);
 }
 
@@ -59,6 +80,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lock_is_known_by_whole_words_in_any_style),
+        cmocka_unit_test(only_a_functions_own_name_gives_it_a_role),
         cmocka_unit_test(a_nameless_function_takes_no_role_from_its_modules_name),
         cmocka_unit_test(a_standard_library_is_told_from_code_that_only_mentions_it),
         cmocka_unit_test(only_the_cxx_library_works_for_its_caller_and_not_where_it_hosts_a_lambda),
