@@ -8,7 +8,7 @@ enum {
 };
 
 struct Aliases {
-    GHashTable *held_keys; /* by the device's own */
+    GHashTable *held_keys; /* by the device's own; that of a phase which it founded is the same */
 };
 
 Aliases *aliases_new(void)
@@ -20,6 +20,15 @@ void aliases_free(Aliases *aliases)
 {
     g_hash_table_unref(aliases->held_keys);
     g_free(aliases);
+}
+
+/* The whole profile's error is least when samples go by the share to the power of 2/3. It is taken in coarse steps, so
+ * that a share which wavers doesn't bring a trickle of stacks. */
+uint64_t samples_wanted(double share, bool is_founder)
+{
+    if (is_founder || share >= 1.0 / 4)
+        return ENOUGH_SAMPLES;
+    return share >= 1.0 / 32 ? ENOUGH_SAMPLES / 4 : ENOUGH_SAMPLES / 16;
 }
 
 static const HeldPhase *find_by_key(const GArray *held, Key phase)
@@ -59,16 +68,23 @@ static void find_alias(Aliases *aliases, const DigestUsage *usage, const GArray 
     const HeldPhase *match = held_find(held, usage);
     if (g_hash_table_size(aliases->held_keys) == MOST_ALIASES)
         g_hash_table_remove_all(aliases->held_keys);
-    if (match)
-        g_hash_table_insert(aliases->held_keys, (void *)usage->phase, (void *)match->phase);
-    else
-        g_hash_table_remove(aliases->held_keys, (void *)usage->phase);
+    g_hash_table_insert(aliases->held_keys, (void *)usage->phase, (void *)(match ? match->phase : usage->phase));
 }
 
-static bool is_needless(const GArray *held, const Aliases *aliases, Key phase)
+/* The keys of the held phases that have enough samples for their shares of this digest. */
+static GHashTable *find_sated(const Digest *digest, const GArray *held, const Aliases *aliases)
 {
-    const HeldPhase *match = find_by_key(held, alias_of(aliases, phase));
-    return match && match->samples >= ENOUGH_SAMPLES;
+    double cpu_ns = 1;
+    EACH_ITEM (DigestUsage, usage, digest->usages)
+        cpu_ns += (double)usage->cpu_ns;
+    GHashTable *sated = g_hash_table_new(pair_hash, NULL);
+    EACH_ITEM (HeldPhase, row, held) {
+        const DigestUsage *usage = digest_usage(digest, row->phase);
+        bool is_founder = (Key)g_hash_table_lookup(aliases->held_keys, (void *)row->phase) == row->phase;
+        if (row->samples >= samples_wanted(usage ? (double)usage->cpu_ns / cpu_ns : 0, is_founder))
+            g_hash_table_add(sated, (void *)row->phase);
+    }
+    return sated;
 }
 
 Digest *digest_defer(const Digest *digest, const GArray *held, Aliases *aliases)
@@ -82,20 +98,22 @@ Digest *digest_defer(const Digest *digest, const GArray *held, Aliases *aliases)
         usage.family = alias_of(aliases, own->family);
         digest_add_usage(deferred, &usage);
     }
+    g_autoptr(GHashTable) sated = find_sated(deferred, held, aliases);
     EACH_ITEM (DigestDetail, own, digest->details) {
-        if (is_needless(held, aliases, own->phase))
-            continue;
         DigestDetail detail = *own;
         detail.phase = alias_of(aliases, own->phase);
+        if (g_hash_table_contains(sated, (void *)detail.phase))
+            continue;
         digest_copy_stack(deferred, digest, detail.stack);
         digest_add_detail(deferred, &detail);
     }
     EACH_ITEM (DigestCalls, own, digest->calls) {
-        if (is_needless(held, aliases, own->phase))
+        DigestCalls calls = *own;
+        calls.phase = alias_of(aliases, own->phase);
+        if (g_hash_table_contains(sated, (void *)calls.phase))
             continue;
-        digest_copy_function(deferred, digest, own->function);
-        digest_add_calls(deferred,
-                         &(DigestCalls){alias_of(aliases, own->phase), own->function, own->calls, own->cpu_ns});
+        digest_copy_function(deferred, digest, calls.function);
+        digest_add_calls(deferred, &calls);
     }
     return deferred;
 }

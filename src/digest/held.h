@@ -13,6 +13,10 @@ enum {
     ENOUGH_SAMPLES = 12000 /* of one phase: with more, its error is mostly that of its changing */
 };
 
+/* How many a phase should have, by its share of the program's time. The device that founded it goes on until it has
+ * enough. Any other would have to send the same stacks again, and helps out only until it is fit for use. */
+uint64_t samples_wanted(double share, bool is_founder);
+
 /* The distance from its own past at which a phase is profiled afresh. */
 #define DRIFT 0.2
 /* That within which a held phase serves. Its details are weighted by the device's own signature, which makes up for
@@ -22,7 +26,7 @@ enum {
 /* The HeldPhase that has the usage's key, or else much the same signature; or NULL. */
 const HeldPhase *held_find(const GArray *held, const DigestUsage *usage);
 
-/* Remembers which of a device's own phases turned out to be held under another key. It stays small. */
+/* Remembers which phases a device founded, and which turned out to be held under another key. It stays small. */
 typedef struct Aliases Aliases;
 
 Aliases *aliases_new(void);

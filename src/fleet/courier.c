@@ -38,6 +38,7 @@ struct Courier {
     Aliases *aliases;
     unsigned batches_since_list;
     bool wants_held;
+    bool has_fresh_list; /* it came just before the last batch, which brought no details after all */
 };
 
 static bool is_header_word(const char *text)
@@ -136,7 +137,7 @@ static bool take_list(Courier *courier, const HttpReply *reply, GError **error)
     return true;
 }
 
-Outcome courier_fetch_held(Courier *courier)
+static Outcome ask_for_list(Courier *courier)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(HttpReply) reply = exchange(courier, courier->phases_path, courier->held_tag, NULL, &error);
@@ -145,6 +146,13 @@ Outcome courier_fetch_held(Courier *courier)
     courier->batches_since_list = 0;
     courier->wants_held = false;
     return (Outcome){.verdict = DELIVERED};
+}
+
+Outcome courier_fetch_held(Courier *courier)
+{
+    bool is_needless = courier->has_fresh_list;
+    courier->has_fresh_list = false;
+    return is_needless ? (Outcome){.verdict = DELIVERED} : ask_for_list(courier);
 }
 
 bool courier_wants_held(const Courier *courier)
@@ -195,6 +203,10 @@ static void make_attempt(Courier *courier, Batch batch)
     g_autoptr(Digest) deferred =
         heeds_held(courier, &batch) ? digest_defer(batch.digest, courier->held, courier->aliases) : NULL;
     batch.digest = deferred ?: batch.digest;
+    if (deferred && has_phase_details(deferred)) {
+        courier->wants_held = true;
+        courier->has_fresh_list = false;
+    }
     size_t entries = stream_entries(courier->stream);
     GBytes *body = wire_encode(&batch, courier->stream, NULL);
     courier->attempt = (Attempt){body,
@@ -238,12 +250,13 @@ Outcome courier_send(Courier *courier, const Batch *batch)
     if (!attempt_holds(&courier->attempt, batch))
         forget_attempt(courier, false);
     bool brings_details = heeds_held(courier, batch) && has_phase_details(batch->digest);
+    courier->has_fresh_list = false;
     if (!courier->attempt.body && (brings_details || courier_wants_held(courier))) {
-        Outcome outcome = courier_fetch_held(courier);
+        Outcome outcome = ask_for_list(courier);
         if (outcome.verdict == DELAYED)
             return outcome;
+        courier->has_fresh_list = outcome.verdict == DELIVERED;
         g_free(outcome.reason);
     }
-    courier->wants_held |= brings_details;
     return post(courier, batch);
 }

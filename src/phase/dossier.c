@@ -43,7 +43,7 @@ bool dossier_note_interval(Dossier *dossier, const Interval *interval)
 
 void dossier_renew(Dossier *dossier, Key key)
 {
-    *dossier = (Dossier){key, dossier->family, .reference = dossier->lately};
+    *dossier = (Dossier){key, dossier->family, .share = dossier->share, .reference = dossier->lately};
 }
 
 bool dossier_accepts(Dossier *dossier, const Interval *interval)
@@ -81,7 +81,7 @@ void dossier_consult(Dossier *dossier, const GArray *held, const Signature *phas
 
 bool dossier_wants_stacks(const Dossier *dossier)
 {
-    return dossier->samples < ENOUGH_SAMPLES;
+    return dossier->samples < samples_wanted(dossier->share, !dossier->is_adopted);
 }
 
 double dossier_kept_share(const Dossier *dossier, const Interval *interval)

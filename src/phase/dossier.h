@@ -14,6 +14,7 @@ typedef struct {
     uint64_t last_profiled; /* the count of intervals at the latest of them */
     uint64_t samples;       /* whose stacks have been kept, by the collector or for it */
     uint64_t unsent_samples;
+    double share; /* of the recent intervals */
     unsigned straddlers;
     bool is_adopted;     /* its key is that of a phase which the collector held */
     Signature reference; /* of the behaviour that its details describe */

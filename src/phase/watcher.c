@@ -13,7 +13,8 @@
 #define CREDIT_KEPT_FOR_NEW_PHASES 2.0
 
 enum {
-    LATELY_INTERVALS = 50
+    LATELY_INTERVALS = 50,
+    SHARE_MEMORY_INTERVALS = 600,
 };
 
 const char *const policy_names[] = {
@@ -27,6 +28,7 @@ struct Watcher {
     Depth depth; /* of the next interval */
     double credit;
     Tracker *tracker;
+    uint64_t settled_count;
     GArray *held;
     DetailListener *listener;
     void *listener_data;
@@ -80,10 +82,21 @@ static Dossier *dossier_of(const Watcher *watcher, Phase *phase)
     return phase->record;
 }
 
+static void update_shares(const Watcher *watcher, const Phase *running, uint64_t settled_count)
+{
+    EACH_POINTER (Phase, phase, tracker_phases(watcher->tracker)) {
+        Dossier *dossier = phase->record;
+        if (dossier)
+            dossier->share +=
+                ((phase == running) - dossier->share) / (double)MIN(settled_count, SHARE_MEMORY_INTERVALS);
+    }
+}
+
 static void take_settled(const Interval *interval, Phase *phase, void *data)
 {
-    const Watcher *watcher = data;
+    Watcher *watcher = data;
     Dossier *dossier = dossier_of(watcher, phase);
+    update_shares(watcher, phase, ++watcher->settled_count);
     add_usage(watcher, interval, dossier->key, dossier->family);
     bool keeps_all = watcher->options.keeps_all_stacks;
     if (interval->stacks && (keeps_all || dossier_wants_stacks(dossier))) {

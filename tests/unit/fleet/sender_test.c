@@ -408,6 +408,21 @@ static void what_the_collector_holds_is_asked_for_and_left_out(void **state)
     digest_free(digest);
 }
 
+static void a_batch_that_brings_nothing_new_needs_no_second_list(void **state)
+{
+    Scene *scene = *state;
+    Sender *sender = start(scene);
+    g_array_unref(await_held(sender));
+    g_autoptr(Digest) digest = random_digest(1, 400, 1);
+    EACH_ITEM (DigestUsage, usage, digest->usages)
+        g_array_append_vals(scene->mock->held, &(HeldPhase){usage->phase, ENOUGH_SAMPLES, usage->signature}, 1);
+    submit(sender, 1, 400);
+    g_autoptr(GArray) held = await_held(sender);
+    assert_int_equal(held->len, digest->usages->len);
+    figures(sender_close(sender, 0));
+    assert_string_equal(scene->mock->requests->str, "GGP");
+}
+
 static int count_inheritable(void)
 {
     int count = 0;
@@ -565,6 +580,7 @@ int main(int argc, char **argv)
         TEST(an_agent_takes_over_only_what_the_dead_left_for_its_url),
         TEST(a_full_disk_loses_nothing_while_the_collector_answers),
         TEST(what_the_collector_holds_is_asked_for_and_left_out),
+        TEST(a_batch_that_brings_nothing_new_needs_no_second_list),
         TEST(an_idle_sender_sleeps_and_keeps_out_of_the_way),
         TEST(bad_options_are_refused_with_the_cause),
         TEST(a_spool_of_format_1_opens),

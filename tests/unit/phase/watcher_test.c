@@ -261,6 +261,44 @@ static void a_device_pays_only_for_phases_that_the_collector_lacks(G_GNUC_UNUSED
     }
 }
 
+/* The second phase takes an eighth of the time. */
+static Behaviour mostly_usual(double moment, G_GNUC_UNUSED GRand *random)
+{
+    return fmod(moment, 80) < 70 ? usual : other;
+}
+
+static void a_minor_phase_is_left_to_the_device_that_met_it_first(G_GNUC_UNUSED void **state)
+{
+    g_auto(Simulation) founder = simulation_new(mostly_usual, POLICY_PHASE, 100);
+    g_autoptr(Aliases) founders_aliases = aliases_new();
+    g_autoptr(GArray) nothing = g_array_new(FALSE, FALSE, sizeof(HeldPhase));
+    simulate(&founder, 2400);
+    g_autoptr(Digest) first = simulation_take(&founder);
+    digest_free(digest_defer(first, nothing, founders_aliases));
+    g_autoptr(GArray) held = list_held(first);
+    Key minor = briefest_phase(first)->phase;
+    assert_in_range(count_samples(first, minor, false), ENOUGH_SAMPLES / 4, ENOUGH_SAMPLES / 2);
+
+    watcher_learn(founder.watcher, g_array_ref(held));
+    simulate(&founder, 800);
+    g_autoptr(Digest) second = simulation_take(&founder);
+    g_autoptr(Digest) sent = digest_defer(second, held, founders_aliases);
+    assert_true(count_samples(sent, minor, false) >= 800);
+    EACH_SEED
+    {
+        g_auto(Simulation) device = simulation_new(mostly_usual, POLICY_PHASE, seed);
+        bool is_told_in_time = seed % 2;
+        if (is_told_in_time)
+            watcher_learn(device.watcher, g_array_ref(held));
+        simulate(&device, 800);
+        g_autoptr(Digest) own = simulation_take(&device);
+        g_autoptr(Aliases) aliases = aliases_new();
+        g_autoptr(Digest) batch = digest_defer(own, held, aliases);
+        assert_in_range(digest_usage(batch, minor)->intervals, 95, 105);
+        assert_int_equal(is_told_in_time ? own->details->len : batch->details->len, 0);
+    }
+}
+
 static void what_a_collector_has_lost_is_profiled_again(G_GNUC_UNUSED void **state)
 {
     g_auto(Simulation) simulation = simulation_new(steady, POLICY_PHASE, 1);
@@ -342,6 +380,7 @@ int main(void)
         cmocka_unit_test(a_phase_that_drifts_is_profiled_afresh),
         cmocka_unit_test(a_known_phase_costs_no_more_stacks),
         cmocka_unit_test(a_device_pays_only_for_phases_that_the_collector_lacks),
+        cmocka_unit_test(a_minor_phase_is_left_to_the_device_that_met_it_first),
         cmocka_unit_test(what_a_collector_has_lost_is_profiled_again),
         cmocka_unit_test(the_baselines_profile_their_share_and_stand_for_all_the_time),
         cmocka_unit_test(time_that_went_unsampled_is_not_billed_to_the_last_stacks),
