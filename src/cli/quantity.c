@@ -45,6 +45,15 @@ bool rate_parse(const char *text, double *rate_hz, GError **error)
     return true;
 }
 
+/* A comma that doesn't come before three digits may be a decimal one. */
+static bool has_stray_comma(const char *text)
+{
+    for (const char *comma = strchr(text, ','); comma; comma = strchr(comma + 1, ','))
+        if (strspn(comma + 1, G_CSET_DIGITS) != 3)
+            return true;
+    return false;
+}
+
 bool count_parse(const char *option, const char *text, uint64_t most, uint64_t *count, GError **error)
 {
     g_auto(GStrv) groups = g_strsplit_set(text, ",_", -1);
@@ -57,7 +66,7 @@ bool count_parse(const char *option, const char *text, uint64_t most, uint64_t *
                    : g_str_equal(unit, "m") || g_str_equal(unit, "million") ? 1e6
                                                                             : NAN;
     number *= scale;
-    if (!(number >= 1 && number <= (double)most && fabs(number - round(number)) < 1e-6))
+    if (has_stray_comma(text) || !(number >= 1 && number <= (double)most && fabs(number - round(number)) < 1e-6))
         return fail(error, SONDE_ERROR_USAGE, "%s '%s' is no count; give a whole number from 1 to %s, as in 5000 or 4M",
                     option, text, text_count(most).text);
     *count = (uint64_t)llround(number);

@@ -10,7 +10,9 @@ static const ReadingCommand sql_command = {
     .summary = "Runs one read-only SQLite query on a profile.",
     .details = "Tables: run, modules, functions, latencies, contexts, calls, samples, locations, lines,\n"
                "threads, waits, holders, findings, experiments, refinements, costs, skipped;\n"
-               "and of counts: blocks, sites, syscalls. docs/profile.md describes them.\n"
+               "of count: blocks, sites, syscalls; of watch: phases, intervals;\n"
+               "of flow: loops, dependences, loop_variables, flows, tasks, thread_flows, blocks, edges.\n"
+               "docs/profile.md describes them.\n"
                "\n"
                "Examples:\n"
                "  sonde sql xz.sonde 'SELECT function, self_ns FROM functions ORDER BY self_ns DESC LIMIT 5'\n"

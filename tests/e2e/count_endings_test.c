@@ -111,7 +111,7 @@ static void assert_refused(const char *arguments, int status, const char *regex)
 
 static void a_bad_limit_on_contexts_is_125_and_starts_nothing(G_GNUC_UNUSED void **state)
 {
-    static const char *const limits[] = {"0", "-5", "many", "1.5", "''", "99999999999999999999"};
+    static const char *const limits[] = {"0", "-5", "many", "1.5", "1,5M", "''", "99999999999999999999"};
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
         g_autofree char *arguments = g_strdup_printf("--max-contexts %s -- echo started", limits[i]);
         assert_refused(arguments, 125, "--max-contexts");

@@ -6,7 +6,8 @@ import { tmpdir } from "node:os";
 import { after, before, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
-import { shortName } from "../../src/report/page/script/format.js";
+import { nameMatcher } from "../../src/report/page/script/controls.js";
+import { handyName, shortName } from "../../src/report/page/script/format.js";
 import { launchBrowser, openTab } from "./browser.mjs";
 
 const build = process.env.SONDE_BUILD;
@@ -405,4 +406,12 @@ test("a short name keeps all that tells functions apart", () => {
         "main.(*Server).handle": "main.(*Server).handle",
     };
     assert.deepEqual(Object.keys(names).map(shortName), Object.values(names));
+});
+
+test("a procedure of a Fortran module is shown and found by the name in its source", () => {
+    assert.equal(handyName("__solver_MOD_relax"), "solver::relax");
+    const found = ["solver::rel", "_mod_relax", "solver::step"].map((typed) =>
+        nameMatcher(typed)("__solver_MOD_relax"),
+    );
+    assert.deepEqual(found, [true, true, false]);
 });

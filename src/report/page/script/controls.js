@@ -1,5 +1,6 @@
 // Inputs that each stand for one key of the route. Each is a small view.
 import { html } from "./dom.js";
+import { sourceName } from "./format.js";
 import { navigate } from "./route.js";
 
 /**
@@ -76,7 +77,7 @@ export function toolbar(...controls) {
  */
 export function nameMatcher(typed) {
     const pieces = typed.toLowerCase().split("*");
-    return (name) => {
+    const holds = (/** @type {string} */ name) => {
         const lower = name.toLowerCase();
         let from = 0;
         return pieces.every((piece) => {
@@ -85,4 +86,5 @@ export function nameMatcher(typed) {
             return at >= 0;
         });
     };
+    return (name) => holds(name) || (name.includes("_MOD_") && holds(sourceName(name)));
 }

@@ -3,7 +3,15 @@ import { choiceControl, menuControl, nameMatcher, searchControl, toolbar } from 
 import { html, note, refill } from "./dom.js";
 import { FlameCanvas } from "./flame_canvas.js";
 import { frameColours, rankModules } from "./flame_colours.js";
-import { formatAmount, formatDuration, formatPercent, formatSigned, formatWeight, shortName } from "./format.js";
+import {
+    formatAmount,
+    formatDuration,
+    formatPercent,
+    formatSigned,
+    formatWeight,
+    shortName,
+    sourceName,
+} from "./format.js";
 import { Frames, pathTo } from "./frames.js";
 import { functionLink, navigate, routeLink } from "./route.js";
 import { chosenWeights, phaseOf, rangeOf, Tree } from "./tree.js";
@@ -78,7 +86,7 @@ function frameName(data, { key }) {
  * @param {number} room in characters
  */
 function fitName(name, room) {
-    const short = name.length > room ? shortName(name) : name;
+    const short = name.length > room ? shortName(name) : sourceName(name);
     return short.length > room ? `${short.slice(0, room - 1)}…` : short;
 }
 

@@ -61,14 +61,21 @@ export function formatSource(path, line) {
 }
 
 /**
+ * "solver::relax" for gfortran's "__solver_MOD_relax"; any other name as it is.
+ * @param {string} name
+ */
+export function sourceName(name) {
+    return name.replace(/^__([a-z]\w*?)_MOD_/, "$1::");
+}
+
+/**
  * A name without its parameters, its template's arguments or its Java package, for where there is little room.
  * @param {string} name
  */
 export function shortName(name) {
     const java = name.match(/^(?:[a-z_][\w$]*\.)*([^.(]+\.[^.(]+)\([\w$/;[]*\)[\w$/;[]+$/);
     if (java) return java[1];
-    const fortran = name.match(/^__([a-z]\w*?)_MOD_(.+)$/);
-    if (fortran) return `${fortran[1]}::${fortran[2]}`;
+    if (sourceName(name) !== name) return sourceName(name);
     // Some brackets are part of a name: an operator's, and those of Rust's "<Type as Trait>::method".
     const pieces =
         name.replaceAll("(anonymous namespace)::", "").match(/operator(\(\)|<=>|<<? |<<?|>>?)|->|^<|./gs) ?? [];
@@ -87,7 +94,7 @@ export function shortName(name) {
  * @param {string} name
  */
 export function handyName(name) {
-    return name.length > LONGEST_WHOLE_NAME ? shortName(name) : name;
+    return name.length > LONGEST_WHOLE_NAME ? shortName(name) : sourceName(name);
 }
 
 /**
