@@ -51,7 +51,7 @@ static bool check(void *own_options, GError **error)
         return false;
     options->watcher.policy = (Policy)policy;
     options->lookout.takes_sparse_samples = policy == POLICY_PHASE;
-    options->lookout.keeps_offsets = !own->sending.url || own->sending.keeps_lines;
+    options->keeps_offsets = !own->sending.url || own->sending.keeps_lines;
     options->counts_calls = !own->has_no_probes;
     options->watcher.seed = (uint64_t)g_random_int() << 32 | g_random_int();
     return sending_check(&own->sending, error);

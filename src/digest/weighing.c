@@ -63,6 +63,17 @@ static double count_dense(const GPtrArray *details)
     return samples;
 }
 
+/* The share of a phase that its unseen details stand for. If the sparse clock missed far more than dense samples found,
+ * the rest was ordinary work, in threads whose clocks the kernel gave to their children. */
+static double find_unseen_share(const DigestUsage *usage, const GPtrArray *unseen, const GPtrArray *all)
+{
+    if (unseen->len == all->len)
+        return 1;
+    double missed = (double)usage->signature.hits[UNSEEN_BUCKET] / fmax((double)signature_total(&usage->signature), 1);
+    double found = count_dense(unseen) / fmax(count_dense(all), 1);
+    return found > 0 && missed < found + CHANCE_OF_FEW_INTERVALS ? missed : found;
+}
+
 /* What the sparse clock can't see is known from dense samples alone, so the two are not to be compared there. */
 static void weigh_phase(GArray *portions, const Digest *digest, const DigestUsage *usage, const GPtrArray *details)
 {
@@ -70,10 +81,7 @@ static void weigh_phase(GArray *portions, const Digest *digest, const DigestUsag
     g_autoptr(GPtrArray) unseen = g_ptr_array_new();
     EACH_POINTER (DigestDetail, detail, details)
         g_ptr_array_add(bucket_of(detail) == UNSEEN_BUCKET ? unseen : seen, detail);
-    double missed = (double)usage->signature.hits[UNSEEN_BUCKET] / fmax((double)signature_total(&usage->signature), 1);
-    double found = count_dense(unseen) / fmax(count_dense(details), 1);
-    /* If it missed far more, the rest was ordinary work, in threads whose clocks the kernel gave to their children. */
-    double unseen_share = !seen->len ? 1 : found > 0 && missed < found + CHANCE_OF_FEW_INTERVALS ? missed : found;
+    double unseen_share = find_unseen_share(usage, unseen, details);
     weigh_by_signature(portions, digest, usage, seen, 1 - unseen_share);
     weigh_by_signature(portions, digest, usage, unseen, unseen_share);
 }

@@ -3,9 +3,6 @@
 #include "base/scoped.h"
 #include "phase/bursts.h"
 #include "phase/gatherer.h"
-#include "phase/namer.h"
-
-#include <malloc.h>
 
 /* Enough to rebuild a minute of a compiler to within 5%, and no round number to fall in step with. */
 #define SPARSE_SAMPLES_IN_INTERVAL 17.3
@@ -26,9 +23,6 @@ enum {
     LEAST_CPU_DIVISOR = 5,     /* an interval lasts until the program has run for this part of its length */
     IDLE_CPU_DIVISOR = 100,    /* it is idle while it runs for less than this part of the time */
     LONGEST_DENSE_STRETCH = 5, /* in intervals */
-    MOST_UNUSED_MODULES = 64,
-    ROOMY_KILOBYTES = 25 << 10,
-    GROWTH_KILOBYTES = 2 << 10,
 };
 
 struct Lookout {
@@ -51,7 +45,6 @@ struct Lookout {
     Gatherer gatherer;
     uint64_t starts, lost; /* the sampler's, as the interval began */
     uint64_t samples, whole_stacks;
-    uint64_t tidied_kilobytes;
 };
 
 static bool is_bursting(const Lookout *lookout)
@@ -83,12 +76,11 @@ static bool is_perf(const Lookout *lookout)
     return lookout->sampler->read_cpu_ns != NULL;
 }
 
-Lookout *lookout_new(Session *session, const LookoutOptions *options, GError **error)
+Lookout *lookout_new(Session *session, Namer *namer, const LookoutOptions *options, GError **error)
 {
     g_autoptr(Lookout) lookout = g_new(Lookout, 1);
-    *lookout =
-        (Lookout){session, options->interval_ns, .may_change_sampler = options->dense.sampler == SAMPLER_AUTOMATIC,
-                  .namer = namer_new(session->target, options->keeps_offsets)};
+    *lookout = (Lookout){session, options->interval_ns,
+                         .may_change_sampler = options->dense.sampler == SAMPLER_AUTOMATIC, .namer = namer};
     double allowance = ledger_open(session->budget, 0).allowance;
     SamplerSetup setup = {
         .session = session,
@@ -110,7 +102,6 @@ void lookout_free(Lookout *lookout)
     if (lookout->sampler)
         lookout->sampler->free(lookout->sampler);
     interval_clear(&lookout->gatherer.interval);
-    namer_free(lookout->namer);
     g_free(lookout);
 }
 
@@ -245,6 +236,7 @@ static bool check_interval(Lookout *lookout, int64_t now_ns)
     bool naps = lookout->is_idle ||
                 (ledger->balance_ns < 0 && (lookout->nap_ns > 0 || ledger->base_rate > ledger->allowance / 2));
     lookout->nap_ns = naps ? MIN(3 * MAX(lookout->nap_ns, lookout->interval_ns), LONGEST_NAP_NS) : 0;
+    /* Even if a new interval will plan again: this ends a burst that began late, before the chores between the two. */
     plan_check(lookout, now_ns);
     if (lookout->is_idle ||
         now_ns - lookout->gatherer.interval.start_ns >= LONGEST_DENSE_STRETCH * lookout->interval_ns)
@@ -320,41 +312,6 @@ Interval lookout_end_interval(Lookout *lookout)
 bool lookout_is_dense(const Lookout *lookout)
 {
     return lookout->is_dense;
-}
-
-static uint64_t resident_kilobytes(void)
-{
-    g_autofree char *status = procfs_read(getpid(), getpid(), "status");
-    return procfs_status_number(status, "VmRSS", 10);
-}
-
-static void sweep_modules(const Lookout *lookout)
-{
-    namer_forget(lookout->namer);
-    module_cache_sweep(target_modules(lookout->session->target));
-}
-
-/* What is cheapest to get back goes first. What did not go is not tried again until there is more. */
-void lookout_tidy(Lookout *lookout)
-{
-    ModuleCache *cache = target_modules(lookout->session->target);
-    unsigned unused = g_hash_table_size(module_cache_failures(cache));
-    EACH_POINTER (Module, module, module_cache_modules(cache))
-        unused += !module_is_held(module);
-    if (unused > MOST_UNUSED_MODULES)
-        sweep_modules(lookout);
-    if (resident_kilobytes() <= MAX(ROOMY_KILOBYTES, lookout->tidied_kilobytes + GROWTH_KILOBYTES))
-        return;
-    EACH_POINTER (Module, module, module_cache_modules(cache))
-        module_shed_pages(module);
-    malloc_trim(0);
-    if (resident_kilobytes() > ROOMY_KILOBYTES) {
-        sweep_modules(lookout);
-        EACH_POINTER (Module, module, module_cache_modules(cache))
-            module_shed_rules(module);
-        malloc_trim(0);
-    }
-    lookout->tidied_kilobytes = resident_kilobytes();
 }
 
 void lookout_finish(const Lookout *lookout)

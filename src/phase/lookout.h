@@ -5,19 +5,19 @@
 #pragma once
 
 #include "phase/interval.h"
+#include "phase/namer.h"
 #include "sample/recorder.h"
 
 typedef struct {
     RecordOptions dense;
     int64_t interval_ns;
     bool takes_sparse_samples;
-    bool keeps_offsets;
 } LookoutOptions;
 
 typedef struct Lookout Lookout;
 
-/* Make it before the target starts. */
-Lookout *lookout_new(Session *session, const LookoutOptions *options, GError **error);
+/* Make it before the target starts. It borrows the namer. */
+Lookout *lookout_new(Session *session, Namer *namer, const LookoutOptions *options, GError **error);
 void lookout_free(Lookout *lookout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lookout, lookout_free)
 
@@ -30,9 +30,6 @@ int64_t lookout_due_ns(const Lookout *lookout);
 Interval lookout_end_interval(Lookout *lookout);
 
 bool lookout_is_dense(const Lookout *lookout);
-
-/* Gives memory back, if sonde has taken much. */
-void lookout_tidy(Lookout *lookout);
 
 /* Notes in the draft how it sampled. */
 void lookout_finish(const Lookout *lookout);

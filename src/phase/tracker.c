@@ -10,8 +10,6 @@
 #define EVIDENCE_TO_SWITCH 5.0
 #define EVIDENCE_TO_SUSPECT 9.0
 #define EVIDENCE_TO_CONFIRM 16.0
-/* A difference can be certain and still too small to matter. */
-#define LEAST_DISTANCE 0.1
 
 /* In samples; see signature_likelihood(). The second is for the same code in another mix. */
 #define PHASE_FIRMNESS 60.0
@@ -215,9 +213,7 @@ static void try_suspect(Tracker *tracker)
     Match nearest = find_likeliest(tracker, &samples, false);
     double evidence =
         nearest.phase ? likelihood_as_new(&nearest.phase->signature, &samples) - nearest.likelihood : INFINITY;
-    bool is_trifling = nearest.phase && evidence >= EVIDENCE_TO_CONFIRM &&
-                       signature_distance(&nearest.phase->signature, &samples) < LEAST_DISTANCE;
-    if (evidence <= 0 || is_trifling || (evidence < EVIDENCE_TO_CONFIRM && suspect->intervals >= OPEN_INTERVALS)) {
+    if (evidence <= 0 || (evidence < EVIDENCE_TO_CONFIRM && suspect->intervals >= OPEN_INTERVALS)) {
         tracker->current = nearest.phase;
         g_ptr_array_remove(tracker->phases, suspect);
     } else if (evidence >= EVIDENCE_TO_CONFIRM && suspect->intervals + tracker->open_count > 1) {

@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "phase/counting.h"
+#include "phase/thrift.h"
 #include "probe/visit.h"
 #include "session/symbolize.h"
 
@@ -12,6 +13,8 @@
 typedef struct {
     Session *session;
     const WatchOptions *options;
+    Namer *namer;
+    Thrift thrift;
     Lookout *lookout;
     Watcher *watcher;
     Counting *counting; /* these three may be NULL */
@@ -27,6 +30,7 @@ static void watch_clear(Watch *watch)
 {
     g_clear_pointer(&watch->counting, counting_free);
     g_clear_pointer(&watch->lookout, lookout_free);
+    g_clear_pointer(&watch->namer, namer_free);
     g_clear_pointer(&watch->watcher, watcher_free);
     g_clear_pointer(&watch->chronicle, chronicle_free);
     g_clear_pointer(&watch->whole, digest_free);
@@ -78,7 +82,7 @@ static void do_chores(Watch *watch)
     if (now_ns >= watch->batch_due_ns)
         close_batch(watch);
     if (now_ns >= watch->tidy_due_ns) {
-        lookout_tidy(watch->lookout);
+        thrift_tidy(&watch->thrift);
         watch->tidy_due_ns = now_ns + TIDYING_PERIOD_NS;
     }
 }
@@ -147,8 +151,10 @@ static void finish(Watch *watch)
 
 bool watch_run(Session *session, const WatchOptions *options, GError **error)
 {
-    g_auto(Watch) watch = {session, options, lookout_new(session, &options->lookout, error),
+    g_auto(Watch) watch = {session, options, namer_new(session->target, options->keeps_offsets),
                            .batch_due_ns = options->batch_ns};
+    watch.thrift = (Thrift){target_modules(session->target), .namer = watch.namer};
+    watch.lookout = lookout_new(session, watch.namer, &options->lookout, error);
     if (!watch.lookout)
         return false;
     watch.chronicle = options->keeps_profile ? chronicle_new() : NULL;

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     WatcherOptions watcher;
     LookoutOptions lookout;
+    bool keeps_offsets;
     bool counts_calls;
     bool keeps_profile; /* in the session's draft */
     int64_t batch_ns;

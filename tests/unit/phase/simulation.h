@@ -15,7 +15,7 @@
 
 #define INTERVAL_NS (100 * MILLISECONDS)
 #define TICK_NS (1 * MILLISECONDS)
-#define SPARSE_PERIOD_NS (10 * MILLISECONDS)
+#define SPARSE_PERIOD_NS (INTERVAL_NS * 10 / 173)
 
 /* Its functions are numbered on from `first`, and the lower ones take more of the time. */
 typedef struct {
