@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "sample/perf_event.h"
+#include "target/access.h"
 
 static const ReadingCommand doctor_command = {
     .name = "doctor",
@@ -21,6 +22,19 @@ bool add_verdict(GString *out, bool works, const char *what, const char *format,
     va_end(arguments);
     g_string_append_c(out, '\n');
     return works;
+}
+
+void doctor_check_attaching(GString *out, const char *lack, bool has_perf)
+{
+    const char *meanwhile = has_perf ? ". Until then, -p gives the stacks of running threads only" : "";
+    g_autoptr(GError) error = NULL;
+    if (lack)
+        add_verdict(out, false, "attaching", "it needs %s too%s", lack, meanwhile);
+    else if (!access_check_yama(&error))
+        add_verdict(out, false, "attaching", "%s%s", error->message, meanwhile);
+    else
+        add_verdict(out, true, "attaching", "%s",
+                    access_has_capability() ? "to any process" : "to this user's processes; for others, use sudo");
 }
 
 static bool check_perf(GString *out)

@@ -4,7 +4,6 @@
 #include "jvm/launcher.h"
 #include "probe/calibrator.h"
 #include "session/stop_cost.h"
-#include "target/access.h"
 #include "translate/translator.h"
 
 static void check_probes(GString *out, const StopCost *stop)
@@ -52,22 +51,11 @@ static void check_agent(GString *out)
     add_verdict(out, !fault, "JVM agent", "%s", fault ?: agent);
 }
 
-static void check_attaching(GString *out, bool has_perf, bool has_ptrace)
-{
-    g_autoptr(GError) error = NULL;
-    if (has_ptrace && access_check_yama(&error))
-        add_verdict(out, true, "attaching", "%s",
-                    access_has_capability() ? "to any process" : "to this user's processes; for others, use sudo");
-    else
-        add_verdict(out, false, "attaching", "%s%s", error ? error->message : "it needs ptrace too",
-                    has_perf ? ". Until then, -p gives the stacks of running threads only" : "");
-}
-
 bool doctor_check_tracing(GString *out, bool has_perf)
 {
     bool has_ptrace = check_ptrace(out);
     check_counting(out, has_ptrace);
     check_agent(out);
-    check_attaching(out, has_perf, has_ptrace);
+    doctor_check_attaching(out, has_ptrace ? NULL : "ptrace", has_perf);
     return has_ptrace;
 }

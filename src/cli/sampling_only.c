@@ -3,7 +3,6 @@
 #include "cli/commands.h"
 #include "cli/doctor.h"
 #include "session/stop_cost.h"
-#include "target/access.h"
 
 static int decline(const char *command)
 {
@@ -33,20 +32,6 @@ int command_host_agent(G_GNUC_UNUSED int argc, G_GNUC_UNUSED char **argv)
     return decline("the JVM agent");
 }
 
-/* Reading where a thread waits takes the same permission as tracing it. */
-static void check_attaching(GString *out, bool has_perf)
-{
-    g_autoptr(GError) error = NULL;
-    if (!has_perf)
-        add_verdict(out, false, "attaching", "it needs perf too");
-    else if (!access_check_yama(&error))
-        add_verdict(out, false, "attaching", "%s. Until then, -p gives the stacks of running threads only",
-                    error->message);
-    else
-        add_verdict(out, true, "attaching", "%s",
-                    access_has_capability() ? "to any process" : "to this user's processes; for others, use sudo");
-}
-
 bool doctor_check_tracing(GString *out, bool has_perf)
 {
     static const char *const lacking[] = {"probes", "exact counts", "JVM agent"};
@@ -55,6 +40,7 @@ bool doctor_check_tracing(GString *out, bool has_perf)
     add_verdict(out, false, "ptrace sampler", "%s", error->message);
     for (size_t i = 0; i < G_N_ELEMENTS(lacking); i++)
         add_verdict(out, false, lacking[i], "only on x86-64, and this is " CPU_NAME);
-    check_attaching(out, has_perf);
+    /* Reading where a thread waits takes the same permission as tracing it. */
+    doctor_check_attaching(out, has_perf ? NULL : "perf", has_perf);
     return false;
 }
