@@ -1,51 +1,46 @@
 """What `sonde count` costs with its default settings, from launch until the profile is written."""
 
-import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from harness import Bench, Command, milliseconds, print_table, run_quietly
+from harness import (
+    Bench,
+    Command,
+    Slowdowns,
+    median_times_ns,
+    megabytes,
+    milliseconds,
+    print_table,
+    run_quietly,
+    slowdown_rows,
+)
 from memory import peak_bytes
 from workloads import INPUTS, reference_set
 
 LONGER = 10
 
 
-def median_times_ns(bench: Bench, commands: Sequence[Command]) -> list[float]:
-    """The commands take turns, and the order flips each round so that a drift cancels out."""
-    times_ns: list[list[float]] = [[] for _ in commands]
-    turns = list(zip(commands, times_ns))
-    for _ in range(bench.rounds):
-        for command, own_ns in turns:
-            own_ns.append(run_quietly(command))
-        turns.reverse()
-    return [statistics.median(own_ns) for own_ns in times_ns]
-
-
-def slowdown_rows(bench: Bench, with_callgrind: bool) -> Iterator[list[str]]:
+def slowdowns(bench: Bench, with_callgrind: bool) -> Iterator[Slowdowns]:
     callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={bench.scratch / 'callgrind.out'}"]
-    all_ratios = []
     for workload in reference_set(bench.scratch):
         native_ns, counted_ns = median_times_ns(bench, [workload.command, bench.sonde("count", workload.command)])
         ratios = [counted_ns / native_ns]
         if with_callgrind:
             callgrind_ns = run_quietly([*callgrind, *workload.command])
             ratios += [callgrind_ns / native_ns, callgrind_ns / counted_ns]
-        all_ratios.append(ratios)
-        yield [workload.name, milliseconds(native_ns), *(f"{ratio:.2f}×" for ratio in ratios)]
-    yield ["Geometric mean", "", *(f"{statistics.geometric_mean(column):.2f}×" for column in zip(*all_ratios))]
+        yield Slowdowns(workload.name, native_ns, ratios)
 
 
 def run_slowdown(bench: Bench) -> None:
-    print_table("Slowdown under `count`", ["Program", "Alone", "`count`"], slowdown_rows(bench, with_callgrind=False))
+    print_table(
+        "Slowdown under `count`",
+        ["Program", "Alone", "`count`"],
+        slowdown_rows(slowdowns(bench, with_callgrind=False), 2),
+    )
 
 
 def run_against_callgrind(bench: Bench) -> None:
     header = ["Program", "Alone", "`count`", "callgrind, one run", "Faster than callgrind"]
-    print_table("Slowdown under `count` and callgrind", header, slowdown_rows(bench, with_callgrind=True))
-
-
-def megabytes(size: float) -> str:
-    return f"{size / 1e6:.0f} MB"
+    print_table("Slowdown under `count` and callgrind", header, slowdown_rows(slowdowns(bench, with_callgrind=True), 2))
 
 
 def size_row(bench: Bench, name: str, command: Command) -> list[str]:

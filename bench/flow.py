@@ -1,13 +1,22 @@
 """What `sonde flow` costs with its default settings, and how well it foretells a speed-up."""
 
 import re
-import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from count import LONGER, median_times_ns, megabytes
-from harness import Bench, Command, milliseconds, output_of, print_table, run_quietly
+from count import LONGER
+from harness import (
+    Bench,
+    Command,
+    Slowdowns,
+    median_times_ns,
+    megabytes,
+    output_of,
+    print_table,
+    run_quietly,
+    slowdown_rows,
+)
 from memory import peak_bytes
 from workloads import INPUTS, reference_set
 
@@ -19,26 +28,25 @@ STREAM_CAP = "200M"
 SLOW_POLL_S = 0.05  # for a run of minutes
 
 
-def slowdown_rows(bench: Bench, with_memcheck: bool) -> Iterator[list[str]]:
+def slowdowns(bench: Bench, with_memcheck: bool) -> Iterator[Slowdowns]:
     """Only the native run is repeated: the others are long enough to be steady."""
-    all_ratios = []
     for workload in reference_set(bench.scratch, bench.size):
         [native_ns] = median_times_ns(bench, [workload.command])
         ratios = [run_quietly(bench.sonde("flow", workload.command)) / native_ns]
         if with_memcheck:
             ratios.append(run_quietly(["valgrind", "--tool=memcheck", *workload.command]) / native_ns)
-        all_ratios.append(ratios)
-        yield [workload.name, milliseconds(native_ns), *(f"{ratio:.1f}×" for ratio in ratios)]
-    yield ["Geometric mean", "", *(f"{statistics.geometric_mean(column):.1f}×" for column in zip(*all_ratios))]
+        yield Slowdowns(workload.name, native_ns, ratios)
 
 
 def run_slowdown(bench: Bench) -> None:
-    print_table("Slowdown under `flow`", ["Program", "Alone", "`flow`"], slowdown_rows(bench, with_memcheck=False))
+    print_table(
+        "Slowdown under `flow`", ["Program", "Alone", "`flow`"], slowdown_rows(slowdowns(bench, with_memcheck=False), 1)
+    )
 
 
 def run_against_memcheck(bench: Bench) -> None:
     header = ["Program", "Alone", "`flow`", "memcheck"]
-    print_table("Slowdown under `flow` and memcheck", header, slowdown_rows(bench, with_memcheck=True))
+    print_table("Slowdown under `flow` and memcheck", header, slowdown_rows(slowdowns(bench, with_memcheck=True), 1))
 
 
 def memory_row(bench: Bench, name: str, command: Command) -> list[str]:

@@ -88,6 +88,37 @@ def milliseconds(ns: float) -> str:
     return "never" if math.isinf(ns) else f"{ns / 1e6:.0f} ms"
 
 
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:.0f} MB"
+
+
+def median_times_ns(bench: Bench, commands: Sequence[Command]) -> list[float]:
+    """The commands take turns, and the order flips each round so that a drift cancels out."""
+    times_ns: list[list[float]] = [[] for _ in commands]
+    turns = list(zip(commands, times_ns))
+    for _ in range(bench.rounds):
+        for command, own_ns in turns:
+            own_ns.append(run_quietly(command))
+        turns.reverse()
+    return [statistics.median(own_ns) for own_ns in times_ns]
+
+
+@dataclass(frozen=True)
+class Slowdowns:
+    name: str
+    alone_ns: float
+    ratios: list[float]
+
+
+def slowdown_rows(programs: Iterable[Slowdowns], digits: int) -> Iterator[list[str]]:
+    """And a last one of geometric means."""
+    all_ratios = []
+    for program in programs:
+        all_ratios.append(program.ratios)
+        yield [program.name, milliseconds(program.alone_ns), *(f"{ratio:.{digits}f}×" for ratio in program.ratios)]
+    yield ["Geometric mean", "", *(f"{statistics.geometric_mean(column):.{digits}f}×" for column in zip(*all_ratios))]
+
+
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """In Markdown, a row as soon as it is known."""
     print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)

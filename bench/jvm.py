@@ -1,11 +1,19 @@
 """What `sonde count` costs on the JVM with its default settings, from launch until the profile is written."""
 
-import statistics
 import zipfile
 from collections.abc import Iterator
 
-from count import median_times_ns, megabytes
-from harness import Bench, Command, milliseconds, print_table, run_quietly
+from harness import (
+    Bench,
+    Command,
+    Slowdowns,
+    median_times_ns,
+    megabytes,
+    milliseconds,
+    print_table,
+    run_quietly,
+    slowdown_rows,
+)
 from memory import peak_bytes
 from workloads import JARS, java_set
 
@@ -29,23 +37,24 @@ def variants(bench: Bench, command: Command, with_peers: bool) -> list[Command]:
     ]
 
 
-def slowdown_rows(bench: Bench, with_peers: bool) -> Iterator[list[str]]:
-    all_ratios = []
+def slowdowns(bench: Bench, with_peers: bool) -> Iterator[Slowdowns]:
     for workload in java_set(bench.scratch):
         alone_ns, *others_ns = median_times_ns(bench, variants(bench, workload.command, with_peers))
         ratios = [ns / alone_ns for ns in others_ns]
-        all_ratios.append(ratios)
-        yield [workload.name, milliseconds(alone_ns), *(f"{ratio:.2f}×" for ratio in ratios)]
-    yield ["Geometric mean", "", *(f"{statistics.geometric_mean(column):.2f}×" for column in zip(*all_ratios))]
+        yield Slowdowns(workload.name, alone_ns, ratios)
 
 
 def run_slowdown(bench: Bench) -> None:
-    print_table("Slowdown on the JVM", ["Program", "Alone", "`count`"], slowdown_rows(bench, with_peers=False))
+    print_table(
+        "Slowdown on the JVM", ["Program", "Alone", "`count`"], slowdown_rows(slowdowns(bench, with_peers=False), 2)
+    )
 
 
 def run_against_peers(bench: Bench) -> None:
     header = ["Program", "Alone", "`count`", "JaCoCo", "JFR"]
-    print_table("Slowdown on the JVM, beside JaCoCo and JFR", header, slowdown_rows(bench, with_peers=True))
+    print_table(
+        "Slowdown on the JVM, beside JaCoCo and JFR", header, slowdown_rows(slowdowns(bench, with_peers=True), 2)
+    )
 
 
 def run_startup(bench: Bench) -> None:

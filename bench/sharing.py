@@ -5,8 +5,7 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
-from count import median_times_ns, megabytes
-from harness import Bench, milliseconds, output_of, print_table, run_quietly
+from harness import Bench, median_times_ns, megabytes, milliseconds, output_of, print_table, run_quietly
 from memory import peak_bytes
 from workloads import compilation
 

@@ -132,15 +132,20 @@ def run_comparison(bench: Bench) -> None:
         print_table(title, ["Workload", *header], (row[index] for row in rows))
 
 
+def play_fleet(bench: Bench, recording: Path, minutes: int, feedback: str) -> tuple[int, int, float]:
+    """The bytes sent and received, and the error of the merged profile."""
+    with collector(bench, feedback) as url:
+        arguments = (recording, 60 * minutes, url, bench.scratch / "spool", FLEET_DEVICES, feedback)
+        sent, received, _ = map(int, output_of([bench.program("replay"), "fleet", *map(str, arguments)]).split())
+        run_quietly(["curl", "-fo", str(bench.profile), f"{url}/v1/profile.sonde?service=replay"])
+    return sent, received, float(output_of([bench.program("replay"), "error", str(recording), str(bench.profile)]))
+
+
 def fleet_row(bench: Bench, workload: Workload, recording: Path, minutes: int) -> list[object]:
-    figures = []
-    for feedback in ("yes", "no"):
-        with collector(bench, feedback) as url:
-            arguments = (recording, 60 * minutes, url, bench.scratch / "spool", FLEET_DEVICES, feedback)
-            figures.append(list(map(int, output_of([bench.program("replay"), "fleet", *map(str, arguments)]).split())))
-    (sent, received, _), (sent_alone, received_alone, _) = figures
-    both_ways = (sent + received) / (sent_alone + received_alone)
-    return [workload.name, minutes, f"{sent:,}", f"{sent_alone:,}", f"{sent / sent_alone:.1%}", f"{both_ways:.1%}"]
+    sent, received, error = play_fleet(bench, recording, minutes, "yes")
+    sent_alone, received_alone, error_alone = play_fleet(bench, recording, minutes, "no")
+    shares = (sent / sent_alone, (sent + received) / (sent_alone + received_alone), error, error_alone)
+    return [workload.name, minutes, f"{sent:,}", f"{sent_alone:,}", *(f"{share:.1%}" for share in shares)]
 
 
 def fleet_rows(bench: Bench) -> Iterator[list[object]]:
@@ -152,6 +157,7 @@ def fleet_rows(bench: Bench) -> Iterator[list[object]]:
 
 def run_fleet(bench: Bench) -> None:
     header = ["Workload", "Minutes", "Bytes sent", "Without feedback", "Ratio", "With those received"]
+    header += ["Error of the merge", "Without feedback"]
     print_table(f"{FLEET_DEVICES} devices that run one program", header, fleet_rows(bench))
 
 
