@@ -183,13 +183,13 @@ ToolBlock *tool_describe_block(Thread *thread, const BlockText *text)
     place_in_loop(block, text->place.offset);
     decode_accesses(thread, block, text);
     lay_out_record(block, text);
-    block->player = replay_make_player(block);
+    replay_make_player(block);
     return block;
 }
 
 void tool_emit_entry(RawCode *code, const Block *block, UNUSED const BlockText *text)
 {
-    emit_trace_record(code, block->tool->player, block->tool->words, heap_ref(cache_add_exit(block, WAY_TOOL)));
+    emit_trace_record(code, heap_ref(block->tool), block->tool->words, heap_ref(cache_add_exit(block, WAY_TOOL)));
 }
 
 void tool_emit_before(Copier *copier, const Block *block, const BlockText *text, unsigned step)
@@ -225,7 +225,7 @@ void code_disown_records(void)
     for (HeapRef ref = blocks; ref;) {
         ToolBlock *block = heap_pointer(ref);
         for (size_t i = 0; i < REMEMBERED_EDGES; i++)
-            block->edges[i].to = block->far_edges[i].to = 0;
+            block->player.edges[i].to = block->far_edges[i].to = 0;
         ref = block->next;
     }
 }

@@ -2,18 +2,23 @@
  * It is made with the runtime's lock, and used by the thread that has the turn. */
 #pragma once
 
-#include "arch/x86_64/runtime/trace_code.h"
+#include "arch/x86_64/runtime/player_code.h"
 #include "flow/runtime/shadow.h"
 #include "translate/runtime/block.h"
 
 typedef uint32_t SiteId; /* 0 is for what the system does outside any call of the program's, and for one that is lost */
 
+/* The last two places in the timeline at which a site found a stamp. Many take turns between two. */
+typedef struct {
+    uint16_t last, other;
+} Hint;
+
 /* What each access needs of its site, which is kept small for the cache's sake. */
 typedef struct {
-    bool is_unpaired;
-    uint16_t hints[2];  /* where in the timeline its last write and read were found */
+    Hint write_hint, read_hint;
     uint32_t last_read; /* the address's low half */
-    SiteId partner;
+    SiteId partner : SITE_BITS;
+    bool is_unpaired;
 } Site;
 
 typedef struct {
@@ -43,19 +48,11 @@ struct ToolRoutine {
     ToolRoutine *next;
 };
 
-/* An edge that has been taken before. */
-typedef struct {
-    HeapRef to;
-    StoreRef record;
-} KnownEdge;
-
-enum {
-    REMEMBERED_EDGES = 2
-};
-
 struct ToolBlock {
-    KnownEdge edges[REMEMBERED_EDGES];     /* that need no more than counting */
+    Player player;
     KnownEdge far_edges[REMEMBERED_EDGES]; /* that call, return from a call, or change loops */
+    ToolRoutine *routine;
+    ToolLoop *loop;
     SiteId first_site;
     uint16_t site_count; /* its exit site follows those */
     uint16_t words;
@@ -68,10 +65,7 @@ struct ToolBlock {
     bool is_pause : 1;
     bool has_arguments : 1; /* its record starts with those */
     bool has_result : 1;    /* and ends with that */
-    ToolRoutine *routine;
-    ToolLoop *loop;
     StoreRef record;
-    uint32_t player;
     uint32_t stack_growth; /* at most */
     HeapRef next;
 };

@@ -66,7 +66,7 @@ static inline void edges_count(ToolThread *me, ToolBlock *from, const ToolBlock 
 {
     KnownEdge edge = edges_known(from->far_edges, heap_ref(to));
     if (edge.to != heap_ref(to)) {
-        KnownEdge *edges = !from->is_call && !is_call && from->loop == to->loop ? from->edges : from->far_edges;
+        KnownEdge *edges = !from->is_call && !is_call && from->loop == to->loop ? from->player.edges : from->far_edges;
         edge = edges[edges[0].to != 0] = (KnownEdge){heap_ref(to), edges_find(me, from, to, is_call)};
     }
     edges_count_known(edge);

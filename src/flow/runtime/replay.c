@@ -8,9 +8,8 @@
 #define UNTYPED(function) ((void (*)(void))(function))
 
 static uint64_t *trace;
-static ToolBlock no_block;
+static ToolBlock *no_block; /* its player is the stopper */
 static RawCode players;
-static uint32_t stopper;
 
 void replay_begin_trace(ToolThread *me)
 {
@@ -20,51 +19,49 @@ void replay_begin_trace(ToolThread *me)
             (uint64_t *)(((room + TRACE_ALIGNMENT - 1) & -(uintptr_t)TRACE_ALIGNMENT) + TRACE_END_BYTES - TRACE_BYTES);
     }
     me->thread->cpu.trace = trace;
-    me->last = &no_block;
+    me->last = no_block;
 }
 
-/* While a trace is played, only the thread has the last block. Its frame is told when something else is to happen. */
-static inline void settle_last(ToolThread *me)
+/* While a trace is played, only the thread has the last block. Its frame is told when something else is to happen.
+ * Returns whether the trace goes on. */
+static inline bool leave(ToolThread *me, const TraceRecord *next, const ToolBlock *to)
 {
-    if (me->last == &no_block)
-        return;
     me->frame->last = me->last;
-    me->is_calling = me->last->is_call;
+    if (__builtin_expect(to == no_block, false)) {
+        me->is_calling = me->last->is_call;
+        return false;
+    }
+    me->sp = next->sp;
+    return true;
 }
 
-static __attribute__((noinline)) bool enter_at_length(ToolThread *me, const TraceRecord *record, ToolBlock *block)
+static void leave_by_call(ToolThread *me, const TraceRecord *next, ToolBlock *to)
 {
-    settle_last(me);
-    scopes_enter_block(me, block, record);
-    me->last = block;
-    me->work += block->count;
-    return me->is_tracking;
+    if (leave(me, next, to))
+        scopes_call(me, to, next);
 }
 
-/* Returns whether the block's accesses are wanted. */
-static inline bool enter(ToolThread *me, const TraceRecord *record, HeapRef ref, bool is_head)
+static void leave_by_return(ToolThread *me, const TraceRecord *next, ToolBlock *to)
 {
-    ToolBlock *block = heap_pointer(ref);
-    KnownEdge edge = edges_known(me->last->edges, ref);
+    if (leave(me, next, to))
+        scopes_return(me, to, next);
+}
+
+static void leave_by_jump(ToolThread *me, const TraceRecord *next, ToolBlock *to)
+{
+    if (leave(me, next, to))
+        scopes_jump(me, to, next);
+}
+
+/* For a block that no player leads to. */
+static ToolBlock *enter(ToolThread *me, const TraceRecord *record)
+{
+    ToolBlock *block = heap_pointer(record->block);
+    bool is_call = me->is_calling;
+    me->is_calling = false;
     me->sp = record->sp;
-    if (edge.to != ref)
-        return enter_at_length(me, record, block);
-    edges_count_known(edge);
-    if (is_head)
-        scopes_next_iteration(me);
-    me->last = block;
-    me->work += block->count;
-    return me->is_tracking;
-}
-
-static bool enter_block(ToolThread *me, const TraceRecord *record, HeapRef ref)
-{
-    return enter(me, record, ref, false);
-}
-
-static bool enter_head(ToolThread *me, const TraceRecord *record, HeapRef ref)
-{
-    return enter(me, record, ref, true);
+    (is_call ? scopes_call : scopes_return)(me, block, record);
+    return block;
 }
 
 static void note_pause(ToolThread *me)
@@ -102,7 +99,7 @@ static void emit_access(RawCode *code, const ToolBlock *block, SiteId site, unsi
 
 static void emit_accesses(RawCode *code, const ToolBlock *block)
 {
-    RawCode skip = emit_player_skip(code);
+    RawCode skip = emit_player_skip(code, offsetof(ToolThread, is_tracking));
     for (unsigned i = 0, word = 0; i < block->site_count; word += site_facts[block->first_site + i++].form.words)
         emit_access(code, block, block->first_site + i, word);
     put_distance(&skip, raw_addr(code));
@@ -112,7 +109,7 @@ static void emit_events(RawCode *code, const ToolBlock *block)
 {
     bool is_aligning = block->routine->kind == CODE_POSIX_MEMALIGN;
     if (block->is_pause)
-        emit_player_step(code, &(PlayerStep){.function = UNTYPED(note_pause)});
+        emit_player_call(code, UNTYPED(note_pause));
     if (block->has_result)
         emit_player_step(code, &(PlayerStep){is_aligning ? UNTYPED(note_aligned_block) : UNTYPED(note_result),
                                              .word = block->words - 1U});
@@ -123,32 +120,41 @@ static void begin_players(void)
     players.at = (uint8_t *)TOOL_CODE_ADDR;
     KERNEL(madvise, TOOL_CODE_ADDR + HUGE_PAGE_BYTES, CACHE_END - TOOL_CODE_ADDR - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     emit_play_function(&players);
-    stopper = (uint32_t)(raw_addr(&players) - TOOL_CODE_ADDR);
+    no_block = heap_take(sizeof *no_block);
+    no_block->player.body_addr = raw_addr(&players);
     emit_stopper(&players);
 }
 
-uint32_t replay_make_player(const ToolBlock *block)
+void replay_make_player(ToolBlock *block)
 {
+    static const PlayerNotes notes = {offsetof(ToolThread, last), offsetof(ToolThread, sp), offsetof(ToolThread, work)};
     if (!players.at)
         begin_players();
-    uint64_t addr = raw_addr(&players);
-    if (addr + (2 * (size_t)block->site_count + 8) * MOST_PLAYER_STEP_BYTES > CACHE_END)
+    if (raw_addr(&players) + (2 * (size_t)block->site_count + 8) * MOST_PLAYER_STEP_BYTES > CACHE_END)
         request_stop(STOP_CACHE_FULL, 0, NULL, 0);
-    emit_player_entry(&players, block->is_head ? UNTYPED(enter_head) : UNTYPED(enter_block), heap_ref(block));
+    block->player.near_addr = raw_addr(&players);
+    if (block->is_head)
+        emit_player_call(&players, UNTYPED(scopes_next_iteration));
+    block->player.body_addr = raw_addr(&players);
+    emit_player_notes(&players, notes, block->count);
     if (block->site_count > 0)
         emit_accesses(&players, block);
     emit_events(&players, block);
-    emit_player_end(&players, block->words);
-    return (uint32_t)(addr - TOOL_CODE_ADDR);
+    emit_player_end(&players, block->words, !block->is_call && !block->has_result,
+                    block->is_call      ? UNTYPED(leave_by_call)
+                    : block->has_result ? UNTYPED(leave_by_return)
+                                        : UNTYPED(leave_by_jump));
 }
 
 static void replay_until(ToolThread *me, TraceRecord *end)
 {
+    const TraceRecord *first = (const TraceRecord *)trace;
     me->fs_base = guest_fs_base();
-    end->player = stopper;
-    ((PlayFunction *)TOOL_CODE_ADDR)(me, (const TraceRecord *)trace, TOOL_CODE_ADDR);
-    settle_last(me);
-    me->last = &no_block;
+    end->block = heap_ref(no_block);
+    if (first != end)
+        ((PlayFunction *)TOOL_CODE_ADDR)(me, first, &enter(me, first)->player, HEAP_ADDR,
+                                         STORE_ADDR + offsetof(EdgeRecord, count));
+    me->last = no_block;
     me->record->work = me->work;
     me->thread->cpu.trace = trace;
 }
@@ -160,8 +166,8 @@ void replay(ToolThread *me)
 
 static void replay_in_part(ToolThread *me, ToolBlock *block, const TraceRecord *record, unsigned step)
 {
-    me->sp = record->sp;
-    enter_at_length(me, record, block);
+    me->last = enter(me, record);
+    me->work += block->count;
     const uint64_t *words = record->words;
     for (SiteId site = block->first_site; site < block_exit_site(block) && site_facts[site].step < step;
          words += site_facts[site++].form.words)
@@ -177,9 +183,10 @@ void replay_cut(ToolThread *me, ToolBlock *block, unsigned step)
         replay_until(me, record);
         if (step == 0)
             return;
+        record->block = heap_ref(block);
         replay_in_part(me, block, record, step);
     }
     me->work -= block->count - step;
     me->frame->last = NULL;
-    me->last = &no_block;
+    me->last = no_block;
 }

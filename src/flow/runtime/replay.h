@@ -4,7 +4,7 @@
 #include "flow/runtime/scopes.h"
 
 /* Needs the runtime's lock. */
-uint32_t replay_make_player(const ToolBlock *block);
+void replay_make_player(ToolBlock *block);
 
 /* There is one trace, which the thread that has the turn writes. */
 void replay_begin_trace(ToolThread *me);

@@ -260,23 +260,39 @@ static void enter_by_jump(ToolThread *me, const ToolBlock *block, const TraceRec
     begin_routine(me, block, record);
 }
 
-void scopes_enter_block(ToolThread *me, ToolBlock *block, const TraceRecord *record)
+static inline void follow_loops(ToolThread *me, const ToolBlock *block)
 {
-    if (me->is_calling) {
-        me->is_calling = false;
-        count_arrival(me, me->frame->last, block);
-        push_frame(me, me->sp);
-        begin_routine(me, block, record);
-    } else {
-        while (me->sp > me->frame->sp)
-            pop_frame(me);
-        if (me->frame->routine != block->routine)
-            enter_by_jump(me, block, record);
-        else if (me->frame->last)
-            edges_count(me, me->frame->last, block, false);
-    }
     if (block->loop != me->frame->loop || block->is_head)
         move_to_loop(me, block->loop, block->is_head);
+}
+
+void scopes_call(ToolThread *me, const ToolBlock *block, const TraceRecord *record)
+{
+    count_arrival(me, me->frame->last, block);
+    push_frame(me, me->sp);
+    begin_routine(me, block, record);
+    follow_loops(me, block);
+}
+
+void scopes_return(ToolThread *me, const ToolBlock *block, const TraceRecord *record)
+{
+    while (me->sp > me->frame->sp)
+        pop_frame(me);
+    if (me->frame->routine != block->routine)
+        enter_by_jump(me, block, record);
+    else if (me->frame->last)
+        edges_count(me, me->frame->last, block, false);
+    follow_loops(me, block);
+}
+
+void scopes_jump(ToolThread *me, const ToolBlock *block, const TraceRecord *record)
+{
+    if (me->sp > me->frame->sp || me->frame->routine != block->routine) {
+        scopes_return(me, block, record);
+        return;
+    }
+    edges_count(me, me->frame->last, block, false);
+    follow_loops(me, block);
 }
 
 /* The stand-in stays until the handler has returned to the code that ends it, wherever its stack lies. */

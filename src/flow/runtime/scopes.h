@@ -56,7 +56,8 @@ struct ToolThread {
     /* What every access needs. */
     Stamp now;
     Quiet quiet;
-    Stamp horizon; /* from there on, every stamp is this thread's and after every span that is looked at */
+    Stamp own_quiet_start; /* of what is in this turn too */
+    Stamp horizon;         /* from there on, every stamp is this thread's and after every span that is looked at */
     uint64_t sp;
     uint32_t access; /* counts them */
     uint32_t span_count;
@@ -90,8 +91,13 @@ extern ProcessRecord *process_record __attribute__((visibility("hidden")));
 void scopes_begin_thread(ToolThread *me);
 void scopes_end_thread(ToolThread *me);
 
-/* For all but a block that follows in the same iteration of the same loop. */
-void scopes_enter_block(ToolThread *me, ToolBlock *block, const TraceRecord *record);
+/* Control comes to a block from the frame's last. A return is whatever is no call; it may leave any number of frames.
+ * A jump is the same, but quicker where it stays in the function, and there must be a last block. */
+void scopes_call(ToolThread *me, const ToolBlock *block, const TraceRecord *record);
+void scopes_return(ToolThread *me, const ToolBlock *block, const TraceRecord *record);
+void scopes_jump(ToolThread *me, const ToolBlock *block, const TraceRecord *record);
+
+/* For an edge to the head of the loop that it is in. */
 void scopes_next_iteration(ToolThread *me);
 
 void scopes_enter_handler(ToolThread *me);

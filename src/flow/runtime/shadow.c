@@ -9,7 +9,6 @@ enum {
     SIZE_CLASSES = 7,
     SMALLEST_EVEN_CELL_BYTES = 4,
     FIRST_COMPACTION_CELLS = (96 << 20) / sizeof(Cell),
-    PAGES_IN_REGION = 1 << (REGION_BITS - PAGE_BITS),
 };
 
 Shadow shadow;
@@ -17,9 +16,10 @@ static ProcessRecord *owner;
 static uint64_t used_cells, most_cells, compaction_cells;
 static ShadowRef free_rows[SIZE_CLASSES];
 
+/* Memory starts with the zeros to which a missing reference leads, and then has the near lines. */
 static void start_empty(void)
 {
-    used_cells = PAGE_TABLE_CELLS;
+    used_cells = PAGE_TABLE_CELLS + NEAR_LINES;
     compaction_cells = MIN(FIRST_COMPACTION_CELLS, most_cells / 2);
     for (size_t i = 0; i < SIZE_CLASSES; i++)
         free_rows[i] = 0;
@@ -33,7 +33,8 @@ void shadow_begin(ProcessRecord *process)
     start_empty();
     if (shadow.base)
         return;
-    shadow = (Shadow){heap_take_pages(bytes), heap_take_pages(REGION_COUNT * sizeof(ShadowRef))};
+    Cell *base = heap_take_pages(bytes);
+    shadow = (Shadow){(NearLine *)(base + PAGE_TABLE_CELLS), base, heap_take_pages(REGION_COUNT * sizeof(ShadowRef))};
     KERNEL(madvise, (uintptr_t)shadow.base + HUGE_PAGE_BYTES, bytes - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     KERNEL(madvise, (uintptr_t)shadow.base, bytes, MADV_WIPEONFORK);
     KERNEL(madvise, (uintptr_t)shadow.regions, REGION_COUNT * sizeof(ShadowRef), MADV_WIPEONFORK);
@@ -82,9 +83,10 @@ static ShadowRef *page_at(uint64_t addr)
     return (ShadowRef *)(shadow.base + *region_at(addr)) + (addr >> PAGE_BITS) % PAGES_IN_REGION;
 }
 
-static Line *line_at(uint64_t addr)
+static Line *line_to_change(uint64_t addr)
 {
-    return (Line *)(shadow.base + *page_at(addr)) + addr % KERNEL_PAGE_BYTES / LINE_BYTES;
+    shadow_near_place(addr)->last_addr = 0;
+    return shadow_line(addr);
 }
 
 static unsigned starts_below(const Line *line, unsigned at)
@@ -98,8 +100,7 @@ static bool is_one_of_many(uint64_t addr, unsigned bytes)
     if (bytes & (bytes - 1) || bytes == LINE_BYTES || addr & (bytes - 1))
         return false;
     return bytes >= SMALLEST_EVEN_CELL_BYTES ||
-           (addr % LINE_BYTES == 0 &&
-            __builtin_popcountll(shadow_find(shadow, addr - LINE_BYTES, LINE_BYTES).ends) * bytes == LINE_BYTES);
+           (addr % LINE_BYTES == 0 && starts_below(shadow_line(addr - LINE_BYTES), LINE_BYTES) * bytes == LINE_BYTES);
 }
 
 /* For a line of one cell, or none. */
@@ -124,7 +125,7 @@ static void resize(Line *line, unsigned capacity)
         shadow.base[row + i] = shadow.base[line->cells + i];
     free_row(line);
     line->cells = row;
-    line->capacity = capacity;
+    line->capacity = (uint16_t)capacity;
 }
 
 static void split(Line *line, unsigned at)
@@ -138,6 +139,7 @@ static void split(Line *line, unsigned at)
     for (unsigned i = count, first = starts_below(line, at); i >= first; i--)
         cells[i] = cells[i - 1];
     line->starts |= UINT64_C(1) << at;
+    line->wide_writes = 0;
 }
 
 CellRow shadow_divide(uint64_t addr, unsigned bytes)
@@ -148,7 +150,7 @@ CellRow shadow_divide(uint64_t addr, unsigned bytes)
         *region_at(addr) = take_zeros(PAGE_TABLE_CELLS);
     if (!*page_at(addr))
         *page_at(addr) = take_zeros(PAGE_CELLS);
-    Line *line = line_at(addr);
+    Line *line = line_to_change(addr);
     unsigned at = addr % LINE_BYTES;
     if (line->starts <= 1 && is_one_of_many(addr, bytes))
         divide_evenly(line, bytes);
@@ -156,12 +158,12 @@ CellRow shadow_divide(uint64_t addr, unsigned bytes)
         divide_evenly(line, LINE_BYTES);
     split(line, at);
     split(line, at + bytes);
-    return shadow_find(shadow, addr, bytes);
+    return line_row(shadow_near_line(addr), addr, bytes);
 }
 
 void shadow_join(uint64_t addr, unsigned bytes)
 {
-    Line *line = line_at(addr);
+    Line *line = line_to_change(addr);
     unsigned at = addr % LINE_BYTES;
     Cell *cells = shadow.base + line->cells;
     unsigned to = starts_below(line, at) + 1;
@@ -209,12 +211,13 @@ void shadow_compact_if_due(CellBlender *blend, const void *data)
     uint64_t kept_cells = 0;
     for (const ShadowRef *region = shadow.regions; region < shadow.regions + REGION_COUNT; region++)
         kept_cells += *region ? compact_region((const ShadowRef *)(shadow.base + *region), blend, data) : 0;
+    __builtin_memset(shadow.near, 0, NEAR_LINES * sizeof(NearLine));
     compaction_cells = MAX(used_cells + used_cells / 32, kept_cells + kept_cells / 2);
 }
 
 static void forget_in_line(uint64_t addr, unsigned bytes)
 {
-    Line *line = line_at(addr);
+    Line *line = line_to_change(addr);
     if (line->starts && bytes == LINE_BYTES) {
         free_row(line);
         *line = (Line){0};

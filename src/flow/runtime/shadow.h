@@ -7,6 +7,8 @@
 #include "base/range.h"
 #include "flow/records.h"
 
+#include <x86gprintrin.h>
+
 /* A tick of the clock, and below it the site's number. 0 is never. */
 typedef uint64_t Stamp;
 
@@ -22,8 +24,8 @@ typedef struct {
     Stamp earlier_read; /* the last that was in a span; or SEVERAL_READERS, with a bit for each thread */
     union {
         struct {
-            uint64_t read_spans : SPAN_BITS; /* the spans before that of `read` in which it was read too */
             uint64_t mark : MARK_BITS;       /* the loops in which it has been rewritten */
+            uint64_t read_spans : SPAN_BITS; /* the spans before that of `read` in which it was read too */
         };
         uint64_t notes;
     };
@@ -37,20 +39,31 @@ typedef uint32_t ShadowRef;
 typedef struct {
     uint64_t starts;
     ShadowRef cells;
-    uint32_t capacity;
+    uint16_t capacity;
+    uint16_t wide_writes; /* over several cells, since one was last split */
 } Line;
 
 enum {
     ADDRESS_BITS = 47,
     REGION_BITS = 26,
     PAGE_BITS = 12,
+    PAGES_IN_REGION = 1 << (REGION_BITS - PAGE_BITS),
+    NEAR_LINES = 1 << 14,
 };
 
 /* The kernel's state has cells too, at addresses that no program can have. */
 #define KERNEL_STATE_ADDR (UINT64_C(1) << ADDRESS_BITS)
 #define REGION_COUNT (UINT64_C(2) << (ADDRESS_BITS - REGION_BITS))
 
+/* A copy of a line that was used lately. It is two loads nearer to an address than the line itself. */
 typedef struct {
+    uint64_t last_addr; /* so 0 is none */
+    uint64_t starts;
+    Cell *cells;
+} __attribute__((aligned(sizeof(Cell)))) NearLine;
+
+typedef struct {
+    NearLine *near;
     Cell *base;
     ShadowRef *regions; /* each is a table of pages, and each of those has its lines */
 } Shadow;
@@ -60,26 +73,59 @@ extern Shadow shadow __attribute__((visibility("hidden")));
 /* In a new process, forked or not, it starts empty. */
 void shadow_begin(ProcessRecord *process);
 
-#define ONE_CELL (UINT64_C(1) << 63)
+/* Where a reference is none, it leads to zeros: a line without cells. */
+static inline Line *shadow_line(uint64_t addr)
+{
+    const ShadowRef *pages = (const ShadowRef *)(shadow.base + shadow.regions[(addr >> REGION_BITS) % REGION_COUNT]);
+    Line *lines = (Line *)(shadow.base + pages[(addr >> PAGE_BITS) % PAGES_IN_REGION]);
+    return &lines[addr % KERNEL_PAGE_BYTES / LINE_BYTES];
+}
+
+static inline NearLine *shadow_near_place(uint64_t addr)
+{
+    return &shadow.near[addr / LINE_BYTES % NEAR_LINES];
+}
+
+static inline bool line_is_at(const NearLine *line, uint64_t addr)
+{
+    return line->last_addr == (addr | (LINE_BYTES - 1));
+}
+
+/* It holds until a line is next asked for or changed. */
+static inline const NearLine *shadow_near_line(uint64_t addr)
+{
+    NearLine *near = shadow_near_place(addr);
+    if (!line_is_at(near, addr)) {
+        const Line *line = shadow_line(addr);
+        *near = (NearLine){addr | (LINE_BYTES - 1), line->starts, shadow.base + line->cells};
+    }
+    return near;
+}
+
+/* Whether one cell is just these bytes. Once rotated, the start of the first cell stands for the end of the last. */
+static inline bool line_has_cell(const NearLine *line, uint64_t addr, unsigned bytes)
+{
+    uint64_t starts = line->starts >> addr % LINE_BYTES | line->starts << -addr % LINE_BYTES;
+    return (unsigned)_tzcnt_u64(starts - 1) == bytes;
+}
+
+/* The one that starts there. */
+static inline Cell *line_cell(const NearLine *line, uint64_t addr)
+{
+    return line->cells + __builtin_popcountll(_bzhi_u64(line->starts, addr % LINE_BYTES));
+}
 
 typedef struct {
     Cell *cells;
-    uint64_t ends; /* a bit for the last byte of each; the top one is that of the last */
+    uint64_t ends; /* a bit for the last byte of each */
 } CellRow;
 
 /* The cells that are just these bytes, which are no more than a line's; or none, if the cells have other borders. */
-static inline CellRow shadow_find(Shadow from, uint64_t addr, unsigned bytes)
+static inline CellRow line_row(const NearLine *line, uint64_t addr, unsigned bytes)
 {
-    /* Where a reference is none, it leads to zeros. */
-    const ShadowRef *pages = (const ShadowRef *)(from.base + from.regions[(addr >> REGION_BITS) % REGION_COUNT]);
-    const Line *lines = (const Line *)(from.base + pages[(addr >> PAGE_BITS) % (1 << (REGION_BITS - PAGE_BITS))]);
-    const Line *line = &lines[addr % KERNEL_PAGE_BYTES / LINE_BYTES];
     unsigned at = addr % LINE_BYTES;
-    /* With the bits of other bytes shifted out, each of these has its top one set if there is a border. */
-    uint64_t starts = line->starts << (63 - at);
-    uint64_t ends = (line->starts >> 1 | UINT64_C(1) << 63) >> at << (LINE_BYTES - bytes);
-    return (CellRow){from.base + line->cells + __builtin_popcountll(starts) - 1,
-                     (int64_t)(starts & ends) < 0 ? ends : 0};
+    uint64_t ends = _bzhi_u64((line->starts >> 1 | UINT64_C(1) << 63) >> at, bytes);
+    return (CellRow){line_cell(line, addr), line->starts >> at & ends >> (bytes - 1) ? ends : 0};
 }
 
 /* For bytes within one line. If memory is short, this first drops all that is remembered. */

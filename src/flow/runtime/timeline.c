@@ -49,6 +49,7 @@ static inline void note_span_count(ToolThread *me, uint32_t count)
     me->record->loops.count = me->span_count = count;
     me->bounds[2 * count + 1] = NEVER;
     me->horizon = MAX(me->quiet.horizon, me->turn_start);
+    me->own_quiet_start = MAX(me->quiet.start, me->turn_start);
 }
 
 void timeline_keep(ToolThread *me, uint32_t count)

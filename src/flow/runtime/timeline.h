@@ -31,13 +31,18 @@ void span_log_iteration(ToolThread *me, Span *span);
 /* An odd result is within span `result / 2`, and an even one before it. */
 unsigned timeline_search(const ToolThread *me, Stamp stamp);
 
-static inline unsigned timeline_find(const ToolThread *me, Stamp stamp, uint16_t *hint)
+static inline bool timeline_has_at(const ToolThread *me, Stamp stamp, size_t place)
 {
-    unsigned place = *hint;
-    if (place <= 2 * me->span_count && me->bounds[place] <= stamp && stamp < me->bounds[place + 1])
-        return place;
-    place = timeline_search(me, stamp);
-    *hint = (uint16_t)place;
+    return __builtin_expect(place <= 2 * me->span_count && me->bounds[place] <= stamp && stamp < me->bounds[place + 1],
+                            true);
+}
+
+static inline unsigned timeline_find(const ToolThread *me, Stamp stamp, Hint *hint)
+{
+    if (timeline_has_at(me, stamp, hint->last))
+        return hint->last;
+    unsigned place = timeline_has_at(me, stamp, hint->other) ? hint->other : timeline_search(me, stamp);
+    *hint = (Hint){(uint16_t)place, hint->last};
     return place;
 }
 

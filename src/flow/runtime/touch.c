@@ -6,7 +6,8 @@
 #include "flow/runtime/turns.h"
 
 #define HOT static inline __attribute__((always_inline))
-#define APART static __attribute__((noinline)) /* so that the usual case saves no registers */
+#define USUALLY(condition) __builtin_expect(!!(condition), true)
+#define APART static __attribute__((noipa)) /* so that the usual case saves no registers */
 
 enum {
     LAST_SPAN_BIT = SPAN_BITS - 1, /* which stands for all later spans too */
@@ -14,8 +15,7 @@ enum {
     READER_BITS = 63,
     LEAST_WORK_TO_MUTE = 10000, /* a shorter call would not make up for the trouble */
     MOST_CELLS_KEPT_APART = 4,  /* after one write; fewer would soon be split again */
-    WRITE_HINT = 0,
-    READ_HINT = 1,
+    WIDE_WRITES_TO_JOIN = 4,    /* fewer cells are joined if their line has had so many, and no split */
 };
 
 /* One cell's share of an access. */
@@ -28,14 +28,31 @@ typedef struct {
 /* Whether it is none, or this thread's and in the quiet stretch. Less one, none is later than any other. */
 HOT bool stamp_is_quiet(const ToolThread *me, Stamp stamp)
 {
-    return stamp - 1 >= me->quiet.start && stamp < me->quiet.end &&
-           (__builtin_expect(stamp - 1 >= me->turn_start, true) || stamp_thread(stamp) == me->number);
+    return stamp < me->quiet.end &&
+           (stamp - 1 >= me->own_quiet_start || (stamp > me->quiet.start && stamp_thread(stamp) == me->number));
 }
 
-HOT bool cell_is_quiet(const ToolThread *me, const Cell *cell, bool is_read)
+/* The same, if it is of this turn. That takes fewer registers to tell. */
+HOT bool stamp_is_plainly_quiet(const ToolThread *me, Stamp stamp)
 {
-    return (stamp_is_quiet(me, cell->write) || (!is_read && cell->write >= me->horizon)) &&
-           (stamp_is_quiet(me, cell->read) || cell->read >= me->horizon) && cell->notes == 0;
+    return USUALLY(stamp < me->quiet.end) && USUALLY(stamp - 1 >= me->own_quiet_start);
+}
+
+/* Whether no loop or call that is looked at can have a dependence on it. */
+HOT bool stamp_is_idle(const ToolThread *me, Stamp stamp)
+{
+    return USUALLY(stamp - 1 >= me->own_quiet_start) && (stamp < me->quiet.end || USUALLY(stamp >= me->horizon));
+}
+
+HOT bool cell_is_idle(const ToolThread *me, const Cell *cell)
+{
+    return USUALLY(cell->notes == 0) && stamp_is_idle(me, cell->write) && stamp_is_idle(me, cell->read);
+}
+
+/* Whether a read of it depends on nothing that is looked at. */
+HOT bool cell_is_quiet(const ToolThread *me, const Cell *cell)
+{
+    return stamp_is_quiet(me, cell->write) && !cell->mark;
 }
 
 /* Only a loop that is looked at cares whether a store is an update. */
@@ -145,7 +162,7 @@ HOT void read_after_write(Visit visit, Cell *cell, unsigned bytes)
             read_foreign_write(visit, cell, bytes);
             return;
         }
-        place = timeline_find(me, cell->write, &sites[visit.site].hints[WRITE_HINT]);
+        place = timeline_find(me, cell->write, &sites[visit.site].write_hint);
     }
     if ((place % 2 == 0 || !note_dependence(visit, &me->spans[place / 2], cell->write, LINK_RAW)) &&
         cell->write >= me->quiet.end)
@@ -154,38 +171,48 @@ HOT void read_after_write(Visit visit, Cell *cell, unsigned bytes)
         read_marked(visit, cell, place);
 }
 
-HOT uint64_t spans_before(unsigned place)
+HOT uint64_t notes_before(const Cell *cell, unsigned span)
 {
-    return (UINT64_C(1) << MIN(place / 2, SPAN_BITS)) - 1;
+    return _bzhi_u64(cell->notes, MARK_BITS + MIN(span, SPAN_BITS));
 }
 
 /* Before its stamp is replaced, the cell notes the span that the last read lies in. */
 HOT void keep_last_read(Visit visit, Cell *cell)
 {
     ToolThread *me = visit.me;
-    bool has_several = cell->earlier_read & SEVERAL_READERS;
-    if (stamp_is_foreign(me, cell->read)) {
-        cell->earlier_read =
-            (has_several ? cell->earlier_read : SEVERAL_READERS) | reader_bit(stamp_thread(cell->read));
-        cell->read_spans = 0;
+    unsigned place = timeline_find(me, cell->read, &sites[visit.site].read_hint);
+    cell->notes = notes_before(cell, place / 2);
+    if (place % 2 == 0 || me->spans[place / 2].is_tangled)
         return;
-    }
-    unsigned place = timeline_find(me, cell->read, &sites[visit.site].hints[READ_HINT]);
-    bool is_in_span = place % 2 && !me->spans[place / 2].is_tangled;
-    cell->read_spans = (cell->read_spans & spans_before(place)) | (uint64_t)is_in_span << MIN(place / 2, LAST_SPAN_BIT);
-    if (is_in_span && !has_several)
+    cell->notes |= UINT64_C(1) << (MARK_BITS + MIN(place / 2, LAST_SPAN_BIT));
+    if (!(cell->earlier_read & SEVERAL_READERS))
         cell->earlier_read = cell->read;
+}
+
+HOT void keep_foreign_read(Cell *cell)
+{
+    bool has_several = cell->earlier_read & SEVERAL_READERS;
+    cell->earlier_read = (has_several ? cell->earlier_read : SEVERAL_READERS) | reader_bit(stamp_thread(cell->read));
+    cell->read_spans = 0;
+}
+
+HOT void add_read(Visit visit, Cell *cell)
+{
+    ToolThread *me = visit.me;
+    if (!cell->read || cell->read >= me->horizon)
+        cell->notes = notes_before(cell, me->span_count);
+    else if (USUALLY(!stamp_is_foreign(me, cell->read)))
+        keep_last_read(visit, cell);
+    else
+        keep_foreign_read(cell);
+    cell->read = me->now | visit.site;
 }
 
 HOT void read_cell(Visit visit, Cell *cell, unsigned bytes)
 {
     if (cell->write)
         read_after_write(visit, cell, bytes);
-    if (cell->read && cell->read < visit.me->horizon)
-        keep_last_read(visit, cell);
-    else
-        cell->read_spans &= spans_before(2 * visit.me->span_count);
-    cell->read = visit.me->now | visit.site;
+    add_read(visit, cell);
 }
 
 HOT void note_overwritten_read(Visit visit, const Cell *cell, unsigned span, Stamp read, unsigned traits)
@@ -208,7 +235,7 @@ static void doubt_deep_spans(ToolThread *me, unsigned place)
 static void write_after_earlier_reads(Visit visit, const Cell *cell, unsigned place)
 {
     ToolThread *me = visit.me;
-    for (uint64_t left = cell->read_spans & spans_before(place); left; left &= left - 1) {
+    for (uint64_t left = notes_before(cell, place / 2) >> MARK_BITS; left; left &= left - 1) {
         unsigned span = (unsigned)__builtin_ctzll(left);
         if (span == LAST_SPAN_BIT)
             doubt_deep_spans(me, place);
@@ -228,11 +255,11 @@ HOT void write_after_read(Visit visit, const Cell *cell)
             note_sharing(me, cell->read);
             return;
         }
-        place = timeline_find(me, cell->read, &sites[visit.site].hints[READ_HINT]);
+        place = timeline_find(me, cell->read, &sites[visit.site].read_hint);
         if (place % 2)
             note_overwritten_read(visit, cell, place / 2, cell->read, 0);
     }
-    if (cell->read_spans & spans_before(place))
+    if (notes_before(cell, place / 2) >> MARK_BITS)
         write_after_earlier_reads(visit, cell, place);
 }
 
@@ -258,7 +285,7 @@ HOT MarkId write_after_write(Visit visit, const Cell *cell)
             note_sharing(me, cell->write);
             return 0;
         }
-        place = timeline_find(me, cell->write, &sites[visit.site].hints[WRITE_HINT]);
+        place = timeline_find(me, cell->write, &sites[visit.site].write_hint);
     }
     MarkId latest = cell->mark;
     while (latest && !mark_is_running(me, &marks[latest], place))
@@ -301,36 +328,52 @@ HOT bool cells_are_equal(const Cell *a, const Cell *b)
     return !((a->write ^ b->write) | (a->read ^ b->read) | (a->earlier_read ^ b->earlier_read) | (a->notes ^ b->notes));
 }
 
-/* Neighbours often have the same history, and then need no second look, unless their bytes may have to be counted. */
-static void read_row(Visit visit, CellRow row, unsigned bytes)
+APART void read_cell_again(ToolThread *me, SiteId site, Cell *cell)
 {
-    ToolThread *me = visit.me;
+    add_read((Visit){me, site, 0}, cell);
+}
+
+HOT void read_quiet_cell(ToolThread *me, SiteId site, Cell *cell)
+{
+    if (USUALLY(cell->notes == 0) && stamp_is_idle(me, cell->read))
+        cell->read = me->now | site;
+    else
+        read_cell_again(me, site, cell);
+}
+
+/* Neighbours often have the same history, and then need no second look, unless their bytes may have to be counted. */
+APART void read_row(ToolThread *me, uint64_t addr, SiteId site, CellRow row)
+{
     Cell before = {.notes = UINT64_MAX};
-    row.ends >>= LINE_BYTES - bytes;
     for (unsigned at = 0, end; row.ends; row.ends &= row.ends - 1, row.cells++, at = end) {
         end = (unsigned)__builtin_ctzll(row.ends) + 1;
-        if (cell_is_quiet(me, row.cells, true)) {
-            row.cells->read = me->now | visit.site;
+        if (cell_is_quiet(me, row.cells)) {
+            read_quiet_cell(me, site, row.cells);
             before.notes = UINT64_MAX;
         } else if (cells_are_equal(row.cells, &before) && !stamp_is_foreign(me, before.write)) {
             row.cells[0] = row.cells[-1];
         } else {
             before = *row.cells;
-            read_cell((Visit){me, visit.site, visit.addr + at}, row.cells, end - at);
+            read_cell((Visit){me, site, addr + at}, row.cells, end - at);
         }
     }
 }
 
-static void write_row(Visit visit, CellRow row, unsigned bytes)
+HOT bool is_worth_joining(uint64_t addr, ptrdiff_t cell_count)
+{
+    return cell_count > MOST_CELLS_KEPT_APART ||
+           (cell_count > 1 && shadow_line(addr)->wide_writes++ >= WIDE_WRITES_TO_JOIN);
+}
+
+HOT void write_row(Visit visit, CellRow row, unsigned bytes)
 {
     ToolThread *me = visit.me;
     Cell before = {.notes = UINT64_MAX};
     const Cell *first = row.cells;
     bool is_uniform = true;
-    row.ends >>= LINE_BYTES - bytes;
     for (unsigned at = 0; row.ends;
          at = (unsigned)__builtin_ctzll(row.ends) + 1, row.ends &= row.ends - 1, row.cells++) {
-        if (cell_is_quiet(me, row.cells, false)) {
+        if (cell_is_idle(me, row.cells)) {
             *row.cells = (Cell){.write = me->now | visit.site};
             before.notes = UINT64_MAX;
         } else if (cells_are_equal(row.cells, &before)) {
@@ -341,7 +384,7 @@ static void write_row(Visit visit, CellRow row, unsigned bytes)
         }
         is_uniform &= row.cells->notes == first->notes;
     }
-    if (is_uniform && row.cells - first > MOST_CELLS_KEPT_APART)
+    if (is_uniform && is_worth_joining(visit.addr, row.cells - first))
         shadow_join(visit.addr, bytes);
 }
 
@@ -350,7 +393,7 @@ HOT void touch_line(Visit visit, CellRow row, unsigned bytes, Touch touch, bool 
     if (touch & TOUCH_READ && is_first)
         sites[visit.site].last_read = (uint32_t)visit.addr;
     if (touch & TOUCH_READ)
-        read_row(visit, row, bytes);
+        read_row(visit.me, visit.addr, visit.site, row);
     if (touch & TOUCH_WRITE && is_first)
         check_partner(visit, row.cells);
     if (touch & TOUCH_WRITE)
@@ -363,7 +406,7 @@ void touch_range(ToolThread *me, SiteId site, Range addrs, Touch touch)
     for (uint64_t addr = addrs.start, end; addr < addrs.end && me->is_tracking; addr = end) {
         end = MIN((addr | (LINE_BYTES - 1)) + 1, addrs.end);
         unsigned bytes = (unsigned)(end - addr);
-        CellRow row = shadow_find(shadow, addr, bytes);
+        CellRow row = line_row(shadow_near_line(addr), addr, bytes);
         touch_line((Visit){me, site, addr}, row.ends ? row : shadow_divide(addr, bytes), bytes, touch,
                    addr == addrs.start);
     }
@@ -382,50 +425,92 @@ APART void write_loud_cell(ToolThread *me, uint64_t addr, SiteId site, Cell *cel
     write_cell((Visit){me, site, addr}, cell);
 }
 
-APART void read_cells(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes, CellRow row)
+APART void read_older_cell(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes, Cell *cell)
 {
-    Cell *cell = row.cells;
-    Cell *end = cell + __builtin_popcountll(row.ends);
-    for (Stamp now = me->now | site; cell < end && cell_is_quiet(me, cell, true); cell++)
-        cell->read = now;
-    if (!row.ends || cell < end)
-        touch_range(me, site, (Range){addr, addr + bytes}, TOUCH_READ);
+    if (cell_is_quiet(me, cell))
+        read_cell_again(me, site, cell);
+    else
+        read_loud_cell(me, addr, site, bytes, cell);
 }
 
-APART void write_cells(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes, CellRow row)
+APART void read_cells(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
 {
-    Cell *end = row.cells + __builtin_popcountll(row.ends);
-    bool is_quiet = row.ends && end - row.cells <= MOST_CELLS_KEPT_APART && !site_needs_pairing(me, site);
-    for (const Cell *cell = row.cells; cell < end && is_quiet; cell++)
-        is_quiet = cell_is_quiet(me, cell, false);
-    for (Cell *cell = row.cells; cell < end && is_quiet; cell++)
-        *cell = (Cell){.write = me->now | site};
-    if (!is_quiet)
+    CellRow row = line_row(shadow_near_line(addr), addr, bytes);
+    if (!row.ends) {
+        touch_range(me, site, (Range){addr, addr + bytes}, TOUCH_READ);
+        return;
+    }
+    Cell *cell = row.cells;
+    Cell *end = cell + __builtin_popcountll(row.ends);
+    for (; cell < end && stamp_is_quiet(me, cell->write) && cell->notes == 0 && stamp_is_idle(me, cell->read); cell++)
+        cell->read = me->now | site;
+    if (cell < end) {
+        me->access++;
+        sites[site].last_read = (uint32_t)addr;
+        read_row(me, addr, site, row);
+    }
+}
+
+APART void write_cells(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
+{
+    CellRow row = line_row(shadow_near_line(addr), addr, bytes);
+    if (!row.ends) {
         touch_range(me, site, (Range){addr, addr + bytes}, TOUCH_WRITE);
+        return;
+    }
+    me->access++;
+    check_partner((Visit){me, site, addr}, row.cells);
+    write_row((Visit){me, site, addr}, row, bytes);
+}
+
+APART void read_far_line(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
+{
+    shadow_near_line(addr);
+    touch_read(me, addr, site, bytes);
+}
+
+APART void write_far_line(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
+{
+    shadow_near_line(addr);
+    touch_write(me, addr, site, bytes);
 }
 
 void touch_read(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
 {
-    CellRow row = shadow_find(shadow, addr, bytes);
     if (me->quiet.end != NEVER)
         sites[site].last_read = (uint32_t)addr;
-    if (row.ends != ONE_CELL)
-        read_cells(me, addr, site, bytes, row);
-    else if (!cell_is_quiet(me, row.cells, true))
-        read_loud_cell(me, addr, site, bytes, row.cells);
+    const NearLine *line = shadow_near_place(addr);
+    if (!USUALLY(line_is_at(line, addr))) {
+        read_far_line(me, addr, site, bytes);
+        return;
+    }
+    if (!USUALLY(line_has_cell(line, addr, bytes))) {
+        read_cells(me, addr, site, bytes);
+        return;
+    }
+    Cell *cell = line_cell(line, addr);
+    if (stamp_is_plainly_quiet(me, cell->write) && USUALLY(!cell->mark))
+        read_quiet_cell(me, site, cell);
     else
-        row.cells->read = me->now | site;
+        read_older_cell(me, addr, site, bytes, cell);
 }
 
 void touch_write(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
 {
-    CellRow row = shadow_find(shadow, addr, bytes);
-    if (row.ends != ONE_CELL)
-        write_cells(me, addr, site, bytes, row);
-    else if (!cell_is_quiet(me, row.cells, false) || site_needs_pairing(me, site))
-        write_loud_cell(me, addr, site, row.cells);
+    const NearLine *line = shadow_near_place(addr);
+    if (!USUALLY(line_is_at(line, addr))) {
+        write_far_line(me, addr, site, bytes);
+        return;
+    }
+    if (!USUALLY(line_has_cell(line, addr, bytes))) {
+        write_cells(me, addr, site, bytes);
+        return;
+    }
+    Cell *cell = line_cell(line, addr);
+    if (cell_is_idle(me, cell) && USUALLY(!site_needs_pairing(me, site)))
+        *cell = (Cell){.write = me->now | site};
     else
-        *row.cells = (Cell){.write = me->now | site};
+        write_loud_cell(me, addr, site, cell);
 }
 
 void touch_in_parts(ToolThread *me, const uint64_t *words, SiteId site, SiteId own)

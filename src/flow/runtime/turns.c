@@ -27,7 +27,7 @@ static void take_clock(ToolThread *me)
 {
     for (; last_runner && owned_until <= last_runner->now; owned_until += OWNED_STAMPS)
         tick_owners[owned_until / OWNED_STAMPS] = (uint16_t)last_runner->number;
-    me->turn_start = owned_until;
+    me->own_quiet_start = me->turn_start = owned_until;
     me->horizon = me->now = owned_until + TICK;
     last_runner = me;
 }

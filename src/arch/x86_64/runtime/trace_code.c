@@ -18,7 +18,7 @@ enum {
     NARROW_MASK_BITS = 16,
 };
 
-void emit_trace_record(RawCode *code, uint32_t player, unsigned words, ExitId full)
+void emit_trace_record(RawCode *code, uint32_t block, unsigned words, ExitId full)
 {
     put_bytes(code, (const uint8_t[]){PREFIX_NO_EFFECT, PREFIX_NO_EFFECT}, 2);
     move(code, GPR_R10, GPR_RCX);
@@ -29,7 +29,7 @@ void emit_trace_record(RawCode *code, uint32_t player, unsigned words, ExitId fu
     emit_exit(code, full);
     land(code, has_room);
     load(code, GPR_RCX, in_guest(GUEST_TRACE));
-    store32_constant(code, at_base(GPR_RCX, offsetof(TraceRecord, player)), player);
+    store32_constant(code, at_base(GPR_RCX, offsetof(TraceRecord, block)), block);
     store(code, at_base(GPR_RCX, offsetof(TraceRecord, sp)), GPR_RSP);
     lea(code, GPR_RCX, at_base(GPR_RCX, (int32_t)(sizeof(TraceRecord) + words * sizeof(uint64_t))));
     store(code, in_guest(GUEST_TRACE), GPR_RCX);

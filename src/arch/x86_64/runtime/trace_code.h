@@ -16,13 +16,13 @@ enum {
 };
 
 typedef struct {
-    uint32_t player; /* see player_code.h */
+    uint32_t block; /* see player_code.h */
     uint64_t sp;
     uint64_t words[];
 } TraceRecord;
 
 /* Takes the exit if the trace is full. It starts with an instruction that a jump can replace. */
-void emit_trace_record(RawCode *code, uint32_t player, unsigned words, ExitId full);
+void emit_trace_record(RawCode *code, uint32_t block, unsigned words, ExitId full);
 
 void emit_trace_access(Copier *copier, const GuestInstruction *instruction, const Access *access,
                        unsigned words_to_end);

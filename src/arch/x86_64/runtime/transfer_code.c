@@ -2,11 +2,6 @@
 
 #include "arch/x86_64/runtime/gate.h"
 
-enum {
-    EXTENSION_INCREMENT = 0,
-    EXTENSION_COMPARE = 7,
-};
-
 #define PUT(code, ...) put_bytes(code, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
 #define CRC32_RAX_R10 0xf2, 0x49, 0x0f, 0x38, 0xf1, 0xc2
 #define MOVZX_EAX_AX 0x0f, 0xb7, 0xc0
