@@ -57,6 +57,26 @@ const char *name_after_result(const char *name)
     return name;
 }
 
+/* Only the suffixes that compilers add count: in Go's names, dots are the programmer's, and in "libc.so.6@plt" a
+ * file's. */
+static bool is_clone_suffix(const char *dot)
+{
+    static const char *const kinds[] = {".constprop.", ".isra.",   ".part.",        ".lto_priv.", ".cold.",
+                                        ".llvm.",      ".__uniq.", ".specialized.", "."};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (g_str_has_prefix(dot, kinds[i]) && g_ascii_isdigit(dot[strlen(kinds[i])]))
+            return !strpbrk(dot, "+@");
+    return false;
+}
+
+char *name_without_clone_suffix(const char *symbol)
+{
+    const char *dot = strchr(symbol, '.');
+    while (dot && !is_clone_suffix(dot))
+        dot = strchr(dot + 1, '.');
+    return dot && dot != symbol ? g_strndup(symbol, (size_t)(dot - symbol)) : g_strdup(symbol);
+}
+
 char *name_outline(const char *name)
 {
     g_autofree char *fortran = name_of_fortran_symbol(name);

@@ -19,6 +19,9 @@ bool name_is_cxx_library(const char *name);
 /* "solver::relax" for gfortran's "__solver_MOD_relax", as a debugger has it; otherwise NULL. The caller frees it. */
 char *name_of_fortran_symbol(const char *symbol);
 
+/* "scale" for a compiler's "scale.constprop.0". The caller frees it. */
+char *name_without_clone_suffix(const char *symbol);
+
 /* As a programmer would say it: without a result's type, template arguments, parameters or an ABI tag.
  * The caller frees it. */
 char *name_outline(const char *name);

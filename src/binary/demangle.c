@@ -58,26 +58,6 @@ char *demangle(const char *symbol)
     return demangle_with(symbol, DMGL_PARAMS);
 }
 
-/* Only the suffixes that compilers add count: in Go's names, dots are the programmer's. */
-static bool is_clone_suffix(const char *dot)
-{
-    static const char *const kinds[] = {".constprop.", ".isra.",   ".part.",        ".lto_priv.", ".cold.",
-                                        ".llvm.",      ".__uniq.", ".specialized.", "."};
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (g_str_has_prefix(dot, kinds[i]) && g_ascii_isdigit(dot[strlen(kinds[i])]))
-            return true;
-    return false;
-}
-
-static void cut_clone_suffix(char *symbol)
-{
-    char *dot = strchr(symbol, '.');
-    while (dot && !is_clone_suffix(dot))
-        dot = strchr(dot + 1, '.');
-    if (dot && dot != symbol)
-        *dot = '\0';
-}
-
 static void cut_abi_tags(char *name)
 {
     for (char *tag = name; (tag = strstr(tag, "[abi:"));) {
@@ -90,8 +70,7 @@ static void cut_abi_tags(char *name)
 
 char *demangle_bare(const char *symbol)
 {
-    g_autofree char *original = g_strdup(symbol);
-    cut_clone_suffix(original);
+    g_autofree char *original = name_without_clone_suffix(symbol);
     char *name = name_of_fortran_symbol(original) ?: demangle_with(original, DMGL_NO_OPTS);
     cut_abi_tags(name);
     return name;

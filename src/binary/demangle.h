@@ -1,4 +1,4 @@
-/* Turns the symbols of C++ and Rust back into names. The caller frees the result. Private to this folder. */
+/* Turns the symbols of C++ and Rust back into names. The caller frees the result. */
 #pragma once
 
 #include <stdbool.h>

@@ -33,7 +33,8 @@ static bool name_matches(const char *glob, const char *name)
 {
     if (start_matches(glob, name, "("))
         return true;
-    g_autofree char *outline = name_outline(name);
+    g_autofree char *original = name_without_clone_suffix(name);
+    g_autofree char *outline = name_outline(original);
     return g_pattern_match_simple(glob, outline);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "base/symbol_name.h"
+#include "binary/demangle.h"
 
 enum {
     NEAR_NAMES = 3,
@@ -11,7 +12,7 @@ enum {
 typedef struct {
     const char *text;
     char *module_glob; /* NULL for any module */
-    const char *glob;
+    char *glob;
     GPatternSpec *spec;
     bool allows_this_module;
     bool has_matched;
@@ -32,6 +33,13 @@ static const char *find_module_end(const char *text)
     return NULL;
 }
 
+/* The kernel names a module by its real path, where ldd or a shell may give a link or a relative one. */
+static char *module_glob_of(const char *text, const char *end)
+{
+    g_autofree char *typed = g_strndup(text, (size_t)(end - text));
+    return (strchr(typed, '/') ? realpath(typed, NULL) : NULL) ?: g_steal_pointer(&typed);
+}
+
 Patterns *patterns_new(char *const *texts)
 {
     Patterns *patterns = g_new(Patterns, 1);
@@ -40,8 +48,8 @@ Patterns *patterns_new(char *const *texts)
         const char *colon = find_module_end(*text);
         Pattern pattern = {
             .text = *text,
-            .module_glob = colon ? g_strndup(*text, (size_t)(colon - *text)) : NULL,
-            .glob = colon ? colon + 1 : *text,
+            .module_glob = colon ? module_glob_of(*text, colon) : NULL,
+            .glob = demangle(colon ? colon + 1 : *text),
         };
         pattern.spec = g_pattern_spec_new(pattern.glob);
         g_array_append_val(patterns->all, pattern);
@@ -53,6 +61,7 @@ void patterns_free(Patterns *patterns)
 {
     EACH_ITEM (Pattern, pattern, patterns->all) {
         g_free(pattern->module_glob);
+        g_free(pattern->glob);
         g_pattern_spec_free(pattern->spec);
     }
     g_array_unref(patterns->all);

@@ -85,6 +85,14 @@ static void a_template_goes_by_its_name_alone(void **state)
     assert_says(run, "near names: shop::Basket::add");
 }
 
+static void a_function_goes_by_its_symbol_and_by_any_path_of_its_module(void **state)
+{
+    g_autoptr(Run) run = run_sonde(
+        "probe %s --budget none -f " PROGRAMS_DIR "/./cxx_names:_ZN4shop8discountEd -- cxx_names", (char *)*state);
+    assert_exact_calls(run, "shop::discount(double)", run_truth(run, "calls", "discount_double"));
+    assert_no_row(run, "functions WHERE function = 'shop::discount(long)'");
+}
+
 static void a_stripped_function_goes_by_its_module_and_address(void **state)
 {
     g_autoptr(Run) native = run_native("counted-stripped own_address");
@@ -163,6 +171,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_pattern_that_never_matched_is_reported_with_near_names),
         cmocka_unit_test(cxx_functions_go_by_their_demangled_names),
         cmocka_unit_test(a_template_goes_by_its_name_alone),
+        cmocka_unit_test(a_function_goes_by_its_symbol_and_by_any_path_of_its_module),
         cmocka_unit_test(a_stripped_function_goes_by_its_module_and_address),
         cmocka_unit_test(a_program_that_cannot_be_held_at_its_start_makes_no_count_exact),
         cmocka_unit_test(a_count_under_a_tight_budget_is_marked_as_an_estimate),

@@ -2,6 +2,7 @@
 #include "reports.h"
 
 #include "profile/draft_rows.h"
+#include "report/listing.h"
 
 #include <sys/stat.h>
 
@@ -185,6 +186,14 @@ static void assert_refused(const Draft *draft, const char *view, char *const *pa
     assert_error(&error, advice);
 }
 
+static void a_clone_goes_by_the_name_in_the_source(G_GNUC_UNUSED void **state)
+{
+    assert_true(function_matches("scale", "app", "scale.constprop.0"));
+    assert_true(function_matches("app:solver::relax", "app", "__solver_MOD_relax.part.0.isra.1"));
+    assert_false(function_matches("main", "app", "main.run"));
+    assert_false(function_matches("libc.so", "libc.so.6", "libc.so.6+0x26380"));
+}
+
 static void a_request_that_cannot_be_met_says_what_to_do(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Draft) counted = orders_draft();
@@ -235,6 +244,7 @@ int main(void)
         FOLDER_TEST(source_that_is_no_regular_file_leaves_the_numbers),
         FOLDER_TEST(disassembly_names_direct_and_indirect_callees),
         FOLDER_TEST(overlapping_blocks_add_up_only_where_their_instructions_are_the_same),
+        FOLDER_TEST(a_clone_goes_by_the_name_in_the_source),
         FOLDER_TEST(a_request_that_cannot_be_met_says_what_to_do),
         FOLDER_TEST(a_run_without_counts_has_every_view),
         FOLDER_TEST(a_view_of_a_damaged_chunk_fails),
