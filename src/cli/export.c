@@ -30,10 +30,13 @@ static const char *const endings[] = {
     [EXPORT_TRACE] = ".trace.json", [EXPORT_DOT] = ".dot",       [EXPORT_BBV] = ".bb",
 };
 
-static bool format_parse(const char *name, int *format, GError **error)
+static bool format_parse(const char *name, const char *path, int *format, GError **error)
 {
     if (name)
         return choice_parse("--format", name, export_format_names, format, error);
+    for (*format = 0; path && *format < (int)G_N_ELEMENTS(endings); ++*format)
+        if (g_str_has_suffix(path, endings[*format]))
+            return true;
     g_autofree char *names = g_strjoinv(", ", (char **)export_format_names);
     return fail(error, SONDE_ERROR_USAGE, "the export needs a format; add --format with one of %s", names);
 }
@@ -61,7 +64,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 static char **options_parse(Options *options, char **argv, GError **error)
 {
     const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_STRING, &options->format, "One of the formats below", "FORMAT"},
+        {"format", 0, 0, G_OPTION_ARG_STRING, &options->format, "One of the formats below (by the ending of OUT)",
+         "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->path, "Save it here; - is standard output", "OUT"},
         {"state", 0, 0, G_OPTION_ARG_STRING, &options->state,
          "For folded and dot: running (the default), waiting or all", "STATE"},
@@ -104,7 +108,8 @@ static char *export_run(char **argv, GError **error)
     g_auto(GStrv) operands = options_parse(&options, argv, error);
     int format = 0;
     TimeKind time = TIME_RUNNING;
-    if (!operands || !format_parse(options.format, &format, error) || !state_parse(options.state, &time, error))
+    if (!operands || !format_parse(options.format, options.path, &format, error) ||
+        !state_parse(options.state, &time, error))
         return NULL;
     options.path = options.path ?: saving_default_path(operands[0], endings[format]);
     g_auto(Saving) saving = {0};

@@ -26,6 +26,9 @@ bool budget_parse(const char *text, double *budget, GError **error)
         *budget = BUDGET_NONE;
         return true;
     }
+    if (!strpbrk(text, G_CSET_DIGITS))
+        return fail(error, SONDE_ERROR_USAGE, "--budget '%s' is no slowdown; give a percentage such as 5%%, or none",
+                    text);
     if (!percent_parse("--budget", text, budget, error))
         return false;
     if (*budget < LEAST_BUDGET_PERCENT / 100 || *budget > MOST_BUDGET_PERCENT / 100)

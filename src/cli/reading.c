@@ -33,7 +33,6 @@ static char **collect_operands(const ReadingCommand *command, char **arguments, 
 
 char **reading_parse(const ReadingCommand *command, const GOptionEntry *options, char **argv, GError **error)
 {
-
     g_autofree char *program = g_strconcat("sonde ", command->name, NULL);
     g_set_prgname(program);
     g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
@@ -43,8 +42,11 @@ char **reading_parse(const ReadingCommand *command, const GOptionEntry *options,
     g_option_context_add_main_entries(context, options, NULL);
 
     g_auto(GStrv) arguments = g_strdupv(argv);
-    if (!g_option_context_parse_strv(context, &arguments, error))
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse_strv(context, &arguments, &cause)) {
+        fail(error, SONDE_ERROR_USAGE, "%s; see: %s --help", cause->message, program);
         return NULL;
+    }
     g_auto(GStrv) operands = collect_operands(command, arguments + 1, error);
     if (!operands)
         return NULL;
@@ -70,7 +72,9 @@ bool state_parse(const char *text, TimeKind *time, GError **error)
 bool limit_parse(const char *text, int *limit, GError **error)
 {
     gint64 number = *limit;
-    if (text && !g_ascii_string_to_signed(text, 10, 0, G_MAXINT, &number, NULL))
+    if (text && g_ascii_strcasecmp(text, "all") == 0)
+        number = 0;
+    else if (text && !g_ascii_string_to_signed(text, 10, 0, G_MAXINT, &number, NULL))
         return fail(error, SONDE_ERROR_USAGE, "--limit takes a number of rows, or 0 for all, not '%s'", text);
     *limit = (int)number;
     return true;

@@ -36,12 +36,12 @@ static const ReadingCommand report_command = {
 
 #define SHORTHAND(view) view, 0, 0, G_OPTION_ARG_NONE, NULL, "Short for --view " view, NULL
 
-/* The views that have an option of their own. */
 static const GOptionEntry shorthands[] = {
     {SHORTHAND("findings")}, {SHORTHAND("flat")},         {SHORTHAND("top-down")}, {SHORTHAND("bottom-up")},
     {SHORTHAND("waits")},    {SHORTHAND("threads")},      {SHORTHAND("contexts")}, {SHORTHAND("lines")},
     {SHORTHAND("source")},   {SHORTHAND("disassembly")},  {SHORTHAND("loops")},    {SHORTHAND("dependences")},
-    {SHORTHAND("tasks")},    {SHORTHAND("thread-flows")}, {SHORTHAND("phases")},
+    {SHORTHAND("tasks")},    {SHORTHAND("thread-flows")}, {SHORTHAND("phases")},   {SHORTHAND("search")},
+    {SHORTHAND("summary")},
 };
 
 typedef struct {
@@ -68,7 +68,6 @@ static char **options_parse(Options *options, char **argv, GError **error)
 {
     const GOptionEntry others[] = {
         {"view", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->views, "One of the views below", "VIEW"},
-
         {"phase", 0, 0, G_OPTION_ARG_STRING, &options->phase, "Show only this phase of a profile of watch", "N"},
         {"loop", 0, 0, G_OPTION_ARG_FILENAME, &options->loop, "Show the dependences of this loop: its id, or FILE:LINE",
          "LOOP"},

@@ -17,6 +17,10 @@ static const char *keep_all_but_profiles(const char *path)
 
 ProfileOutput *profile_output_open(const char *path, GError **error)
 {
+    if (g_str_equal(path, "-")) {
+        fail(error, SONDE_ERROR_USAGE, "a profile doesn't go to standard output; name a file or a pipe with -o");
+        return NULL;
+    }
     g_autoptr(ProfileOutput) output = g_new0(ProfileOutput, 1);
     output->destination = destination_open(path, keep_all_but_profiles, error);
     return output->destination ? g_steal_pointer(&output) : NULL;

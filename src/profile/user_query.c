@@ -40,6 +40,12 @@ static bool profile_fail_user_query(Profile *profile, const char *sql, GError **
     if (sqlite3_errcode(profile->db) == SQLITE_AUTH || g_str_has_prefix(cause, "cannot modify") ||
         g_str_has_suffix(cause, "may not be modified"))
         return fail_not_reading(error);
+    if (sql[0] == '.') {
+        g_autofree char *tables = profile_right_names(profile, sql, false);
+        return fail(error, SONDE_ERROR_USAGE,
+                    "%s is a command of the sqlite3 shell; for columns ask PRAGMA table_info(TABLE), where %s", sql,
+                    tables ?: "the profile has no tables");
+    }
     bool wrong_column = g_str_has_prefix(cause, "no such column");
     if (!wrong_column && !g_str_has_prefix(cause, "no such table"))
         return fail(error, SONDE_ERROR_USAGE, "bad query: %s", cause);

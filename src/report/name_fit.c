@@ -108,7 +108,10 @@ static char *cut(const char *name, size_t width)
     size_t head = width / 3;
     const char *head_end = g_utf8_offset_to_pointer(name, (glong)head);
     const char *tail = g_utf8_offset_to_pointer(name, (glong)(name_length(name) - (width - head - 1)));
-    return g_strdup_printf("%.*s…%s", (int)(head_end - name), name, tail);
+    if (g_str_has_prefix(tail, "…"))
+        tail = g_utf8_next_char(tail);
+    bool ends_in_gap = head_end > name && g_str_has_prefix(g_utf8_prev_char(head_end), "…");
+    return g_strdup_printf("%.*s%s%s", (int)(head_end - name), name, ends_in_gap ? "" : "…", tail);
 }
 
 static void replace(char **name, char *shorter)

@@ -90,7 +90,7 @@ void append_calls_legend(GString *out, const json_t *rows)
 
 void append_no_samples(GString *out)
 {
-    g_string_append(out, "There are no samples: the program hardly used the CPU. Give it more work.\n");
+    g_string_append(out, "No sample found the program running: it hardly used the CPU. Give it more work.\n");
 }
 
 void append_no_instructions(GString *out)

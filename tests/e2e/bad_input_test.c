@@ -104,11 +104,12 @@ static void an_unwritable_output_is_125(G_GNUC_UNUSED void **state)
     assert_each_command_refuses("-o no/such/folder/x.sonde" TARGET, 125, "no/such/folder");
     assert_int_equal(mkdir("taken", 0755), 0);
     assert_each_command_refuses("-o taken" TARGET, 125, "taken");
+    assert_each_command_refuses("-o -" TARGET, 125, "standard output");
 }
 
 static void a_budget_that_makes_no_sense_is_125(G_GNUC_UNUSED void **state)
 {
-    assert_each_command_refuses("--budget banana" TARGET, 125, "banana");
+    assert_each_command_refuses("--budget banana" TARGET, 125, "banana.*5%, or none");
     assert_each_command_refuses("--budget=-5%" TARGET, 125, "budget");
     assert_each_command_refuses("--budget nan%" TARGET, 125, "budget");
     assert_each_command_refuses("--budget 5%%" TARGET, 125, "budget");

@@ -194,6 +194,13 @@ static void the_oldest_format_exports_too(G_GNUC_UNUSED void **state)
     assert_trace_gives(trace, OUTERMOST_NS, total);
 }
 
+static void the_ending_of_the_output_chooses_the_format(G_GNUC_UNUSED void **state)
+{
+    run_free(run_native("sonde export " OLD_PROFILE " -o by_ending.callgrind"));
+    run_free(run_native("sonde export " OLD_PROFILE " --format callgrind -o by_name.folded"));
+    run_free(run_native("cmp by_ending.callgrind by_name.folded"));
+}
+
 static void assert_export_refused(const char *profile, const char *options, const char *regex)
 {
     g_autoptr(Run) run = run_command("sonde export %s %s", profile, options);
@@ -235,6 +242,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_trace_has_nested_slices_that_add_up),
         cmocka_unit_test(hostile_names_stay_names_for_each_reader),
         cmocka_unit_test(the_oldest_format_exports_too),
+        cmocka_unit_test(the_ending_of_the_output_chooses_the_format),
         cmocka_unit_test(what_cannot_be_exported_is_told_the_fix),
         cmocka_unit_test(no_profile_or_program_is_replaced),
     };

@@ -187,6 +187,7 @@ static void a_query_is_one_statement_with_any_comments(G_GNUC_UNUSED void **stat
     assert_query_refused(profile, "SELECT 1;; SELECT 2", "several statements");
     assert_query_refused(profile, " -- nothing", "empty");
     assert_query_refused(profile, "SELEC 1", "syntax error");
+    assert_query_refused(profile, ".tables", "the tables are blocks, calls");
 }
 
 static void a_wrong_name_is_answered_with_the_right_ones(G_GNUC_UNUSED void **state)

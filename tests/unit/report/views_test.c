@@ -272,6 +272,9 @@ static void long_names_lose_their_least_telling_parts(G_GNUC_UNUSED void **state
         {"std::_Function_handler<void (), main::{lambda()#2}>::_M_invoke(std::_Any_data const&)", 50,
          "main::{lambda()#2}"},
         {"std::_Function_handler<void (), main::$_12>::_M_invoke(std::_Any_data const&)", 50, "main::$_12"},
+        {"std::_Rb_tree<int, int>::_M_lower_bound(int)", 23, "std::_R…_lower_bound(…)"},
+        {"std::_Rb_tree<int, int>::_M_end(int)", 21, "std::_R…>::_M_end(…)"},
+        {"Tree<int, int>::lower_bound(int)", 19, "Tree<…wer_bound(…)"},
         {"__solver_MOD_relax", 50, "solver::relax"},
         {"never_closed<éééééééééééééé_end", 12, "neve…ééé_end"},
     };
