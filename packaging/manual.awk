@@ -18,8 +18,8 @@ function end_paragraph() {
 
 /^$/ { end_paragraph(); next }
 /^Usage:/ { kind = "usage"; next }
-/^Help Options:/ { kind = "left out"; next }
-/^Application Options:/ { kind = "list"; next }
+/^Options:/ { kind = "list"; next }
+/^  -h, --help/ { next }
 /^Examples?:/ { kind = "examples"; print ".PP\n" $0 "\n.RS 2\n.EX"; next }
 kind == "" { kind = /:$/ ? "list" : "prose"; print ".PP\n" escape($0); next }
 

@@ -52,7 +52,7 @@ ShortText text_rate(double per_s)
 
 ShortText text_percent(double share)
 {
-    return with_unit(share * 100, "%");
+    return share > 0 && share < 0.00005 ? short_text("<0.01%%") : with_unit(share * 100, "%");
 }
 
 ShortText text_bytes(uint64_t bytes)

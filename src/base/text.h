@@ -12,7 +12,7 @@ typedef struct {
 ShortText text_count(uint64_t count); /* 9,140 */
 ShortText text_duration(double ns);   /* 148 ns, 4.1 ms, 8.0 s */
 ShortText text_rate(double per_s);    /* 12/s, 9,140/s, 4.2 M/s */
-ShortText text_percent(double share); /* 0.35%, 1.9%, 31% */
+ShortText text_percent(double share); /* <0.01%, 0.35%, 1.9%, 31% */
 ShortText text_bytes(uint64_t bytes); /* 12 MB */
 
 /* A copy that is valid UTF-8 and cannot drive a terminal: control characters and stray bytes become \xNN. */

@@ -57,11 +57,15 @@ static void print_usage(FILE *stream)
           stream);
 }
 
-/* Only --help comes here. GLib's ellipsis would be a question mark wherever the locale isn't UTF-8. */
+/* Only --help comes here. GLib's ellipsis would be a question mark wherever the locale isn't UTF-8, and its
+ * two lists of options read better as one. */
 static void print_help(const char *help)
 {
     g_autoptr(GString) text = g_string_new(help);
     g_string_replace(text, "…", "...", 0);
+    g_string_replace(text, "\nHelp Options:", "\nOptions:", 1);
+    g_string_replace(text, "Show help options", "Show this help", 1);
+    g_string_replace(text, "\n\nApplication Options:", "", 1);
     fputs(text->str, stdout);
 }
 

@@ -145,7 +145,7 @@ static void write_histogram(const json_t *function, GString *out)
             g_string_append(bar, "█");
         table_add(table, text_duration(row->from_ns).text);
         table_add(table, isnan(row->to_ns) ? NULL : text_duration(row->to_ns).text);
-        table_add(table, share < 0.0001 ? "<0.01%" : text_percent(share).text);
+        table_add(table, text_percent(share).text);
         table_add(table, bar->str);
     }
     g_autofree char *name = name_fit(field_text(function, "function", "?"), NAME_WIDTH_IN_LINE);

@@ -98,7 +98,10 @@ void assert_code_is(const Run *service, const char *code)
 static bool has_probes(const void *service)
 {
     g_autofree char *maps = read_proc(service, "maps");
-    return strstr(maps, "memfd:sonde") && service_status(service, "TracerPid") == 0;
+    if (!strstr(maps, "memfd:sonde"))
+        return false;
+    g_autofree char *status = read_proc(service, "status");
+    return strstr(status, "TracerPid:\t0\n");
 }
 
 void service_await_probes(const Run *service, const Run *sonde)
@@ -148,13 +151,6 @@ Run *service_visit(const Run *service, int work_ms, const char *line)
     return sonde;
 }
 
-long service_status(const Run *service, const char *field)
-{
-    g_autofree char *status = read_proc(service, "status");
-    return strtol(strchr(strstr(status, field), ':') + 1, NULL, 10);
-}
-
-/* On a loaded machine the wait for a CPU is a finding too, and may be the first. */
 void assert_top_finding(const Run *run, const char *kind, const char *function, const char *object)
 {
     /* A busy machine adds waits for a CPU, and at a barrier the waits for whoever had to do that. */

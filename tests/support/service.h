@@ -36,8 +36,5 @@ void service_await_probes(const Run *service, const Run *sonde);
  * in. */
 Run *service_visit(const Run *service, int work_ms, const char *line);
 
-/* A number from its status file, such as "TracerPid". */
-long service_status(const Run *service, const char *field);
-
 /* Whether it is among the first two findings. `object` is a GLOB, or NULL for any. */
 void assert_top_finding(const Run *run, const char *kind, const char *function, const char *object);

@@ -235,6 +235,15 @@ static void contexts_that_form_a_cycle_are_called_damage(G_GNUC_UNUSED void **st
     assert_error(&error, "is damaged");
 }
 
+static void a_tiny_share_is_not_shown_as_none(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Draft) draft = draft_of_mode("record");
+    draft_spend(draft, draft_call(draft, 0, draft_name(draft, "vast")), 100000 * (uint64_t)MS);
+    draft_spend(draft, draft_call(draft, 0, draft_name(draft, "slight")), MS);
+    g_autofree char *text = view_text(draft, "flat");
+    assert_holds(text, "<0.01%  <0.01%     1.0 ms  slight");
+}
+
 #define CXX_STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 
 static void long_names_lose_their_least_telling_parts(G_GNUC_UNUSED void **state)
@@ -303,6 +312,7 @@ int main(void)
         FOLDER_TEST(a_run_without_samples_has_every_view),
         FOLDER_TEST(foreign_bytes_reach_no_terminal_and_break_no_json),
         FOLDER_TEST(contexts_that_form_a_cycle_are_called_damage),
+        FOLDER_TEST(a_tiny_share_is_not_shown_as_none),
         FOLDER_TEST(long_names_lose_their_least_telling_parts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
