@@ -39,6 +39,7 @@ void exhaustion_watch(void)
 {
     g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_glib_error, NULL);
     sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESETHAND}, NULL);
+    signal(SIGXFSZ, SIG_IGN); /* so that a write past ulimit -f fails, and says so */
     json_set_alloc_funcs(g_malloc, g_free);
     sqlite3_config(SQLITE_CONFIG_LOG, on_sqlite_event, NULL);
 }

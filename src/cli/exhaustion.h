@@ -1,5 +1,5 @@
-/* Makes a lack of memory end a reading command as any other error does. Left alone, GLib would abort, jansson would
- * drop values in silence, and SQLite's failures would pass for damage. */
+/* Makes a lack of memory or space end a reading command as any other error does. Left alone, GLib would abort, jansson
+ * would drop values in silence, and SQLite's failures would pass for damage. */
 #pragma once
 
 /* Call it before the first profile is opened. */

@@ -13,6 +13,13 @@ static bool looks_like_option(const char *argument)
     return argument[0] == '-' && argument[1] && !strpbrk(argument, " \t\n");
 }
 
+/* As in "--to=new.sonde". */
+static bool divider_is_joined(const ReadingCommand *command, const char *argument)
+{
+    return command->divider && g_str_has_prefix(argument, command->divider) &&
+           argument[strlen(command->divider)] == '=';
+}
+
 /* Sorts out what GLib left: operands, unknown options, and the "--" after which there are only operands. */
 static char **collect_operands(const ReadingCommand *command, char **arguments, GError **error)
 {
@@ -21,6 +28,8 @@ static char **collect_operands(const ReadingCommand *command, char **arguments, 
     for (char **argument = arguments; *argument; argument++) {
         if (options_ended || !looks_like_option(*argument) || g_strcmp0(*argument, command->divider) == 0) {
             g_strv_builder_add(operands, *argument);
+        } else if (divider_is_joined(command, *argument)) {
+            g_strv_builder_add_many(operands, command->divider, strchr(*argument, '=') + 1, NULL);
         } else if (g_str_equal(*argument, "--")) {
             options_ended = true;
         } else {

@@ -54,7 +54,7 @@ static bool header_check(const uint8_t *header, uint64_t size, const char *name,
 
 bool profile_is_at(const char *path)
 {
-    scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
+    scoped_fd fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     uint8_t header[HEADER_BYTES] = {0};
     return read(fd, header, sizeof header) > 0 && header_word(header, HEADER_APPLICATION_ID) == PROFILE_APPLICATION_ID;
 }

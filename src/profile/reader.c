@@ -117,9 +117,17 @@ static Profile *profile_connect(const char *uri, GBytes *image, const char *name
 }
 
 /* `immutable` keeps SQLite from locking the file and from looking for, or making, journals beside it. */
+/* A profile is named for its program and often lies beside it, so a shell's completion stops at the program. */
+static bool check_not_a_stem(const char *path, GError **error)
+{
+    g_autofree char *whole = g_strconcat(path, ".sonde", NULL);
+    return !profile_is_at(whole) || profile_is_at(path) ||
+           fail(error, SONDE_ERROR_USAGE, "%s is not a sonde profile; did you mean %s", path, whole);
+}
+
 Profile *profile_open(const char *path, GError **error)
 {
-    if (!file_header_check(path, error))
+    if (!check_not_a_stem(path, error) || !file_header_check(path, error))
         return NULL;
     g_autofree char *escaped = g_uri_escape_string(path, NULL, FALSE);
     g_autofree char *uri = g_strdup_printf("file:%s%s?immutable=1", g_path_is_absolute(path) ? "" : "./", escaped);

@@ -155,6 +155,16 @@ static void a_file_that_is_no_profile_is_2(G_GNUC_UNUSED void **state)
 {
     assert_each_reader_refuses("absent.sonde", "absent.sonde");
     assert_each_reader_refuses(PROGRAMS_DIR "/counted", "not a sonde profile");
+    run_free(run_native("cp " OLD_PROFILE " server.sonde"));
+    assert_each_reader_refuses("server", "did you mean server.sonde");
+}
+
+static void a_page_past_the_limit_on_files_is_2(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = run_command("prlimit --fsize=4096 sonde html " OLD_PROFILE " -o page.html");
+    assert_status(run, 2);
+    assert_says_one_line(run, "page.html: File too large");
+    assert_false(g_file_test("page.html", G_FILE_TEST_EXISTS));
 }
 
 static void a_truncated_profile_is_2(G_GNUC_UNUSED void **state)
@@ -217,6 +227,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(other_bad_options_are_125),
         cmocka_unit_test(a_missing_target_or_pattern_is_125),
         cmocka_unit_test(a_file_that_is_no_profile_is_2),
+        cmocka_unit_test(a_page_past_the_limit_on_files_is_2),
         cmocka_unit_test(a_truncated_profile_is_2),
         cmocka_unit_test(a_newer_profile_is_2),
         cmocka_unit_test(a_bad_query_is_2),

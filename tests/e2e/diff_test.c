@@ -75,6 +75,7 @@ static void one_sampled_pair_is_shown_but_refused_as_a_gate(G_GNUC_UNUSED void *
     assert_says(gated, "noise.*--to");
     run_free(
         run_native("sonde diff " OLD_PROFILE " " OLD_PROFILE " --fail-above 5% --to " OLD_PROFILE " " OLD_PROFILE));
+    run_free(run_native("sonde diff " OLD_PROFILE " --to=" OLD_PROFILE " " OLD_PROFILE));
 }
 
 static void assert_gate_refused(const Run *before, const Run *after, const char *regex)
