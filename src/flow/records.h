@@ -178,7 +178,8 @@ typedef struct {
     uint64_t count;
     uint32_t last_access; /* so that one access counts once */
     uint8_t traits;
-    uint32_t looks_left; /* until the home is looked up again */
+    uint32_t last_mark : 24; /* of a LINK_WAW: what it last left in a cell */
+    uint32_t looks_left;     /* until the home is looked up again */
     StoreRef next;
     StoreRef from, to; /* SiteRecord */
     Home homes[2];     /* the lowest and the highest that were looked up */

@@ -18,7 +18,7 @@ typedef struct {
     StoreRef to, record;
 } RecentEdge;
 
-RecentLink recent_links[1 << RECENT_LINK_BITS];
+RecentLink *recent_links;
 static RecentEdge recent_edges[1 << RECENT_EDGE_BITS];
 static Table links, edges;
 static uint32_t flow_count;
@@ -26,9 +26,11 @@ static LinkRecord *unread;
 
 void links_begin(ToolThread *me)
 {
-    if (unread) {
-        __builtin_memset(recent_links, 0, sizeof recent_links);
+    if (recent_links) {
+        heap_release_pages(recent_links, sizeof *recent_links << RECENT_LINK_BITS);
         __builtin_memset(recent_edges, 0, sizeof recent_edges);
+    } else {
+        recent_links = heap_take_dense_pages(sizeof *recent_links << RECENT_LINK_BITS);
     }
     table_clear(&links);
     table_clear(&edges);

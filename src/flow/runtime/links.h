@@ -8,7 +8,7 @@
 LinkRecord *links_find(ToolThread *me, uint32_t scope, SiteId from, SiteId to, LinkKind kind);
 
 enum {
-    RECENT_LINK_BITS = 14
+    RECENT_LINK_BITS = 17 /* they fill one huge page */
 };
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     StoreRef record;
 } RecentLink;
 
-extern RecentLink recent_links[1 << RECENT_LINK_BITS] __attribute__((visibility("hidden")));
+extern RecentLink *recent_links __attribute__((visibility("hidden")));
 
 static inline RecentLink *links_recent(uint32_t scope, uint64_t ends)
 {

@@ -19,23 +19,20 @@ void marks_begin(void)
 
 static bool is_mark(uint32_t id, const void *key)
 {
-    const Mark *mark = &marks[id];
-    const Mark *wanted = key;
-    return mark->link == wanted->link && mark->outer == wanted->outer && mark->span == wanted->span &&
-           mark->is_accumulating == wanted->is_accumulating;
+    return marks_are_equal(&marks[id], key);
 }
 
-MarkId marks_add(const Mark *mark)
+MarkId marks_add(Mark mark)
 {
-    uint32_t hash = hash_of((uint64_t)mark->link << 32 | mark->outer, 2 * mark->span + mark->is_accumulating);
-    const TableEntry *entry = table_find(&known, hash, is_mark, mark);
+    uint32_t hash = hash_of((uint64_t)mark.link << 32 | mark.outer, 2 * mark.span + mark.is_accumulating);
+    const TableEntry *entry = table_find(&known, hash, is_mark, &mark);
     if (entry)
         return entry->ref;
     if (mark_count + 1 == MOST_MARKS) {
-        mark->loop->record->doubts |= DOUBT_TOO_MANY;
-        return mark->outer;
+        mark.loop->record->doubts |= DOUBT_TOO_MANY;
+        return mark.outer;
     }
-    marks[++mark_count] = *mark;
+    marks[++mark_count] = mark;
     table_add(&known, hash, mark_count);
     return mark_count;
 }

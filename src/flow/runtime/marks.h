@@ -17,7 +17,12 @@ typedef struct {
 extern Mark *marks __attribute__((visibility("hidden")));
 
 void marks_begin(void);
-MarkId marks_add(const Mark *mark);
+MarkId marks_add(Mark mark);
+
+static inline bool marks_are_equal(const Mark *a, const Mark *b)
+{
+    return a->link == b->link && a->outer == b->outer && a->span == b->span && a->is_accumulating == b->is_accumulating;
+}
 
 /* Whether the loop that made the mark is still running, and looked at. `place` is that of the cell's write in the
  * timeline. */

@@ -11,6 +11,12 @@ static uint64_t *trace;
 static ToolBlock *no_block; /* its player is the stopper */
 static RawCode players;
 
+static void rewind_trace(const ToolThread *me)
+{
+    me->thread->cpu.trace = trace;
+    me->thread->cpu.cursor = (Cursor)trace;
+}
+
 void replay_begin_trace(ToolThread *me)
 {
     if (!trace) {
@@ -18,7 +24,7 @@ void replay_begin_trace(ToolThread *me)
         trace =
             (uint64_t *)(((room + TRACE_ALIGNMENT - 1) & -(uintptr_t)TRACE_ALIGNMENT) + TRACE_END_BYTES - TRACE_BYTES);
     }
-    me->thread->cpu.trace = trace;
+    rewind_trace(me);
     me->last = no_block;
 }
 
@@ -117,6 +123,7 @@ static void emit_events(RawCode *code, const ToolBlock *block)
 
 static void begin_players(void)
 {
+    cursor_follows_trace = true;
     players.at = (uint8_t *)TOOL_CODE_ADDR;
     KERNEL(madvise, TOOL_CODE_ADDR + HUGE_PAGE_BYTES, CACHE_END - TOOL_CODE_ADDR - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     emit_play_function(&players);
@@ -156,7 +163,7 @@ static void replay_until(ToolThread *me, TraceRecord *end)
                                          STORE_ADDR + offsetof(EdgeRecord, count));
     me->last = no_block;
     me->record->work = me->work;
-    me->thread->cpu.trace = trace;
+    rewind_trace(me);
 }
 
 void replay(ToolThread *me)

@@ -1,5 +1,5 @@
 /* The translator's tool for control and data flow. Blocks only write a trace, which is replayed when it is full and
- * before each system call or signal. It has no use for the cursor. */
+ * before each system call or signal. The cursor is the end of that trace. */
 #include "translate/runtime/tool.h"
 
 #include "flow/runtime/kernel.h"
@@ -8,8 +8,6 @@
 #include "flow/runtime/replay.h"
 #include "flow/runtime/timeline.h"
 #include "flow/runtime/turns.h"
-
-#define ANY_CURSOR ((Cursor)1)
 
 enum {
     REPLAYS_PER_TURN = 128
@@ -30,7 +28,8 @@ int32_t tool_site_offset(UNUSED const Block *block)
 
 Arrival tool_pass(Thread *thread, UNUSED const Block *from, UNUSED Way way, UNUSED const Block *to)
 {
-    return (Arrival){thread->cpu.cursor = ANY_CURSOR, false};
+    thread->cpu.cursor = (Cursor)thread->cpu.trace;
+    return (Arrival){ANY_CURSOR, false};
 }
 
 static bool blend_cells(Cell *into, const Cell *other, const void *me)
@@ -126,7 +125,6 @@ void tool_begin_thread(Thread *thread, UNUSED Beginning beginning, UNUSED const 
     *me->record =
         (ThreadRecord){.process = (int32_t)KERNEL(getpid, 0), .id = (int32_t)KERNEL(gettid, 0), .number = me->number};
     store_push(&process_record->threads, &me->record->next, me->record);
-    thread->cpu.cursor = ANY_CURSOR;
     turn_take(me);
     replay_begin_trace(me);
     scopes_begin_thread(me);

@@ -272,7 +272,10 @@ HOT MarkId mark_rewrite(ToolThread *me, const Cell *cell, MarkId latest, unsigne
     bool is_again = latest && old->span == index;
     if (is_again && old->link == store_ref(link) && old->is_accumulating >= is_accumulating)
         return latest;
-    return marks_add(&(Mark){is_again ? old->outer : latest, index, store_ref(link), is_accumulating, span->loop});
+    Mark mark = {is_again ? old->outer : latest, index, store_ref(link), is_accumulating, span->loop};
+    if (!marks_are_equal(&marks[link->last_mark], &mark))
+        link->last_mark = marks_add(mark);
+    return link->last_mark;
 }
 
 /* Returns the cell's new mark. */

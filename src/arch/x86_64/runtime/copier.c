@@ -25,14 +25,13 @@ void copier_restore_cursor(Copier *copier)
 {
     if (copier->is_cursor_displaced)
         load(copier->code, GPR_R11, in_guest(GUEST_CURSOR));
-    copier->is_cursor_displaced = copier->holds_r11 = copier->holds_trace = false;
+    copier->is_cursor_displaced = copier->holds_r11 = false;
 }
 
 static void displace_cursor(Copier *copier)
 {
     copier_park_cursor(copier);
     copier->is_cursor_displaced = true;
-    copier->holds_trace = false;
 }
 
 static void lend_register(RawCode *code, const GuestInstruction *instruction, Gpr name, bool *holds)
@@ -238,14 +237,4 @@ Gpr copier_load_constant(Copier *copier, uint64_t value)
     move_constant(copier->code, GPR_R10, value);
     copier->holds_r10 = false;
     return GPR_R10;
-}
-
-void copier_load_trace(Copier *copier)
-{
-    if (copier->holds_trace)
-        return;
-    displace_cursor(copier);
-    load(copier->code, GPR_R11, in_guest(GUEST_TRACE));
-    copier->holds_r11 = false;
-    copier->holds_trace = true;
 }

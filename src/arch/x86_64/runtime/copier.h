@@ -15,7 +15,6 @@ typedef struct {
     RawCode *code;
     bool holds_r10; /* the program's own value is in the register */
     bool holds_r11;
-    bool holds_trace; /* r11 has GuestCpu's */
     bool is_cursor_displaced;
     bool has_parked_cursor; /* GuestCpu has it, from now to the block's end */
     Gpr spilled;            /* set to the register that is in GuestCpu's first spill while an instruction runs */
@@ -30,9 +29,6 @@ void copier_load_target(Copier *copier, const GuestInstruction *instruction);
 /* Each returns the register that then has the value: r10, or one that the program keeps. */
 Gpr copier_load_address(Copier *copier, Memory memory, bool has_32_bits);
 Gpr copier_load_constant(Copier *copier, uint64_t value);
-
-/* Puts GuestCpu's `trace` into r11. */
-void copier_load_trace(Copier *copier);
 
 void copier_park_cursor(Copier *copier);
 void copier_restore_cursor(Copier *copier);

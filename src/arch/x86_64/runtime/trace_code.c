@@ -28,12 +28,11 @@ void emit_trace_record(RawCode *code, uint32_t block, unsigned words, ExitId ful
     move(code, GPR_RCX, GPR_R10);
     emit_exit(code, full);
     land(code, has_room);
-    load(code, GPR_RCX, in_guest(GUEST_TRACE));
-    store32_constant(code, at_base(GPR_RCX, offsetof(TraceRecord, block)), block);
-    store(code, at_base(GPR_RCX, offsetof(TraceRecord, sp)), GPR_RSP);
-    lea(code, GPR_RCX, at_base(GPR_RCX, (int32_t)(sizeof(TraceRecord) + words * sizeof(uint64_t))));
-    store(code, in_guest(GUEST_TRACE), GPR_RCX);
     move(code, GPR_RCX, GPR_R10);
+    store32_constant(code, at_base(GPR_R11, offsetof(TraceRecord, block)), block);
+    store(code, at_base(GPR_R11, offsetof(TraceRecord, sp)), GPR_RSP);
+    lea(code, GPR_R11, at_base(GPR_R11, (int32_t)(sizeof(TraceRecord) + words * sizeof(uint64_t))));
+    store(code, in_guest(GUEST_TRACE), GPR_R11);
 }
 
 static int32_t word_offset(unsigned words_to_end)
@@ -43,7 +42,7 @@ static int32_t word_offset(unsigned words_to_end)
 
 static void emit_word(Copier *copier, Gpr from, unsigned words_to_end)
 {
-    copier_load_trace(copier);
+    copier_restore_cursor(copier);
     store(copier->code, at_base(GPR_R11, word_offset(words_to_end)), from);
 }
 

@@ -1,6 +1,7 @@
 /* The code that appends a record to a thread's trace as a block runs. All of it keeps the flags.
  *
- * A block's entry makes room for its whole record, and so the words are placed by how far they lie before its end. */
+ * A block's entry makes room for its whole record, and so the words are placed by how far they lie before its end.
+ * The cursor points there. GuestCpu's `trace` is a copy, for where a return or a look-up has lost the cursor. */
 #pragma once
 
 #include "arch/x86_64/facts.h"

@@ -10,6 +10,8 @@
 #define ADD_AL_127 0x04, 0x7f
 #define SAHF 0x9e
 
+bool cursor_follows_trace;
+
 void emit_exit(RawCode *code, ExitId id)
 {
     move_constant(code, GPR_R10, id);
@@ -42,6 +44,11 @@ LinkPair emit_branch_links(RawCode *code, const GuestInstruction *instruction, L
     return links;
 }
 
+static void emit_next_cursor(RawCode *code, Memory remembered)
+{
+    load(code, GPR_R11, cursor_follows_trace ? in_guest(GUEST_TRACE) : remembered);
+}
+
 /* A field of the ReturnSlot for the stack address whose low half is in the register. */
 static Memory in_return_slot(Gpr index, size_t field)
 {
@@ -72,7 +79,7 @@ static uint64_t emit_continuation(RawCode *code, uint64_t return_addr, uint64_t 
     land(code, is_paired);
     move(code, GPR_RCX, GPR_R11);
     lea32(code, GPR_R10, at_base(GPR_RSP, -RETURN_ADDRESS_BYTES));
-    load(code, GPR_R11, in_return_slot(GPR_R10, SLOT_CURSOR));
+    emit_next_cursor(code, in_return_slot(GPR_R10, SLOT_CURSOR));
     store32_constant(code, in_return_slot(GPR_R10, SLOT_CONTINUATION), 0);
     return emit_link(code, next_exit_addr);
 }
@@ -122,6 +129,8 @@ static Memory in_lookup_entry(size_t field)
 static void emit_lookup(RawCode *code, int32_t site_offset, ExitId miss)
 {
     store(code, in_guest(GUEST_SECOND_SPILL), GPR_RAX);
+    if (cursor_follows_trace)
+        move_constant(code, GPR_R11, (uintptr_t)ANY_CURSOR);
     lea(code, GPR_RAX, at_base(GPR_R11, site_offset));
     PUT(code, CRC32_RAX_R10);
     lea32(code, GPR_RAX, (Memory){0, GPR_NONE, GPR_RAX, 2, 0});
@@ -141,7 +150,7 @@ static void emit_lookup(RawCode *code, int32_t site_offset, ExitId miss)
     land(code, has_site);
 
     load(code, GPR_R10, in_lookup_entry(offsetof(LookupEntry, code_addr)));
-    load(code, GPR_R11, in_lookup_entry(offsetof(LookupEntry, cursor)));
+    emit_next_cursor(code, in_lookup_entry(offsetof(LookupEntry, cursor)));
     load(code, GPR_RCX, in_guest(GUEST_SPILL));
     load(code, GPR_RAX, in_guest(GUEST_SECOND_SPILL));
     put_with_register(code, 0, OPCODE_GROUP_5, EXTENSION_JUMP, GPR_R10);

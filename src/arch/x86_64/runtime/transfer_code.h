@@ -12,6 +12,12 @@
 
 typedef uint32_t ExitId;
 
+/* A tool that keeps a trace sets this before any code is emitted. Returns and look-ups then take the cursor from
+ * GuestCpu's `trace`, and look-ups are keyed by ANY_CURSOR. */
+extern bool cursor_follows_trace;
+
+#define ANY_CURSOR ((Cursor)1)
+
 enum {
     EXIT_MAX_BYTES = 11,
     LINK_BYTES = JUMP_BYTES,
