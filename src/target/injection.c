@@ -6,6 +6,7 @@
 #include "target/spare_code.h"
 
 #include <sys/ptrace.h>
+#include <sys/rseq.h>
 
 struct Injection {
     Tracee *tracee;
@@ -29,6 +30,26 @@ static Tracee *choose_thread(const Hold *hold, GError **error)
     else if (!cpu_is_native(&chosen->cpu))
         fail(error, SONDE_ERROR_DECLINED, "it runs 32-bit code");
     return chosen && cpu_is_native(&chosen->cpu) ? chosen : NULL;
+}
+
+/* The kernel aborts a restartable sequence as its thread goes on after a stop. If that is in our code it forgets the
+ * sequence instead, and the thread would later finish it unprotected. */
+static bool abort_sequence(Tracee *tracee, GError **error)
+{
+    const Process *process = tracee->process;
+    struct __ptrace_rseq_configuration registered;
+    uint64_t sequence_addr;
+    struct rseq_cs sequence;
+    if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tracee->thread.tid, sizeof registered, &registered) < 0 ||
+        !registered.rseq_abi_pointer ||
+        !process_read(process, registered.rseq_abi_pointer + offsetof(struct rseq, rseq_cs), &sequence_addr,
+                      sizeof sequence_addr) ||
+        !sequence_addr || !process_read(process, sequence_addr, &sequence, sizeof sequence) ||
+        cpu_pc(&tracee->cpu) - sequence.start_ip >= sequence.post_commit_offset)
+        return true;
+    CpuState cpu = tracee->cpu;
+    cpu_set_pc(&cpu, sequence.abort_ip);
+    return tracee_set_cpu(tracee, &cpu, error);
 }
 
 static bool exchange_signal_mask(enum __ptrace_request request, const Tracee *tracee, uint64_t *mask, GError **error)
@@ -55,7 +76,7 @@ Injection *injection_begin(Hold *hold, const Syscall *calls, size_t count, GErro
 {
     Tracee *tracee = choose_thread(hold, error);
     if (!tracee || !seccomp_allows(tracee, calls, count, error) || !spare_code_find(hold->process, error) ||
-        !spare_code_check_vacant(hold, error))
+        !spare_code_check_vacant(hold, error) || !abort_sequence(tracee, error))
         return NULL;
     g_autofree Injection *injection = g_new(Injection, 1);
     *injection = (Injection){.tracee = tracee, .cpu = tracee->cpu, .calls_left = count};

@@ -2,6 +2,7 @@
 
 #include "arch/x86_64/syscall_code.h"
 #include "base/scoped.h"
+#include "target/seccomp.h"
 #include "target/spare_code.h"
 
 #include <fcntl.h>
@@ -11,6 +12,13 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
+
+/* Minor numbers, from the kernel's devices.txt. */
+enum {
+    DEVICE_ZERO = 5,
+    DEVICE_FULL = 7,
+    DEVICE_URANDOM = 9,
+};
 
 /* What the repeated call is given. A vector's copy lies above the frame, as a message header and then its parts. */
 typedef struct {
@@ -30,22 +38,23 @@ bool call_is_finishing_transfer(const Process *process, const CpuState *cpu)
     return process->spare_code.end && cpu_is_finishing_transfer(cpu, finish_code_addr(process));
 }
 
-/* /dev/zero and /dev/urandom always fill the buffer, unless a signal is pending. */
-static bool is_memory_device(const Process *process, pid_t tid, int fd)
+/* Zeros and random bytes always fill the buffer, unless a signal is pending. /dev/kmsg, beside them, gives one record.
+ */
+static bool is_endless_device(const Process *process, pid_t tid, int fd)
 {
     g_autofree char *name = g_strdup_printf("fd/%d", fd);
     scoped_fd file = procfs_open(process->pid, tid, name, O_PATH);
     struct stat status;
-    return fstat(file, &status) == 0 && S_ISCHR(status.st_mode) && major(status.st_rdev) == MEM_MAJOR;
+    if (fstat(file, &status) != 0 || !S_ISCHR(status.st_mode) || major(status.st_rdev) != MEM_MAJOR)
+        return false;
+    unsigned device = minor(status.st_rdev);
+    return device == DEVICE_ZERO || (device >= DEVICE_FULL && device <= DEVICE_URANDOM);
 }
 
 static bool waits_for_all(const Process *process, int fd, uint64_t flags)
 {
-    if ((flags & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) != MSG_WAITALL)
-        return false;
-    scoped_fd socket = process_copy_descriptor(process->pid, fd);
-    int type = 0;
-    return getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 && type == SOCK_STREAM;
+    return (flags & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) == MSG_WAITALL &&
+           process_socket_option(process, fd, SO_TYPE) == SOCK_STREAM;
 }
 
 /* A short write that was not our doing is repeated too. That moves more bytes or fails, and a failure is dropped. */
@@ -54,31 +63,51 @@ static bool would_have_moved_all(const Process *process, pid_t tid, const CpuSta
     int fd = (int)cpu_syscall_arg(cpu, 0);
     switch (cpu_syscall(cpu)) {
     case SYS_write:
+    case SYS_writev:
     case SYS_sendto:
+    case SYS_sendmsg:
         return true;
     case SYS_read:
-        return is_memory_device(process, tid, fd);
+    case SYS_readv:
+    case SYS_pread64:
+    case SYS_preadv:
+    case SYS_preadv2:
+        return is_endless_device(process, tid, fd);
     case SYS_recvfrom:
         return waits_for_all(process, fd, cpu_syscall_arg(cpu, 3));
+    case SYS_recvmsg:
+        return waits_for_all(process, fd, cpu_syscall_arg(cpu, 2));
     default:
         return false;
     }
 }
 
-static bool remainder_of_buffer(const Process *process, pid_t tid, const CpuState *cpu, Remainder *rest)
+static bool moves_message(long call)
+{
+    return call == SYS_sendmsg || call == SYS_recvmsg;
+}
+
+static bool moves_vector(long call)
+{
+    return moves_message(call) || call == SYS_writev || call == SYS_readv || call == SYS_preadv || call == SYS_preadv2;
+}
+
+static bool remainder_of_buffer(const CpuState *cpu, Remainder *rest)
 {
     uint64_t moved = (uint64_t)cpu_syscall_result(cpu);
     rest->second = cpu_syscall_arg(cpu, 1) + moved;
     rest->third = cpu_syscall_arg(cpu, 2) - moved;
-    return moved < cpu_syscall_arg(cpu, 2) && would_have_moved_all(process, tid, cpu);
+    return moved < cpu_syscall_arg(cpu, 2);
 }
 
 static bool remainder_of_vector(const Process *process, const CpuState *cpu, Remainder *rest)
 {
     uint64_t parts_addr = cpu_syscall_arg(cpu, 1);
     uint64_t count = cpu_syscall_arg(cpu, 2);
-    if (cpu_syscall(cpu) == SYS_sendmsg) {
-        if (!process_read(process, parts_addr, &rest->header, sizeof rest->header))
+    if (moves_message(cpu_syscall(cpu))) {
+        /* Descriptors that came with the rest would be lost. */
+        if (!process_read(process, parts_addr, &rest->header, sizeof rest->header) ||
+            (cpu_syscall(cpu) == SYS_recvmsg && rest->header.msg_control))
             return false;
         parts_addr = (uint64_t)rest->header.msg_iov;
         count = rest->header.msg_iovlen;
@@ -101,7 +130,7 @@ static bool remainder_of_vector(const Process *process, const CpuState *cpu, Rem
     return rest->parts->len > 0;
 }
 
-/* Ancillary data went with the first bytes, and must not go again. */
+/* Ancillary data went with the first bytes, and must not go again. A sender's name has come with them. */
 static bool write_vector(const Process *process, const CpuState *cpu, Remainder *rest)
 {
     uint64_t header_addr = cpu_sp(cpu) + sizeof(TransferFrame);
@@ -110,7 +139,9 @@ static bool write_vector(const Process *process, const CpuState *cpu, Remainder 
     rest->header.msg_iovlen = rest->parts->len;
     rest->header.msg_control = NULL;
     rest->header.msg_controllen = 0;
-    bool is_message = cpu_syscall(cpu) == SYS_sendmsg;
+    if (cpu_syscall(cpu) == SYS_recvmsg)
+        rest->header.msg_name = NULL;
+    bool is_message = moves_message(cpu_syscall(cpu));
     rest->second = is_message ? header_addr : parts_addr;
     rest->third = is_message ? cpu_syscall_arg(cpu, 2) : rest->parts->len;
     return process_write(process, header_addr, &rest->header, sizeof rest->header, NULL) &&
@@ -131,8 +162,9 @@ bool call_resume_transfer(Process *process, pid_t tid, CpuState *cpu)
         return false;
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct iovec));
     Remainder rest = {.parts = parts};
-    bool is_vector = cpu_syscall(cpu) == SYS_writev || cpu_syscall(cpu) == SYS_sendmsg;
-    if (is_vector ? !remainder_of_vector(process, cpu, &rest) : !remainder_of_buffer(process, tid, cpu, &rest))
+    bool is_vector = moves_vector(cpu_syscall(cpu));
+    bool is_short = is_vector ? remainder_of_vector(process, cpu, &rest) : remainder_of_buffer(cpu, &rest);
+    if (!is_short || !would_have_moved_all(process, tid, cpu) || thread_traps_syscalls(process, tid))
         return false;
 
     CpuState next = *cpu;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #define MAP_FRESH_NS (2 * MILLISECONDS)
@@ -200,6 +201,14 @@ int process_copy_descriptor(pid_t pid, int fd)
 {
     scoped_fd pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     return pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
+}
+
+int process_socket_option(const Process *process, int fd, int option)
+{
+    scoped_fd socket = process_copy_descriptor(process->pid, fd);
+    int value = 0;
+    getsockopt(socket, SOL_SOCKET, option, &value, &(socklen_t){sizeof value});
+    return value;
 }
 
 bool process_read(const Process *process, uint64_t addr, void *bytes, size_t size)

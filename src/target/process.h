@@ -75,6 +75,8 @@ int64_t process_take_cpu_ns(Process *process);
 char *process_read_file(const Process *process, const char *name);
 /* A duplicate of one of its descriptors, or -1. */
 int process_copy_descriptor(pid_t pid, int fd);
+/* An int at SOL_SOCKET, or 0. */
+int process_socket_option(const Process *process, int fd, int option);
 
 bool process_read(const Process *process, uint64_t addr, void *bytes, size_t size);
 /* Writes to code too. A write within one page is never left half done by sonde's death. */

@@ -14,8 +14,13 @@
 #include <sys/wait.h>
 
 enum {
-    INIT_PID = 1
+    INIT_PID = 1,
+    GET_DISPATCH_CONFIG = 0x4211, /* a request of ptrace, newer than our headers */
 };
+
+typedef struct {
+    uint64_t mode, selector_addr, allowed_addr, allowed_bytes;
+} DispatchConfig;
 
 static void make_calls(const Syscall *calls, size_t count)
 {
@@ -109,6 +114,8 @@ bool seccomp_allows(const Tracee *tracee, const Syscall *calls, size_t count, GE
     const Process *process = tracee->process;
     g_autofree char *status = procfs_read(process->pid, tracee->thread.tid, "status");
     uint64_t mode = procfs_status_number(status, "Seccomp", 10);
+    if (thread_traps_syscalls(process, tracee->thread.tid))
+        return fail(error, SONDE_ERROR_DECLINED, "it traps its own system calls, and one for a probe would kill it");
     if (mode == SECCOMP_MODE_DISABLED)
         return true;
     if (mode == SECCOMP_MODE_STRICT)
@@ -122,4 +129,12 @@ bool seccomp_allows(const Tracee *tracee, const Syscall *calls, size_t count, GE
     return child_survives(filters, calls, count) ||
            fail(error, SONDE_ERROR_DECLINED,
                 "its seccomp filter would kill it for mapping the memory that probes need");
+}
+
+bool thread_traps_syscalls(const Process *process, pid_t tid)
+{
+    DispatchConfig config = {0};
+    syscall(SYS_ptrace, GET_DISPATCH_CONFIG, tid, sizeof config, &config);
+    uint8_t allows = SYSCALL_DISPATCH_FILTER_ALLOW;
+    return config.mode != PR_SYS_DISPATCH_OFF && !process_holds_bytes(process, config.selector_addr, &allows, 1);
 }

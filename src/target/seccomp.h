@@ -8,3 +8,6 @@
 #include "target/tracer.h"
 
 bool seccomp_allows(const Tracee *tracee, const Syscall *calls, size_t count, GError **error);
+
+/* Whether a stopped thread would get SIGSYS for a call from sonde's code, as Wine's do. Linux tells since 6.4. */
+bool thread_traps_syscalls(const Process *process, pid_t tid);
