@@ -36,6 +36,8 @@ target_compile_options(fleet_support PRIVATE -O0)
 target_link_libraries(fleet_support PUBLIC sonde_fleet)
 target_link_libraries(unit.fleet.wire PRIVATE fleet_support)
 target_link_libraries(unit.fleet.sender PRIVATE fleet_support)
+target_sources(unit.fleet.clickhouse PRIVATE support/scripted_client.c)
+target_include_directories(unit.fleet.clickhouse PRIVATE .)
 
 target_sources(unit.phase.watcher PRIVATE support/path_error.c)
 target_include_directories(unit.phase.watcher PRIVATE .)

@@ -85,6 +85,9 @@ static void check_database(Cluster *cluster)
     uint64_t count = take_number(&found);
     bool has_format = take_number(&found);
     bool is_sharded = take_number(&found);
+    rows_end(&found);
+    if (cluster->failure)
+        return;
     if (count > 0 && !has_format && !is_sharded)
         fail(&cluster->failure, SONDE_ERROR_USAGE,
              "the database %s has tables that are not a collector's; give --clickhouse-database another",
@@ -106,7 +109,7 @@ static bool prepare(Store *store, GError **error)
     check_database(cluster);
     create_table(cluster, &tables[0]);
     uint64_t version = cluster_count(cluster, "SELECT max(store_version) FROM format");
-    if (!store_check_version(store, (int64_t)version, error))
+    if (!cluster->failure && !store_check_version(store, (int64_t)MIN(version, INT64_MAX), error))
         return false;
     for (size_t i = 1; i < G_N_ELEMENTS(tables); i++)
         create_table(cluster, &tables[i]);

@@ -42,9 +42,9 @@ static GBytes *send_to(Cluster *cluster, HttpClient *server, const GString *stat
     return NULL;
 }
 
-static Rows select_rows(Cluster *cluster, const GString *query)
+static Rows ask_first_server(Cluster *cluster, const GString *query)
 {
-    Rows rows = {.bytes = send_to(cluster, cluster->servers->pdata[0], query)};
+    Rows rows = {cluster, .bytes = send_to(cluster, cluster->servers->pdata[0], query)};
     if (rows.bytes)
         rows.reader.bytes = g_bytes_get_data(rows.bytes, &rows.reader.left);
     return rows;
@@ -53,14 +53,16 @@ static Rows select_rows(Cluster *cluster, const GString *query)
 Rows cluster_select(Cluster *cluster, const char *format, ...)
 {
     FORMATTED(query, format);
-    return select_rows(cluster, query);
+    return ask_first_server(cluster, query);
 }
 
 uint64_t cluster_count(Cluster *cluster, const char *format, ...)
 {
     FORMATTED(query, format);
-    g_auto(Rows) rows = select_rows(cluster, query);
-    return take_number(&rows);
+    g_auto(Rows) rows = ask_first_server(cluster, query);
+    uint64_t count = take_number(&rows);
+    rows_end(&rows);
+    return count;
 }
 
 void cluster_run_everywhere(Cluster *cluster, const char *format, ...)
@@ -79,8 +81,10 @@ GString *insertion_new(const char *table)
 
 void cluster_insert(Cluster *cluster, GString *insertion)
 {
-    if (insertion->len > strcspn(insertion->str, "\n") + 1)
-        g_bytes_unref(send_to(cluster, cluster->servers->pdata[0], insertion));
+    if (insertion->len > strcspn(insertion->str, "\n") + 1) {
+        g_auto(Rows) none = ask_first_server(cluster, insertion);
+        rows_end(&none);
+    }
     g_string_free(insertion, TRUE);
 }
 

@@ -25,7 +25,9 @@ typedef struct {
     GError *failure;
 } Cluster;
 
+/* A reply. Taking a value that isn't there, or that no collector could have stored, is a failure of the cluster's. */
 typedef struct {
+    Cluster *cluster;
     GBytes *bytes;
     Reader reader;
 } Rows;
@@ -55,8 +57,13 @@ void put_bytes(GString *row, const void *bytes, size_t size);
 void put_text(GString *row, const char *text); /* NULL is stored as empty */
 
 bool rows_remain(const Rows *rows);
+void rows_require(Rows *rows, bool is_sound);
+/* After the last row that there can be. */
+void rows_end(Rows *rows);
 uint64_t take_number(Rows *rows);
-double take_real(Rows *rows);
+uint64_t take_length(Rows *rows);
+int64_t take_time(Rows *rows);
+double take_sum(Rows *rows);
 Reader take_bytes(Rows *rows);
 char *take_text(Rows *rows);
 

@@ -44,21 +44,55 @@ bool rows_remain(const Rows *rows)
     return reader_has_more(&rows->reader);
 }
 
-uint64_t take_number(Rows *rows)
+void rows_require(Rows *rows, bool is_sound)
 {
-    return reader_unsigned(&rows->reader, sizeof(uint64_t));
+    if (is_sound && !rows->reader.failed)
+        return;
+    reader_fail(&rows->reader);
+    if (!rows->cluster->failure)
+        fail(&rows->cluster->failure, SONDE_ERROR_FAILED,
+             "%s gave a reply that is not the rows asked for; check that the URL is that of its HTTP interface",
+             rows->cluster->store.name);
 }
 
-double take_real(Rows *rows)
+void rows_end(Rows *rows)
 {
-    double real;
-    reader_copy(&rows->reader, &real, sizeof real);
-    return real;
+    rows_require(rows, !rows_remain(rows));
+}
+
+uint64_t take_number(Rows *rows)
+{
+    uint64_t number = reader_unsigned(&rows->reader, sizeof number);
+    rows_require(rows, true);
+    return number;
+}
+
+/* Of an array or a text, each of whose items takes a byte at least. */
+uint64_t take_length(Rows *rows)
+{
+    uint64_t length = reader_uleb(&rows->reader);
+    rows_require(rows, length <= rows->reader.left);
+    return rows->reader.failed ? 0 : length;
+}
+
+int64_t take_time(Rows *rows)
+{
+    uint64_t unix_ns = take_number(rows);
+    rows_require(rows, unix_ns <= WIRE_LATEST_NS + WIRE_MOST_SUM);
+    return rows->reader.failed ? 0 : (int64_t)unix_ns;
+}
+
+double take_sum(Rows *rows)
+{
+    double sum;
+    reader_copy(&rows->reader, &sum, sizeof sum);
+    rows_require(rows, sum >= 0);
+    return rows->reader.failed ? 0 : sum;
 }
 
 Reader take_bytes(Rows *rows)
 {
-    return reader_take(&rows->reader, reader_uleb(&rows->reader));
+    return reader_take(&rows->reader, take_length(rows));
 }
 
 char *take_text(Rows *rows)

@@ -24,7 +24,7 @@ bool clickhouse_read_dictionary(Store *store, uint64_t stream, int64_t since_ns,
 static GStrv take_labels(Rows *rows)
 {
     g_autoptr(GPtrArray) labels = g_ptr_array_new();
-    for (uint64_t count = reader_uleb(&rows->reader); count > 0 && rows_remain(rows); count--)
+    for (uint64_t count = take_length(rows); count > 0 && rows_remain(rows); count--)
         g_ptr_array_add(labels, take_text(rows));
     g_ptr_array_add(labels, NULL);
     return (GStrv)g_ptr_array_steal(labels, NULL);
@@ -39,7 +39,7 @@ bool clickhouse_read_sightings(Store *store, GArray *sightings, GError **error)
         sighting.source.version = take_text(&rows);
         sighting.source.labels = take_labels(&rows);
         sighting.device = take_number(&rows);
-        sighting.last_start_ns = (int64_t)take_number(&rows);
+        sighting.last_start_ns = take_time(&rows);
         g_array_append_val(sightings, sighting);
     }
     return cluster_finish((Cluster *)store, error);
@@ -116,7 +116,7 @@ bool clickhouse_list_debug_files(Store *store, GArray *files, GError **error)
                                          " FROM debug_files GROUP BY build_id ORDER BY last_ns DESC");
     while (rows_remain(&rows)) {
         g_autofree char *build_id = take_text(&rows);
-        DebugFile file = {.received_ns = (int64_t)take_number(&rows)};
+        DebugFile file = {.received_ns = take_time(&rows)};
         file.bytes = take_number(&rows);
         g_strlcpy(file.build_id, build_id, sizeof file.build_id);
         g_array_append_val(files, file);
@@ -130,7 +130,8 @@ bool clickhouse_read_debug_file(Store *store, const char *build_id, GByteArray *
     g_auto(Rows) rows =
         cluster_select((Cluster *)store,
                        "SELECT bytes FROM debug_files WHERE build_id = %s ORDER BY received_ns DESC LIMIT 1", literal);
-    Reader file = take_bytes(&rows);
+    Reader file = rows_remain(&rows) ? take_bytes(&rows) : (Reader){0};
+    rows_end(&rows);
     g_byte_array_append(bytes, file.bytes, file.left);
     return cluster_finish((Cluster *)store, error);
 }

@@ -61,18 +61,19 @@ static Sampled read_totals(Cluster *cluster, const Subset *subset, Merge *merge)
         subset->condition);
     merge->batches = take_number(&rows);
     merge->devices = take_number(&rows);
-    merge->batches_dropped = take_real(&rows);
-    merge->bytes_sent = take_real(&rows);
-    int64_t start_ns = (int64_t)take_number(&rows);
-    merge_set_extent(merge, start_ns, (int64_t)take_number(&rows));
+    merge->batches_dropped = take_sum(&rows);
+    merge->bytes_sent = take_sum(&rows);
+    int64_t start_ns = take_time(&rows);
+    merge_set_extent(merge, start_ns, take_time(&rows));
     Sampled sampled = {.has_details = take_number(&rows) > 0};
     sampled.has_calls = take_number(&rows) > 0;
+    rows_end(&rows);
     return sampled;
 }
 
-static int64_t take_sum(Rows *rows)
+static int64_t take_load(Rows *rows)
 {
-    return (int64_t)fmin(take_real(rows), MERGE_MOST_LOAD);
+    return (int64_t)fmin(take_sum(rows), MERGE_MOST_LOAD);
 }
 
 static void take_usage(Rows *rows, Merge *merge)
@@ -81,10 +82,10 @@ static void take_usage(Rows *rows, Merge *merge)
     int64_t last_boundary = (int64_t)take_number(rows);
     DigestUsage usage = {.phase = take_number(rows)};
     usage.family = take_number(rows);
-    usage.intervals = take_sum(rows);
-    usage.intervals_profiled = take_sum(rows);
-    usage.cpu_ns = take_sum(rows);
-    for (uint64_t i = 0, count = reader_uleb(&rows->reader); i < count && rows_remain(rows); i++)
+    usage.intervals = take_load(rows);
+    usage.intervals_profiled = take_load(rows);
+    usage.cpu_ns = take_load(rows);
+    for (uint64_t i = 0, count = take_length(rows); i < count && rows_remain(rows); i++)
         usage.signature.hits[i % SIGNATURE_BUCKETS] = take_number(rows);
     merge_add_usage(merge, &usage, first_boundary, last_boundary);
 }
@@ -117,8 +118,8 @@ static void read_details(Cluster *cluster, const Subset *subset, Merge *merge)
         DigestDetail detail = {.phase = take_number(&rows)};
         detail.stack = take_number(&rows);
         detail.bucket = take_number(&rows) % DETAIL_BUCKETS;
-        detail.samples = merge_admit(merge, take_real(&rows));
-        detail.weight_ns = merge_admit(merge, take_real(&rows));
+        detail.samples = merge_admit(merge, take_sum(&rows));
+        detail.weight_ns = merge_admit(merge, take_sum(&rows));
         digest_add_detail(merge->digest, &detail);
     }
 }
@@ -133,8 +134,8 @@ static void read_calls(Cluster *cluster, const Subset *subset, Merge *merge)
     while (rows_remain(&rows)) {
         DigestCalls calls = {.phase = take_number(&rows)};
         calls.function = take_number(&rows);
-        calls.calls = merge_admit(merge, take_real(&rows));
-        calls.cpu_ns = merge_admit(merge, take_real(&rows));
+        calls.calls = merge_admit(merge, take_sum(&rows));
+        calls.cpu_ns = merge_admit(merge, take_sum(&rows));
         digest_add_calls(merge->digest, &calls);
     }
 }
@@ -181,9 +182,11 @@ bool clickhouse_read_held(Store *store, const Source *source, GArray *held, GErr
         subset.condition, release, MOST_HELD_PHASES);
     while (rows_remain(&rows)) {
         Key phase = take_number(&rows);
-        Rows buckets = {.reader = reader_take(&rows.reader, reader_uleb(&rows.reader) * sizeof(uint64_t))};
-        for (uint64_t count = reader_uleb(&rows.reader); count > 0 && rows_remain(&buckets); count--)
-            held_add_bucket(held, phase, take_number(&buckets), take_real(&rows));
+        uint64_t count = take_length(&rows);
+        Reader buckets = reader_take(&rows.reader, count * sizeof(uint64_t));
+        rows_require(&rows, take_length(&rows) == count && count <= DETAIL_BUCKETS);
+        while (reader_has_more(&buckets))
+            held_add_bucket(held, phase, reader_unsigned(&buckets, sizeof(uint64_t)), take_sum(&rows));
     }
     return cluster_finish(cluster, error);
 }
