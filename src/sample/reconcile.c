@@ -21,6 +21,12 @@ double reconcile_factor(const ThreadRow *thread, ThreadState state)
                : 1;
 }
 
+double reconcile_unseen_factor(const ThreadRow *thread, ThreadState state)
+{
+    bool is_missed = state == THREAD_RUNNING && thread->samples_miss_kernel && thread->sampled_ns[state] > 0;
+    return is_missed ? fmax((double)thread->ns[state] / (double)thread->sampled_ns[state] - 1, 0) : 0;
+}
+
 static void fold_small_rests(ThreadRow *thread)
 {
     ThreadState largest = THREAD_RUNNING;

@@ -51,6 +51,16 @@ static void note_near_miss(const Inquiry *inquiry, GString *notes)
                                : "it needs a longer run to tell whether that is chance");
 }
 
+static void note_kernel_time(const Picture *picture, GString *notes)
+{
+    double share = share_of(picture->kernel_ns, picture->whole).value;
+    if (share < THRESHOLD)
+        return;
+    begin_note(notes);
+    g_string_append_printf(notes, "About %s was in the kernel, and so in no finding; use --sampler ptrace to see it.",
+                           text_percent(share).text);
+}
+
 static void note_missing_names(const Inquiry *inquiry, GString *notes)
 {
     EACH_ITEM (FindingRow, finding, inquiry->draft->findings) {
@@ -85,7 +95,8 @@ static void add_shares(const Inquiry *inquiry)
     const Picture *picture = &inquiry->picture;
     for (Hypothesis kind = HYPOTHESIS_CPU; kind < HYPOTHESIS_COUNT; kind++) {
         g_autofree char *key = g_strconcat("share_", hypothesis_names[kind], NULL);
-        draft_set_real(inquiry->draft, key, picture_ns(picture, kind) / picture->whole.ns);
+        double ns = picture_ns(picture, kind) + (kind == HYPOTHESIS_CPU ? picture->kernel_ns : 0);
+        draft_set_real(inquiry->draft, key, ns / picture->whole.ns);
     }
     unsigned idle_threads = 0;
     EACH_POINTER (ThreadRow, thread, inquiry->draft->threads)
@@ -119,8 +130,16 @@ void conclusion_add_to_draft(const Inquiry *inquiry)
     g_autoptr(GString) notes = g_string_new(NULL);
     if (!is_idle && (draft->findings->len || !is_too_short))
         note_near_miss(inquiry, notes);
+    if (!is_idle)
+        note_kernel_time(picture, notes);
     note_missing_names(inquiry, notes);
     draft_set_text(draft, "conclusion_note", notes->len ? notes->str : NULL);
+}
+
+static bool is_in_kernel(const Catalog *catalog, const SampleRow *sample)
+{
+    FunctionId function = draft_context_key(catalog_draft(catalog), sample->context)->function;
+    return catalog_is_stand_in(catalog, function, STAND_IN_KERNEL);
 }
 
 void conclusion_reach_again(Catalog *catalog)
@@ -129,7 +148,7 @@ void conclusion_reach_again(Catalog *catalog)
     bool is_confined = value_string(draft_get(draft, "within")) != NULL;
     g_autoptr(Inquiry) inquiry = inquiry_new(catalog, STRATEGY_DEEP, is_confined, NULL, NULL);
     EACH_ITEM (SampleRow, sample, draft->samples)
-        if (sample->cause != CAUSE_UNSEEN)
+        if (sample->cause != CAUSE_UNSEEN || is_in_kernel(catalog, sample))
             inquiry_add(inquiry, sample, MIN(sample->weight_ns, SAVED_GRAIN_NS));
     inquiry_finish(inquiry, (int64_t)fmax(value_number(draft_get(draft, "wall_ns")), 1));
     conclusion_add_to_draft(inquiry);

@@ -4,8 +4,6 @@
 #include "search/explanation.h"
 #include "search/prose.h"
 
-#define WORTH_NAMING 0.1 /* of a finding's own time */
-
 typedef struct {
     Prose prose;
     const Catalog *catalog;

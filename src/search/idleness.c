@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "profile/draft_rows.h"
-#include "sample/reconcile.h"
 
 #define HARDLY_EVER 0.05 /* of a thread's life */
 #define BRIEF 0.25
@@ -35,12 +34,13 @@ struct Idleness {
 
 static double toll_ns(const Toll *toll)
 {
-    return toll->all.ns * reconcile_factor(toll->key.thread, toll->key.state);
+    return toll->all.ns * toll_factor(toll);
 }
 
 static bool is_always_idle(const TollKey *key)
 {
-    return key->cause == CAUSE_EVENTS || key->cause == CAUSE_CHILD || key->cause == CAUSE_UNSEEN;
+    return key->cause == CAUSE_EVENTS || key->cause == CAUSE_CHILD ||
+           (key->cause == CAUSE_UNSEEN && key->state != THREAD_RUNNING);
 }
 
 static bool is_on(const Idleness *idleness, const TollKey *key, ObjectKind kind)

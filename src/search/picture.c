@@ -1,7 +1,7 @@
 #include "search/picture.h"
 
 #include "base/scoped.h"
-#include "sample/reconcile.h"
+#include "profile/draft_rows.h"
 #include "search/idleness.h"
 
 /* A thread that was never seen at the barrier must work this much more than any that was, to be taken for the slow one.
@@ -13,9 +13,11 @@ typedef struct {
     double work_ns;
 } Worker;
 
-static Hypothesis hypothesis_of(Cause cause)
+static Hypothesis hypothesis_of(const TollKey *key)
 {
-    switch (cause) {
+    switch (key->cause) {
+    case CAUSE_UNSEEN:
+        return key->state == THREAD_RUNNING ? HYPOTHESIS_CPU : HYPOTHESIS_WAIT;
     case CAUSE_CPU:
         return HYPOTHESIS_CPU;
     case CAUSE_QUEUE:
@@ -98,6 +100,25 @@ static void find_deeper_causes(Picture *picture, GHashTable *workers)
     }
 }
 
+/* Samples also miss time in pauses, and as threads start. Once the run is over, the kernel's total tells how much. */
+static double kernel_share_of_unseen(const Tolls *tolls)
+{
+    double unseen_ns = 0;
+    EACH_POINTER (Toll, toll, tolls->all)
+        unseen_ns += toll->all.ns * toll_factor(toll) * toll_unseen_share(toll);
+    double system_ns = value_number(draft_get(tolls->draft, "unsampled_system_ns"));
+    return system_ns >= 0 && system_ns < unseen_ns ? system_ns / unseen_ns : 1;
+}
+
+static void add_charge(Picture *picture, Charge charge, double kernel_share)
+{
+    double kept_share = 1 - toll_unseen_share(charge.toll) * kernel_share;
+    Charge kept = {charge.toll, charge.ns * kept_share, charge.recent_ns * kept_share};
+    picture->kernel_ns += charge.ns - kept.ns;
+    if (kept_share > 0)
+        g_array_append_val(picture->charges[hypothesis_of(&charge.toll->key)], kept);
+}
+
 Picture picture_take(const Tolls *tolls, bool counts_idle)
 {
     Picture picture = {0};
@@ -105,17 +126,18 @@ Picture picture_take(const Tolls *tolls, bool counts_idle)
         picture.charges[hypothesis] = g_array_new(FALSE, FALSE, sizeof(Charge));
     g_autoptr(Idleness) idleness = counts_idle ? NULL : idleness_judge(tolls);
     g_autoptr(GHashTable) workers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    double kernel_share = kernel_share_of_unseen(tolls);
     EACH_POINTER (Toll, toll, tolls->all) {
-        double factor = reconcile_factor(toll->key.thread, toll->key.state);
+        double factor = toll_factor(toll);
         Charge charge = {toll, toll->all.ns * factor, toll->recent.ns * factor};
         if (idleness && idleness_covers(idleness, toll)) {
             picture.idle_ns += charge.ns;
             continue;
         }
-        g_array_append_val(picture.charges[hypothesis_of(toll->key.cause)], charge);
         tally_add_scaled(&picture.whole, toll->all, factor);
         tally_add_scaled(&picture.recent, toll->recent, factor);
         add_to_worker(workers, &toll->key, charge.ns);
+        add_charge(&picture, charge, kernel_share);
     }
     find_deeper_causes(&picture, workers);
     return picture;

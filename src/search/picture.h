@@ -16,6 +16,7 @@ typedef struct {
     Tally whole; /* without what is idle */
     Tally recent;
     double idle_ns;
+    double kernel_ns;             /* where the sampler may not look: a part of the whole, and in no charge */
     const ThreadRow *slow_worker; /* that the rest of its team waits for, or NULL */
 } Picture;
 

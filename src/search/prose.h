@@ -5,6 +5,7 @@
 #include "search/inquiry.h"
 
 #define NEARLY_ALL 0.9
+#define WORTH_NAMING 0.1 /* of a finding's time */
 
 enum {
     NAME_WIDTH = 44,

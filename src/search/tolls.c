@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "profile/draft_rows.h"
+#include "sample/reconcile.h"
 
 static guint key_hash(const void *data)
 {
@@ -82,4 +83,20 @@ void tolls_begin_window(const Tolls *tolls)
 {
     EACH_POINTER (Toll, toll, tolls->all)
         toll->recent = (Tally){0};
+}
+
+double toll_factor(const Toll *toll)
+{
+    const TollKey *key = &toll->key;
+    return reconcile_factor(key->thread, key->state) + reconcile_unseen_factor(key->thread, key->state);
+}
+
+/* In a finished draft that time has rows of its own. */
+double toll_unseen_share(const Toll *toll)
+{
+    const TollKey *key = &toll->key;
+    if (key->state == THREAD_RUNNING && key->cause == CAUSE_UNSEEN)
+        return 1;
+    double factor = reconcile_unseen_factor(key->thread, key->state);
+    return factor / (1 + factor);
 }

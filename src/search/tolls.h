@@ -41,5 +41,10 @@ void tolls_add(const Tolls *tolls, const SampleRow *sample, int64_t grain_ns);
 
 void tolls_begin_window(const Tolls *tolls);
 
+/* What its samples' weights have to be multiplied by, for all the time that the kernel counted. */
+double toll_factor(const Toll *toll);
+/* The part of that which was missed by a sampler that may not look into the kernel. */
+double toll_unseen_share(const Toll *toll);
+
 /* The program's own frames of a stack, from its owner up, as a TollKey has them. */
 void toll_path_of(const Draft *draft, const SampleRow *sample, Place path[TOLL_PATH_FRAMES], FunctionId *wrapper);

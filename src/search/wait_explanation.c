@@ -5,8 +5,6 @@
 #include "search/explanation.h"
 #include "search/prose.h"
 
-#define WORTH_NAMING 0.1 /* of the finding's time */
-
 enum {
     OBJECT_WIDTH = 100
 };

@@ -31,6 +31,28 @@ static void an_ordinary_user_gets_locks_probes_and_time_in_the_kernel(G_GNUC_UNU
     assert_top_finding(writes, "small_io", "log_fields", "/*/fields.log");
 }
 
+/* The truth is the kernel's account of each thread. */
+static void assert_shares_take_in_the_kernel(const Run *run)
+{
+    assert_query_between(run, -0.1, 0.1,
+                         "SELECT (SELECT value FROM run WHERE key = 'share_cpu') -"
+                         " 1.0 * sum(running_ns) / sum(running_ns + runnable_ns) FROM threads");
+    assert_no_row(run, "findings WHERE kind = 'cpu' AND share > 0.3");
+}
+
+static void time_that_perf_may_not_see_is_still_cpu_time(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run =
+        run_command("%s sonde diagnose --sampler perf --budget none -o " PROFILE " -- waits crowded_kernel 1000",
+                    as_ordinary_user());
+    if (run->status == 125 && strstr(run->errors, "perf events"))
+        test_skip("perf without privilege: this machine denies it");
+    assert_status(run, 0);
+    assert_shares_take_in_the_kernel(run);
+    g_autoptr(Run) searched_again = run_sonde("merge %s %s", run->profile_path, run->profile_path);
+    assert_shares_take_in_the_kernel(searched_again);
+}
+
 static void another_users_process_is_refused_with_the_fix(G_GNUC_UNUSED void **state)
 {
     need_root("another user's process: there is only one user");
@@ -187,6 +209,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_ordinary_user_gets_locks_probes_and_time_in_the_kernel),
+        cmocka_unit_test(time_that_perf_may_not_see_is_still_cpu_time),
         cmocka_unit_test(another_users_process_is_refused_with_the_fix),
         cmocka_unit_test(root_without_the_capability_is_told_which),
         cmocka_unit_test(doctor_gives_the_fix_for_yama),

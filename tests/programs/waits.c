@@ -208,13 +208,33 @@ static void computes(void)
     compute_throughout(NULL);
 }
 
-static void crowded(void)
+static void keep_to_one_cpu(void)
 {
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     sched_setaffinity(0, sizeof one, &one);
+}
+
+static void crowded(void)
+{
+    keep_to_one_cpu();
     run_threads(4, compute_throughout);
+}
+
+static void *fill_buffers(void *unused)
+{
+    static char buffer[1 << 18];
+    for (int fd = open("/dev/urandom", O_RDONLY); goes_on(); compute(30000))
+        load_table(fd, buffer, sizeof buffer);
+    return unused;
+}
+
+/* Two threads share a CPU, and spend nearly all their turns in the kernel. */
+static void crowded_kernel(void)
+{
+    keep_to_one_cpu();
+    run_threads(2, fill_buffers);
 }
 
 static pthread_barrier_t step_barrier;
@@ -326,10 +346,11 @@ static void mixed(void)
 int main(int argc, char **argv)
 {
     static const Scenario scenarios[] = {
-        SCENARIO(lock),        SCENARIO(brief_lock),   SCENARIO(file_lock), SCENARIO(slow_peer),
-        SCENARIO(large_reads), SCENARIO(small_writes), SCENARIO(sleeps),    SCENARIO(faults),
-        SCENARIO(computes),    SCENARIO(crowded),      SCENARIO(uneven),    SCENARIO(idle_pool),
-        SCENARIO(changes),     SCENARIO(requests),     SCENARIO(mixed),     SCENARIO(two_thousand_threads),
+        SCENARIO(lock),           SCENARIO(brief_lock),   SCENARIO(file_lock), SCENARIO(slow_peer),
+        SCENARIO(large_reads),    SCENARIO(small_writes), SCENARIO(sleeps),    SCENARIO(faults),
+        SCENARIO(computes),       SCENARIO(crowded),      SCENARIO(uneven),    SCENARIO(idle_pool),
+        SCENARIO(changes),        SCENARIO(requests),     SCENARIO(mixed),     SCENARIO(two_thousand_threads),
+        SCENARIO(crowded_kernel),
     };
     CHECK(argc == 3);
     setvbuf(stdout, NULL, _IOLBF, 0);
