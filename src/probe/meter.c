@@ -217,7 +217,7 @@ static int64_t decide(Meter *meter)
         probe->has_missed |= !is_wanted;
         if (is_wanted == probe->is_wanted)
             continue;
-        probe_want(probe, is_wanted);
+        probe->is_wanted = is_wanted;
         meter->has_new_wishes = true;
         /* Only from now on: the first time, a probe has to go in before its code runs, whatever that takes. */
         gauge->claim->change_ns = probe->plan->windows->len * WINDOW_CHANGE_NS;

@@ -111,7 +111,7 @@ void patcher_add_gate(Patcher *patcher, const Function *function, GateKind kind)
     Probe *probe = find_or_add_probe(patcher, function, false, NULL);
     if (probe) {
         probe->job.gate = kind;
-        probe_want(probe, true);
+        probe->is_wanted = true;
         patcher->has_new_code = true;
     }
 }

@@ -39,13 +39,3 @@ void probe_free(Probe *probe);
 
 /* Keeps the first reason. */
 void probe_refuse(Probe *probe, const char *reason);
-
-static inline void probe_want(Probe *probe, bool wanted)
-{
-    probe->is_wanted = wanted;
-}
-
-static inline uint64_t probe_calls(const Probe *probe)
-{
-    return probe->calls;
-}

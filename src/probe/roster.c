@@ -140,7 +140,7 @@ uint64_t roster_calls(const Roster *roster)
 {
     uint64_t calls = 0;
     EACH_POINTER (Member, member, roster->members)
-        calls += member->gauge ? probe_calls(member->gauge->probe) : 0;
+        calls += member->gauge ? member->gauge->probe->calls : 0;
     return calls;
 }
 
@@ -179,7 +179,7 @@ static void add_figures(const Roster *roster, const Gauge *gauge)
     FunctionId id = catalog_function_id(roster->session->catalog, probe->function);
     CallFigures figures = call_figures_unmeasured();
     figures.exact = meter_gauge_is_exact(roster->meter, gauge);
-    figures.calls_seen = (double)probe_calls(probe);
+    figures.calls_seen = (double)probe->calls;
     figures.calls = figures.exact ? figures.calls_seen : round(call_estimate_calls(&gauge->estimate));
     figures.coverage = figures.exact ? 1 : call_estimate_coverage(&gauge->estimate);
     figures.inlined_too = source_function_is_inlined_too(probe->function);

@@ -90,8 +90,7 @@ bool access_check_tracing(pid_t pid, GError **error)
 
 bool access_check_untraced(pid_t pid, GError **error)
 {
-    g_autofree char *status = procfs_read(pid, pid, "status");
-    pid_t tracer = (pid_t)procfs_status_number(status, "TracerPid", 10);
+    pid_t tracer = procfs_tracer(pid, pid);
     TaskStat stat;
     return !tracer || !procfs_stat(tracer, tracer, &stat) ||
            fail(error, SONDE_ERROR_BUSY, "process %d is being traced by %s (pid %d); detach that first", pid, stat.name,

@@ -85,8 +85,7 @@ void minder_start(GArray *waits)
 
 bool minder_holds(pid_t pid, pid_t tid)
 {
-    g_autofree char *status = procfs_read(pid, tid, "status");
-    pid_t tracer = (pid_t)procfs_status_number(status, "TracerPid", 10);
+    pid_t tracer = procfs_tracer(pid, tid);
     TaskStat stat;
     return tracer && procfs_stat(tracer, tracer, &stat) && g_str_equal(stat.name, MINDER_NAME);
 }

@@ -234,14 +234,3 @@ bool process_holds_bytes(const Process *process, uint64_t addr, const void *byte
     g_autofree uint8_t *found = g_malloc(size);
     return process_read(process, addr, found, size) && memcmp(found, bytes, size) == 0;
 }
-
-const Function *process_function_named(Process *process, const char *symbol)
-{
-    process_refresh_map(process);
-    EACH_ITEM (Mapping, mapping, process->space->mappings) {
-        const Function *function = mapping->module ? module_function_named(mapping->module, symbol) : NULL;
-        if (function)
-            return function;
-    }
-    return NULL;
-}

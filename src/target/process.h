@@ -83,6 +83,3 @@ bool process_read(const Process *process, uint64_t addr, void *bytes, size_t siz
 bool process_write(const Process *process, uint64_t addr, const void *bytes, size_t size, GError **error);
 bool process_write_bytes(const Process *process, uint64_t addr, GBytes *bytes, GError **error);
 bool process_holds_bytes(const Process *process, uint64_t addr, const void *bytes, size_t size);
-
-/* The first function with this symbol in any module now mapped. */
-const Function *process_function_named(Process *process, const char *symbol);

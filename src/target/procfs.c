@@ -190,6 +190,12 @@ pid_t procfs_inner_id(pid_t pid, pid_t tid)
     return tid;
 }
 
+pid_t procfs_tracer(pid_t pid, pid_t tid)
+{
+    g_autofree char *status = procfs_read(pid, tid, "status");
+    return (pid_t)procfs_status_number(status, "TracerPid", 10);
+}
+
 char **procfs_read_list(pid_t pid, const char *name)
 {
     g_autofree char *text = NULL;

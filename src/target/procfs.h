@@ -84,6 +84,9 @@ char **procfs_read_list(pid_t pid, const char *name);
 /* The length of a path that /proc shows, without the remark that its file was deleted. */
 size_t procfs_path_length(const char *path);
 
+/* The thread that traces it, or 0. */
+pid_t procfs_tracer(pid_t pid, pid_t tid);
+
 /* The number after "FIELD:" in the text of a status file, or 0. */
 uint64_t procfs_status_number(const char *status, const char *field, unsigned base);
 

@@ -49,13 +49,13 @@ static GBytes *finish_code(const Process *process)
     return bytes;
 }
 
-uint64_t spare_code_write_finish(Process *process)
+bool spare_code_write_finish(Process *process)
 {
     if (!spare_code_find(process, NULL))
-        return 0;
+        return false;
     g_autoptr(GBytes) bytes = finish_code(process);
     process->has_finished_transfers = true;
-    return process_write_bytes(process, finish_part(process).start, bytes, NULL) ? finish_part(process).start : 0;
+    return process_write_bytes(process, finish_part(process).start, bytes, NULL);
 }
 
 bool spare_code_holds_injection(Process *process)

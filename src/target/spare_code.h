@@ -15,8 +15,8 @@ enum {
 /* Sets the process's `spare_code`. The same map always gives the same bytes. */
 bool spare_code_find(Process *process, GError **error);
 
-/* Writes the code that finishes transfers, and returns its address; or 0. */
-uint64_t spare_code_write_finish(Process *process);
+/* Writes the code that finishes transfers. */
+bool spare_code_write_finish(Process *process);
 
 /* Whether they hold code of this sonde's or an earlier one's, for injected calls or for finishing transfers. */
 bool spare_code_holds_injection(Process *process);

@@ -2,6 +2,7 @@
 
 #undef fail /* cmocka's macro would hide sonde's function */
 
+#include "base/scoped.h"
 #include "probe/patcher.h"
 #include "target/target.h"
 
@@ -38,12 +39,23 @@ static void launch(const char *scenario)
     close(ends[1]);
 }
 
+static const Function *find_function(Process *process, const char *symbol)
+{
+    process_refresh_map(process);
+    EACH_ITEM (Mapping, mapping, process->space->mappings) {
+        const Function *function = mapping->module ? module_function_named(mapping->module, symbol) : NULL;
+        if (function)
+            return function;
+    }
+    return NULL;
+}
+
 void live_start(const char *scenario, const char *function, bool timed)
 {
     launch(scenario);
     live_receive();
 
-    const Function *found = process_function_named(target_main_process(live.target), function);
+    const Function *found = find_function(target_main_process(live.target), function);
     assert_non_null(found);
     g_autoptr(GError) error = NULL;
     live.patcher = patcher_new(live.target);
@@ -68,7 +80,7 @@ uint64_t live_receive(void)
 bool live_try_probe(bool in)
 {
     g_autoptr(GError) error = NULL;
-    probe_want(live.probe, in);
+    live.probe->is_wanted = in;
     if (patcher_apply(live.patcher, &error))
         return true;
     if (!error_is(error, SONDE_ERROR_BUSY))
@@ -89,7 +101,7 @@ void live_set_probe(bool in)
 uint64_t live_probe_calls(void)
 {
     patcher_collect(live.patcher);
-    return probe_calls(live.probe);
+    return live.probe->calls;
 }
 
 void live_finish(void)

@@ -34,10 +34,11 @@ static void listen_for(jvmtiEvent event)
 
 static void JNICALL on_start(UNUSED jvmtiEnv *jvmti, JNIEnv *jni, UNUSED jthread thread)
 {
-    if (!probes_class_define(jni) || !classes_prepare(jni)) {
+    if (!probes_class_define(jni)) {
         (*jni)->ExceptionClear(jni);
         return;
     }
+    classes_prepare(jni);
     Origin before = trees_hide();
     agent.machine->is_counting = true;
     listen_for(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK);

@@ -187,10 +187,10 @@ void JNICALL classes_on_load(UNUSED jvmtiEnv *jvmti, JNIEnv *jni, UNUSED jclass 
     *new_size = (jint)out.size;
 }
 
-bool classes_prepare(JNIEnv *jni)
+void classes_prepare(JNIEnv *jni)
 {
     agent.counts_scheduler = policy_includes_scheduler();
-    return provenance_prepare(jni);
+    provenance_prepare(jni);
 }
 
 static void rewrite_one_by_one(JNIEnv *jni, const jclass *classes, jint count)

@@ -3,7 +3,7 @@
 
 #include "jvm/agent/agent.h"
 
-bool classes_prepare(JNIEnv *jni);
+void classes_prepare(JNIEnv *jni);
 void classes_rewrite_loaded(JNIEnv *jni);
 
 typedef struct {

@@ -18,14 +18,13 @@ static jfieldID find_field(JNIEnv *jni, const char *class_name, const char *name
     return field;
 }
 
-bool provenance_prepare(JNIEnv *jni)
+void provenance_prepare(JNIEnv *jni)
 {
     if (agent.java_version > 1)
         module_name = find_field(jni, "java/lang/Module", "name", "Ljava/lang/String;");
     way_to_file[0] = find_field(jni, "java/security/ProtectionDomain", "codesource", "Ljava/security/CodeSource;");
     way_to_file[1] = find_field(jni, "java/security/CodeSource", "location", "Ljava/net/URL;");
     way_to_file[2] = find_field(jni, "java/net/URL", "file", "Ljava/lang/String;");
-    return true;
 }
 
 static jstring name_of_module(JNIEnv *jni, jobject loader, Name class_name)

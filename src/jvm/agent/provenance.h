@@ -3,7 +3,7 @@
 
 #include "jvm/agent/agent.h"
 
-bool provenance_prepare(JNIEnv *jni);
+void provenance_prepare(JNIEnv *jni);
 
 /* Empty for a class that was made at run time. */
 void provenance_find(JNIEnv *jni, jobject loader, jobject protection_domain, Name class_name, Writer *out);
