@@ -165,7 +165,7 @@ static StoreRef publish_block(Thread *thread, const BlockText *text)
 
 ToolBlock *tool_describe_block(Thread *thread, const BlockText *text)
 {
-    sites = sites ?: heap_take_pages(sizeof(Site) << SITE_BITS);
+    sites = sites ?: heap_take_dense_pages(sizeof(Site) << SITE_BITS);
     site_facts = site_facts ?: heap_take_pages(sizeof(SiteFacts) << SITE_BITS);
     ToolRoutine *routine = text->place.routine->tool;
     ToolBlock *block = heap_take(sizeof *block);
@@ -222,6 +222,8 @@ void code_disown_records(void)
         for (ToolLoop *loop = routine->loops; loop < routine->loops + routine->plan->loop_count; loop++)
             *loop = (ToolLoop){loop->parent, .spot = loop->spot, .depth = loop->depth};
     }
+    for (SiteId site = 0; sites && site < site_count; site++)
+        sites[site].last_link.sites = 0;
     for (HeapRef ref = blocks; ref;) {
         ToolBlock *block = heap_pointer(ref);
         for (size_t i = 0; i < REMEMBERED_EDGES; i++)

@@ -13,12 +13,20 @@ typedef struct {
     uint16_t last, other;
 } Hint;
 
+/* A link that was found lately. */
+typedef struct {
+    uint64_t sites;
+    uint32_t scope;
+    StoreRef record;
+} RecentLink;
+
 /* What each access needs of its site, which is kept small for the cache's sake. */
 typedef struct {
     Hint write_hint, read_hint;
     uint32_t last_read; /* the address's low half */
     SiteId partner : SITE_BITS;
     bool is_unpaired;
+    RecentLink last_link; /* to it, from a write */
 } Site;
 
 typedef struct {

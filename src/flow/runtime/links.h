@@ -11,26 +11,21 @@ enum {
     RECENT_LINK_BITS = 17 /* they fill one huge page */
 };
 
-typedef struct {
-    uint64_t sites;
-    uint32_t scope;
-    StoreRef record;
-} RecentLink;
-
 extern RecentLink *recent_links __attribute__((visibility("hidden")));
 
-static inline RecentLink *links_recent(uint32_t scope, uint64_t ends)
-{
-    return &recent_links[(ends + scope) * 0x9e3779b97f4a7c15 >> (64 - RECENT_LINK_BITS)];
-}
-
-/* The same, for what is found often. */
+/* The same, for what is found often. Most sites go on with one writer, so that link is kept at the site. */
 static inline LinkRecord *links_find_again(ToolThread *me, uint32_t scope, SiteId from, SiteId to, LinkKind kind)
 {
     uint64_t ends = (uint64_t)from << 32 | to | (kind + 1) << SITE_BITS;
-    RecentLink *recent = links_recent(scope, ends);
+    bool is_kept = kind != LINK_WAR && kind != LINK_USE;
+    RecentLink *last = &sites[to].last_link;
+    if (is_kept && last->sites == ends && last->scope == scope)
+        return store_pointer(last->record);
+    RecentLink *recent = &recent_links[(ends + scope) * 0x9e3779b97f4a7c15 >> (64 - RECENT_LINK_BITS)];
     if (recent->sites != ends || recent->scope != scope)
         *recent = (RecentLink){ends, scope, store_ref(links_find(me, scope, from, to, kind))};
+    if (is_kept)
+        *last = *recent;
     return store_pointer(recent->record);
 }
 

@@ -10,7 +10,7 @@
 #include "flow/runtime/turns.h"
 
 enum {
-    REPLAYS_PER_TURN = 128
+    REPLAYS_PER_TURN = 512
 };
 
 ProcessRecord *process_record;

@@ -1,4 +1,4 @@
-/* Finds what an access depends on, from the history of its bytes, and adds it to that history.
+/* Finds an access's cells, and settles it at once where it can depend on nothing; history.h has the rest.
  * Only the thread that has the turn uses it. */
 #pragma once
 
