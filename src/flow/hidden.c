@@ -76,9 +76,8 @@ static void add_terms(const Datum *datum, GPtrArray *terms)
     if (!datum || terms->len == MOST_TERMS || g_ptr_array_find(terms, datum, NULL))
         return;
     g_ptr_array_add(terms, (void *)datum);
-    bool is_sum = datum->kind == OPERATION_ADD || datum->kind == OPERATION_SHUFFLE || datum->origin == VALUE_OF_MERGE;
-    size_t count =
-        is_sum ? datum->input_count : datum->kind == OPERATION_SUBTRACT || datum->kind == OPERATION_MULTIPLY_ADD;
+    bool is_copy = datum->kind == OPERATION_SHUFFLE || datum->origin == VALUE_OF_MERGE;
+    size_t count = is_copy ? datum->input_count : datum_term_count(datum);
     for (size_t i = 0; i < count; i++)
         add_terms(datum->inputs[i], terms);
 }

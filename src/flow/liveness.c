@@ -113,16 +113,23 @@ static bool spread_live(Node *node)
     return widen(&node->live, node->needed | (live & kept & ~node->sets)) || has_grown;
 }
 
-/* Backwards, since callees are met after their callers and most arcs lead forwards. */
+/* Returns whether anything grew. Backwards, since most arcs lead forwards. */
+static bool spread_in_routine(const Routine *routine, bool (*spread)(Node *))
+{
+    bool has_grown = false;
+    for (guint i = routine ? routine->nodes->len : 0; i-- > 0;)
+        has_grown |= spread(g_ptr_array_index(routine->nodes, i));
+    return has_grown;
+}
+
+/* Backwards too, since callees are met after their callers. */
 static void repeat_until_steady(const Observed *observed, bool (*spread)(Node *))
 {
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
-        for (FunctionId id = observed->routines->len; id-- > 0;) {
-            const Routine *routine = observed_routine(observed, id);
-            for (guint i = routine ? routine->nodes->len : 0; i-- > 0;)
-                has_grown |= spread(g_ptr_array_index(routine->nodes, i));
-        }
+        for (FunctionId id = observed->routines->len; id-- > 0;)
+            while (spread_in_routine(observed_routine(observed, id), spread))
+                has_grown = true;
     }
 }
 

@@ -9,12 +9,13 @@
 
 Names names_begin(const Observed *observed)
 {
-    return (Names){observed, g_hash_table_new_full(pair_hash, NULL, NULL, g_free)};
+    return (Names){observed, g_hash_table_new_full(pair_hash, NULL, NULL, g_free), g_hash_table_new(NULL, NULL)};
 }
 
 void names_clear(Names *names)
 {
     g_hash_table_unref(names->spots);
+    g_hash_table_unref(names->functions);
 }
 
 const char *names_format(const Names *names, const char *format, ...)
@@ -28,8 +29,12 @@ const char *names_format(const Names *names, const char *format, ...)
 
 const char *names_function(const Names *names, FunctionId function)
 {
-    g_autofree char *name = name_fit(catalog_name(names->observed->catalog, function), NAME_WIDTH_IN_LINE);
-    return names_format(names, "%s", name);
+    void *key = GUINT_TO_POINTER(function);
+    if (!g_hash_table_contains(names->functions, key)) {
+        g_autofree char *name = name_fit(catalog_name(names->observed->catalog, function), NAME_WIDTH_IN_LINE);
+        g_hash_table_insert(names->functions, key, (void *)names_format(names, "%s", name));
+    }
+    return g_hash_table_lookup(names->functions, key);
 }
 
 static bool is_system_header(const char *file)

@@ -9,6 +9,7 @@
 typedef struct {
     const Observed *observed;
     GHashTable *spots;
+    GHashTable *functions; /* what names_function() gave */
 } Names;
 
 Names names_begin(const Observed *observed);

@@ -96,10 +96,11 @@ static bool is_independent(const Finder *finder, const Node *first, const Node *
         return false;
     g_autofree bool *is_between = nodes_between(finder, first, last);
     EACH_ITEM (Link, link, finder->links) {
+        if (link->kind != LINK_SIBLING || !place_equals(link->from, node_last_place(first)))
+            continue;
         const Node *dependent =
             link->to.function == finder->routine->id ? graph_node_at(finder->routine, link->to.offset) : NULL;
-        if (link->kind == LINK_SIBLING && place_equals(link->from, node_last_place(first)) &&
-            (!dependent || is_between[dependent->index]))
+        if (!dependent || is_between[dependent->index])
             return false;
     }
     return !is_result_needed(finder, first, is_between);

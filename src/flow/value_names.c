@@ -55,10 +55,8 @@ static Name name_of_pointer(const Inquiry *inquiry, const Datum *pointer, int su
         return (Name){0};
     Name name = name_of_slot_read(inquiry, pointer);
     name = name.is_in_source ? name : name_where_made(inquiry, pointer);
-    bool is_all_terms =
-        pointer->kind == OPERATION_ADD || (pointer->origin == VALUE_OF_MERGE && pointer->input_count <= MOST_INPUTS);
-    size_t count = is_all_terms ? pointer->input_count
-                                : pointer->kind == OPERATION_MULTIPLY_ADD || pointer->kind == OPERATION_SUBTRACT;
+    bool is_small_merge = pointer->origin == VALUE_OF_MERGE && pointer->input_count <= MOST_INPUTS;
+    size_t count = is_small_merge ? pointer->input_count : datum_term_count(pointer);
     for (size_t i = 0; i < count && !name.is_in_source; i++)
         name = name_of_pointer(inquiry, pointer->inputs[i], sums_left - 1);
     return name;

@@ -154,15 +154,14 @@ static bool is_offset_from(const Variances *variances, const Datum *datum, const
     const Datum *same = has_equal_inputs(datum) ? datum->inputs[0] : limit_reached_by(variances, datum);
     if (same)
         return is_offset_from(variances, same, base, depth + 1);
-    bool is_sum =
-        datum->kind == OPERATION_ADD || datum->kind == OPERATION_SUBTRACT || datum->kind == OPERATION_MULTIPLY_ADD;
-    if (!is_sum || datum->step->operation.is_float)
+    size_t term_count = datum_term_count(datum);
+    if (term_count == 0 || datum->step->operation.is_float)
         return false;
     const Datum *varying = NULL;
     for (size_t i = 0; i < datum->input_count; i++) {
         if (variance_of(variances, datum->inputs[i]) == VARIANCE_NONE)
             continue;
-        if (varying || (i > 0 && datum->kind != OPERATION_ADD))
+        if (varying || i >= term_count)
             return false;
         varying = datum->inputs[i];
     }
