@@ -40,13 +40,8 @@ static APART void read_cells(ToolThread *me, uint64_t addr, SiteId site, unsigne
     CellRow row = line_row(shadow_near_place(addr), addr, bytes);
     Cell *cell = row.cells;
     Cell *end = cell + __builtin_popcountll(row.ends);
-<<<<<<< Updated upstream
     for (Stamp now = me->now | site; cell < end && stamp_is_quiet(me, cell->write) && cell_has_idle_reads(me, cell);
          cell++)
-=======
-    for (Stamp now = me->now | site; cell < end && stamp_is_quiet(me, cell->write) && cell_has_idle_reads(me, cell);
-         cell++)
->>>>>>> Stashed changes
         cell->read = now;
     if (!row.ends || cell < end)
         touch_row(me, addr, site, bytes, row, TOUCH_READ);
