@@ -38,8 +38,12 @@ static ToolRoutine *describe_routine(Thread *thread, const Routine *routine)
 {
     const Plan *plan = ask_for_plan(thread, routine);
     ToolRoutine *tool = heap_take(sizeof *tool);
-    *tool = (ToolRoutine){plan, plan->kind, heap_take(plan->loop_count * sizeof(ToolLoop)),
-                          .spot = {routine->module, routine->function, 0}, .next = routines};
+    *tool = (ToolRoutine){plan,
+                          plan->kind,
+                          plan->is_chosen,
+                          heap_take(plan->loop_count * sizeof(ToolLoop)),
+                          .spot = {routine->module, routine->function, 0},
+                          .next = routines};
     for (size_t i = 0; i < plan->loop_count; i++) {
         const PlannedLoop *planned = &plan_loops(plan)[i];
         ToolLoop *parent = planned->parent < 0 ? NULL : &tool->loops[planned->parent];

@@ -49,6 +49,7 @@ typedef struct ToolLoop {
 struct ToolRoutine {
     const Plan *plan;
     CodeKind kind;
+    bool is_chosen;
     ToolLoop *loops;
     FunctionRecord *record;
     const ToolThread *runner;

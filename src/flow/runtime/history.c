@@ -24,17 +24,16 @@ typedef struct {
 HOT bool is_in_later_frame(Visit visit, const Span *span)
 {
     uint64_t sp = visit.me->sp;
-    return visit.addr < span->sp && visit.addr >= scopes_stack_floor(visit.me) &&
+    return visit.addr >= scopes_stack_floor(visit.me) && visit.addr < span->sp &&
            span->sp - sp - 1 < LONGEST_STACK_BYTES;
 }
 
-static void note_sibling(Visit visit, Span *span)
+static void note_sibling(ToolThread *me, SiteId site, Span *span)
 {
-    ToolThread *me = visit.me;
     const Frame *caller = &me->frames[span->frame];
-    SiteId dependent = caller == me->frame ? visit.site : caller[1].call;
+    SiteId dependent = caller == me->frame ? site : caller[1].call;
     if (span->noted != dependent)
-        links_find(me, 0, span->call, span->noted = dependent, LINK_SIBLING)->count++;
+        links_find_again(me, 0, span->call, span->noted = dependent, LINK_SIBLING)->count++;
     if (me->quiet.end == NEVER && caller != me->frame && !span->is_muted &&
         me->work - caller[1].called_work > LEAST_WORK_TO_MUTE)
         timeline_mute(me, span);
@@ -52,15 +51,15 @@ static void shorten_distance(const ToolThread *me, LinkRecord *link, const Span 
 /* The stamp lies in the span. Returns the link, if a loop carries one. */
 HOT LinkRecord *note_dependence(Visit visit, Span *span, Stamp stamp, LinkKind kind)
 {
-    if (span->is_tangled || is_in_later_frame(visit, span))
+    if (SELDOM(span->is_tangled || is_in_later_frame(visit, span)))
         return NULL;
-    if (!span->loop) {
-        note_sibling(visit, span);
+    if (SELDOM(!span->loop)) {
+        note_sibling(visit.me, visit.site, span);
         return NULL;
     }
     LinkRecord *link = links_find_again(visit.me, span->open.open.record, stamp_site(stamp), visit.site, kind);
     links_count(visit.me, link, visit.addr);
-    if (link->distance != 1)
+    if (SELDOM(link->distance != 1))
         shorten_distance(visit.me, link, span, stamp);
     return link;
 }
@@ -80,15 +79,15 @@ static uint64_t reader_bit(uint32_t thread)
     return UINT64_C(1) << thread % READER_BITS;
 }
 
-static void read_foreign_write(Visit visit, const Cell *cell, unsigned bytes)
+HOT void read_foreign_write(Visit visit, const Cell *cell, unsigned bytes)
 {
     ToolThread *me = visit.me;
     note_sharing(me, cell->write);
     bool has_read = (cell->read && !stamp_is_foreign(me, cell->read)) ||
                     (cell->earlier_read & SEVERAL_READERS && cell->earlier_read & reader_bit(me->number));
     if (!has_read && visit.addr < KERNEL_STATE_ADDR)
-        links_find(me, stamp_thread(cell->write) << THREAD_NUMBER_BITS | me->number, stamp_site(cell->write),
-                   visit.site, LINK_THREADS)
+        links_find_again(me, stamp_thread(cell->write) << THREAD_NUMBER_BITS | me->number, stamp_site(cell->write),
+                         visit.site, LINK_THREADS)
             ->count += bytes;
 }
 
@@ -102,11 +101,11 @@ static void note_live_value(const Mark *mark, Stamp write)
 HOT void read_marked(Visit visit, Cell *cell, unsigned place)
 {
     ToolThread *me = visit.me;
-    while (cell->mark && !mark_is_running(me, &marks[cell->mark], place)) {
+    while (cell->mark && SELDOM(!mark_is_running(me, &marks[cell->mark], place))) {
         note_live_value(&marks[cell->mark], cell->write);
         cell->mark = marks[cell->mark].outer;
     }
-    for (MarkId id = cell->mark; id; id = marks[id].outer)
+    for (MarkId id = cell->mark; marks[id].is_any_accumulating; id = marks[id].outer)
         if (marks[id].is_accumulating && place != 2 * marks[id].span + 1 && !me->spans[marks[id].span].is_tangled)
             links_find_again(me, me->spans[marks[id].span].open.open.record, stamp_site(cell->write), visit.site,
                              LINK_USE);
@@ -132,7 +131,7 @@ HOT void read_after_write(Visit visit, Cell *cell, unsigned bytes)
 
 HOT uint64_t notes_before(const Cell *cell, unsigned span)
 {
-    return _bzhi_u64(cell->notes, MARK_BITS + MIN(span, SPAN_BITS));
+    return _bzhi_u64(cell->notes, MIN(MARK_BITS + span, MARK_BITS + SPAN_BITS));
 }
 
 /* Before its stamp is replaced, the cell notes the span that the last read lies in. */
@@ -143,8 +142,8 @@ HOT void keep_last_read(Visit visit, Cell *cell)
     cell->notes = notes_before(cell, place / 2);
     if (place % 2 == 0 || me->spans[place / 2].is_tangled)
         return;
-    cell->notes |= UINT64_C(1) << (MARK_BITS + MIN(place / 2, LAST_SPAN_BIT));
-    if (!(cell->earlier_read & SEVERAL_READERS))
+    cell->notes |= UINT64_C(1) << MIN(MARK_BITS + place / 2, MARK_BITS + LAST_SPAN_BIT);
+    if (USUALLY(!(cell->earlier_read & SEVERAL_READERS)))
         cell->earlier_read = cell->read;
 }
 
@@ -160,7 +159,7 @@ HOT void add_read(Visit visit, Cell *cell)
     ToolThread *me = visit.me;
     if (!cell->read || cell->read >= me->horizon)
         cell->notes = notes_before(cell, me->span_count);
-    else if (USUALLY(!stamp_is_foreign(me, cell->read)))
+    else if (!stamp_is_foreign(me, cell->read))
         keep_last_read(visit, cell);
     else
         keep_foreign_read(cell);
@@ -169,7 +168,7 @@ HOT void add_read(Visit visit, Cell *cell)
 
 HOT void read_cell(Visit visit, Cell *cell, unsigned bytes)
 {
-    if (cell->write)
+    if (USUALLY(cell->write))
         read_after_write(visit, cell, bytes);
     add_read(visit, cell);
 }
@@ -191,9 +190,9 @@ static void doubt_deep_spans(ToolThread *me, unsigned place)
 }
 
 /* Only the latest of them is known. For the others the last read stands in, as if it had been at the span's start. */
-static void write_after_earlier_reads(Visit visit, const Cell *cell, unsigned place)
+static void write_after_earlier_reads(ToolThread *me, uint64_t addr, SiteId site, const Cell *cell, unsigned place)
 {
-    ToolThread *me = visit.me;
+    Visit visit = {me, site, addr};
     for (uint64_t left = notes_before(cell, place / 2) >> MARK_BITS; left; left &= left - 1) {
         unsigned span = (unsigned)__builtin_ctzll(left);
         if (span == LAST_SPAN_BIT)
@@ -219,7 +218,7 @@ HOT void write_after_read(Visit visit, const Cell *cell)
             note_overwritten_read(visit, cell, place / 2, cell->read, 0);
     }
     if (notes_before(cell, place / 2) >> MARK_BITS)
-        write_after_earlier_reads(visit, cell, place);
+        write_after_earlier_reads(me, visit.addr, visit.site, cell, place);
 }
 
 HOT MarkId mark_rewrite(ToolThread *me, const Cell *cell, MarkId latest, unsigned index, LinkRecord *link)
@@ -231,8 +230,8 @@ HOT MarkId mark_rewrite(ToolThread *me, const Cell *cell, MarkId latest, unsigne
     bool is_again = latest && old->span == index;
     if (is_again && old->link == store_ref(link) && old->is_accumulating >= is_accumulating)
         return latest;
-    Mark mark = {is_again ? old->outer : latest, index, store_ref(link), is_accumulating, span->loop};
-    if (!marks_are_equal(&marks[link->last_mark], &mark))
+    Mark mark = {is_again ? old->outer : latest, index, store_ref(link), is_accumulating, .loop = span->loop};
+    if (SELDOM(!marks_are_equal(&marks[link->last_mark], &mark)))
         link->last_mark = marks_add(mark);
     return link->last_mark;
 }
@@ -250,7 +249,7 @@ HOT MarkId write_after_write(Visit visit, const Cell *cell)
         place = timeline_find(me, cell->write, &sites[visit.site].write_hint);
     }
     MarkId latest = cell->mark;
-    while (latest && !mark_is_running(me, &marks[latest], place))
+    while (latest && SELDOM(!mark_is_running(me, &marks[latest], place)))
         latest = marks[latest].outer;
     LinkRecord *link = place % 2 ? note_dependence(visit, &me->spans[place / 2], cell->write, LINK_WAW) : NULL;
     return link && link->key.to ? mark_rewrite(me, cell, latest, place / 2, link) : latest;
@@ -273,7 +272,7 @@ HOT void check_partner(Visit visit, const Cell *cell)
         return;
     SiteId reader = stamp_site(cell->read);
     reader = sites[reader].last_read == (uint32_t)visit.addr ? reader : 0;
-    if (!reader || reader != sites[visit.site].partner)
+    if (SELDOM(!reader || reader != sites[visit.site].partner))
         change_partner(visit.me, visit.site, reader);
 }
 

@@ -4,17 +4,7 @@
 
 #include "flow/runtime/turns.h"
 
-#define HOT static inline __attribute__((always_inline))
-#define APART __attribute__((noipa)) /* so that the usual case saves no registers */
-#define USUALLY(condition) __builtin_expect(!!(condition), true)
-
-/* Whether it is none, or in the quiet stretch and of this turn. Less one, none is later than any other. */
-HOT bool stamp_is_quiet_in_turn(const ToolThread *me, Stamp stamp)
-{
-    return USUALLY(stamp < me->quiet.end) && USUALLY(stamp - 1 >= me->own_quiet_start);
-}
-
-/* The same, or of an earlier turn of this thread's. */
+/* Whether it is none, or this thread's and in the quiet stretch. Less one, none is later than any other. */
 HOT bool stamp_is_quiet(const ToolThread *me, Stamp stamp)
 {
     return stamp < me->quiet.end &&

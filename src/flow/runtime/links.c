@@ -83,7 +83,7 @@ static bool has_room(ToolThread *me, uint32_t scope, LinkKind kind)
     return !is_full;
 }
 
-LinkRecord *links_find(ToolThread *me, uint32_t scope, SiteId from, SiteId to, LinkKind kind)
+APART LinkRecord *links_find(ToolThread *me, uint32_t scope, SiteId from, SiteId to, LinkKind kind)
 {
     LinkKey key = {scope, from, to | kind << SITE_BITS};
     uint32_t hash = hash_of((uint64_t)scope << 32 | from, key.to);
@@ -150,7 +150,7 @@ static void weigh_obstacle(ToolThread *me, const LinkRecord *link, bool is_new)
 }
 
 /* At ever longer gaps, since it takes far longer than an access. */
-void links_look_at_home(ToolThread *me, LinkRecord *link, uint64_t addr)
+RARE void links_look_at_home(ToolThread *me, LinkRecord *link, uint64_t addr)
 {
     bool is_new = !link->homes[0].addr;
     link->looks_left = (uint32_t)MIN(link->count / 2, UINT32_MAX);

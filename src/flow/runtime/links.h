@@ -17,12 +17,12 @@ extern RecentLink *recent_links __attribute__((visibility("hidden")));
 static inline LinkRecord *links_find_again(ToolThread *me, uint32_t scope, SiteId from, SiteId to, LinkKind kind)
 {
     uint64_t ends = (uint64_t)from << 32 | to | (kind + 1) << SITE_BITS;
-    bool is_kept = kind != LINK_WAR && kind != LINK_USE;
+    bool is_kept = kind == LINK_RAW || kind == LINK_WAW || kind == LINK_FLOW;
     RecentLink *last = &sites[to].last_link;
-    if (is_kept && last->sites == ends && last->scope == scope)
+    if (is_kept && USUALLY(last->sites == ends) && USUALLY(last->scope == scope))
         return store_pointer(last->record);
     RecentLink *recent = &recent_links[(ends + scope) * 0x9e3779b97f4a7c15 >> (64 - RECENT_LINK_BITS)];
-    if (recent->sites != ends || recent->scope != scope)
+    if (SELDOM(recent->sites != ends || recent->scope != scope))
         *recent = (RecentLink){ends, scope, store_ref(links_find(me, scope, from, to, kind))};
     if (is_kept)
         *last = *recent;
@@ -60,7 +60,7 @@ static inline KnownEdge edges_known(const KnownEdge *edges, HeapRef to)
 static inline void edges_count(ToolThread *me, ToolBlock *from, const ToolBlock *to, bool is_call)
 {
     KnownEdge edge = edges_known(from->far_edges, heap_ref(to));
-    if (edge.to != heap_ref(to)) {
+    if (SELDOM(edge.to != heap_ref(to))) {
         KnownEdge *edges = !from->is_call && !is_call && from->loop == to->loop ? from->player.edges : from->far_edges;
         edge = edges[edges[0].to != 0] = (KnownEdge){heap_ref(to), edges_find(me, from, to, is_call)};
     }

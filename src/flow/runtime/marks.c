@@ -32,6 +32,7 @@ MarkId marks_add(Mark mark)
         mark.loop->record->doubts |= DOUBT_TOO_MANY;
         return mark.outer;
     }
+    mark.is_any_accumulating = mark.is_accumulating || marks[mark.outer].is_any_accumulating;
     marks[++mark_count] = mark;
     table_add(&known, hash, mark_count);
     return mark_count;

@@ -9,8 +9,9 @@ typedef uint32_t MarkId; /* 0 is none */
 typedef struct {
     MarkId outer;
     uint32_t span;
-    StoreRef link;        /* the LINK_WAW */
-    bool is_accumulating; /* the old value had been read in the same iteration */
+    StoreRef link;            /* the LINK_WAW */
+    bool is_accumulating;     /* the old value had been read in the same iteration */
+    bool is_any_accumulating; /* of it and the outer ones; marks_add() sets it */
     ToolLoop *loop;
 } Mark;
 

@@ -33,7 +33,7 @@ void replay_begin_trace(ToolThread *me)
 static inline bool leave(ToolThread *me, const TraceRecord *next, const ToolBlock *to)
 {
     me->frame->last = me->last;
-    if (__builtin_expect(to == no_block, false)) {
+    if (SELDOM(to == no_block)) {
         me->is_calling = me->last->is_call;
         return false;
     }

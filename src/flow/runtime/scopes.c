@@ -21,14 +21,14 @@ static bool is_in_loop(const ToolThread *me, const ToolLoop *loop)
     return span >= 0 && me->spans[span].loop == loop;
 }
 
-static void publish_loop(ToolThread *me, ToolLoop *loop)
+static RARE void publish_loop(ToolThread *me, ToolLoop *loop)
 {
     loop->record = store_take(me->thread, sizeof *loop->record);
     loop->record->spot = loop->spot;
     store_push(&process_record->loops, &loop->record->next, loop->record);
 }
 
-static void begin_loop(ToolThread *me, ToolLoop *loop)
+static FLAT void begin_loop(ToolThread *me, ToolLoop *loop)
 {
     Frame *frame = me->frame;
     if (!loop->record)
@@ -60,12 +60,12 @@ static inline void end_iteration(const ToolThread *me, Span *span)
     span->iteration_work = me->work;
 }
 
-void scopes_next_iteration(ToolThread *me)
+FLAT void scopes_next_iteration(ToolThread *me)
 {
     unsigned index = (unsigned)me->frame->loop_span;
     Span *span = &me->spans[index];
     end_iteration(me, span);
-    if (me->span_count != index + 1)
+    if (SELDOM(me->span_count != index + 1))
         timeline_keep(me, index + 1);
     if (span->is_tangled) {
         span->open.iterations++;
@@ -77,7 +77,7 @@ void scopes_next_iteration(ToolThread *me)
 }
 
 /* A loop that is tested at the top comes to its head once more than it has iterations. */
-static void end_loop(ToolThread *me, uint32_t doubts)
+static FLAT void end_loop(ToolThread *me, uint32_t doubts)
 {
     Frame *frame = me->frame;
     unsigned index = (unsigned)frame->loop_span;
@@ -109,7 +109,8 @@ static void move_to_loop(ToolThread *me, ToolLoop *loop, bool is_at_head)
             scopes_next_iteration(me);
         return;
     }
-    move_to_loop(me, loop->parent, false);
+    if (frame->loop != loop->parent)
+        move_to_loop(me, loop->parent, false);
     begin_loop(me, loop);
     loop->record->doubts |= is_at_head ? 0 : DOUBT_MIDWAY;
 }
@@ -128,13 +129,17 @@ static inline void note_tracking(ToolThread *me)
     me->is_tracking = me->frame->is_chosen && !me->frame->is_silent;
 }
 
-static void begin_own_routine(ToolThread *me, ToolRoutine *routine)
+static RARE void publish_routine(ToolThread *me, ToolRoutine *routine)
 {
-    if (!routine->record) {
-        routine->record = store_take(me->thread, sizeof *routine->record);
-        routine->record->spot = routine->spot;
-        store_push(&process_record->functions, &routine->record->next, routine->record);
-    }
+    routine->record = store_take(me->thread, sizeof *routine->record);
+    routine->record->spot = routine->spot;
+    store_push(&process_record->functions, &routine->record->next, routine->record);
+}
+
+static inline void begin_own_routine(ToolThread *me, ToolRoutine *routine)
+{
+    if (!routine->record)
+        publish_routine(me, routine);
     bool is_outermost = !routine->runner || (routine->runner != me && !is_in_routine(me, routine));
     routine->runner = routine->runner ?: me;
     me->frame->open = (OpenScope){store_ref(routine->record), is_outermost, false, me->work};
@@ -146,10 +151,10 @@ static inline void begin_routine(ToolThread *me, const ToolBlock *block, const T
     Frame *frame = me->frame;
     ToolRoutine *routine = frame->routine = block->routine;
     frame->last = NULL;
-    frame->is_chosen |= routine->plan->is_chosen;
+    frame->is_chosen |= routine->is_chosen;
     if (routine->kind == CODE_OWN)
         begin_own_routine(me, routine);
-    if (routine->kind >= CODE_FREE && !frame->is_silent) {
+    if (SELDOM(routine->kind >= CODE_FREE) && !frame->is_silent) {
         frame->is_silent = true;
         frame->allocator = block->has_arguments ? routine->kind : CODE_FREE;
         for (size_t i = 0; block->has_arguments && i < TRACED_ARGUMENTS; i++)
@@ -161,7 +166,7 @@ static inline void begin_routine(ToolThread *me, const ToolBlock *block, const T
 static inline void end_routine(ToolThread *me)
 {
     Frame *frame = me->frame;
-    while (frame->loop)
+    while (SELDOM(frame->loop))
         end_loop(me, frame->last && frame->last->is_call ? DOUBT_ABANDONED : 0);
     if (!frame->open.record)
         return;
@@ -203,14 +208,14 @@ static inline void push_frame(ToolThread *me, uint64_t sp)
 }
 
 /* Later code in the caller is checked against it, to see whether it could be a task. */
-static void remember_long_call(ToolThread *me, const Frame *callee)
+static APART void remember_long_call(ToolThread *me, const Frame *callee)
 {
     const Frame *frame = me->frame;
     uint32_t first = frame->loop ? (uint32_t)frame->loop_span + 1 : frame->first_span;
     if (frame->open.is_outermost)
-        links_find(me, 0, callee->call, callee->call, LINK_CALL)->count += me->work - callee->called_work;
+        links_find_again(me, 0, callee->call, callee->call, LINK_CALL)->count += me->work - callee->called_work;
     for (uint32_t i = first; i < me->span_count; i++)
-        links_find(me, 0, me->spans[i].call, callee->call, LINK_FOLLOWER)->count += frame->open.is_outermost;
+        links_find_again(me, 0, me->spans[i].call, callee->call, LINK_FOLLOWER)->count += frame->open.is_outermost;
     if (me->span_count - first == MOST_SIBLINGS || me->span_count >= MOST_SPANS_FOR_CALLS)
         timeline_keep(me, first);
     if (me->span_count >= MOST_SPANS_FOR_CALLS)
@@ -231,26 +236,26 @@ static inline void pop_frame(ToolThread *me)
     me->record->calls.count--;
     if (me->span_count != callee->first_span)
         timeline_keep(me, callee->first_span);
-    if (callee->has_muted)
+    if (SELDOM(callee->has_muted))
         timeline_unmute(me);
     note_tracking(me);
-    if (callee->allocator > CODE_FREE && callee->last && callee->last->has_result)
+    if (SELDOM(callee->allocator > CODE_FREE) && callee->last && callee->last->has_result)
         heap_blocks_note(me, callee->allocator, callee->charged);
     uint64_t least_work = me->quiet.end != NO_QUIET.end ? LONG_CALL_WORK_IN_TANGLE : LONG_CALL_WORK;
-    if (me->work - callee->called_work >= least_work && me->frame->open.record && me->is_tracking &&
+    if (SELDOM(me->work - callee->called_work >= least_work) && me->frame->open.record && me->is_tracking &&
         !callee->is_stand_in)
         remember_long_call(me, callee);
 }
 
 static inline void count_arrival(ToolThread *me, ToolBlock *from, const ToolBlock *block)
 {
-    if (from && !from->has_result)
+    if (USUALLY(from && !from->has_result))
         edges_count(me, from, block, true);
     else
         edges_count_known((KnownEdge){0, edges_find(me, NULL, block, true)});
 }
 
-static void enter_by_jump(ToolThread *me, const ToolBlock *block, const TraceRecord *record)
+static APART void enter_by_jump(ToolThread *me, const ToolBlock *block, const TraceRecord *record)
 {
     Frame *frame = me->frame;
     count_arrival(me, frame->last, block);
@@ -278,7 +283,7 @@ void scopes_return(ToolThread *me, const ToolBlock *block, const TraceRecord *re
 {
     while (me->sp > me->frame->sp)
         pop_frame(me);
-    if (me->frame->routine != block->routine)
+    if (SELDOM(me->frame->routine != block->routine))
         enter_by_jump(me, block, record);
     else if (me->frame->last)
         edges_count(me, me->frame->last, block, false);
@@ -287,7 +292,7 @@ void scopes_return(ToolThread *me, const ToolBlock *block, const TraceRecord *re
 
 void scopes_jump(ToolThread *me, const ToolBlock *block, const TraceRecord *record)
 {
-    if (me->sp > me->frame->sp || me->frame->routine != block->routine) {
+    if (SELDOM(me->sp > me->frame->sp || me->frame->routine != block->routine)) {
         scopes_return(me, block, record);
         return;
     }

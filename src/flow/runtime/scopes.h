@@ -3,6 +3,7 @@
 #pragma once
 
 #include "flow/runtime/code.h"
+#include "flow/runtime/hints.h"
 
 #define TICK ((Stamp)1 << SITE_BITS)
 #define NEVER UINT64_MAX
@@ -56,7 +57,7 @@ struct ToolThread {
     /* What every access needs. */
     Stamp now;
     Quiet quiet;
-    Stamp own_quiet_start; /* of what is in this turn too */
+    Stamp own_quiet_start; /* the later of the quiet stretch's and the turn's */
     Stamp horizon;         /* from there on, every stamp is this thread's and after every span that is looked at */
     uint64_t sp;
     uint32_t access; /* counts them */

@@ -81,6 +81,7 @@ static inline Line *shadow_line(uint64_t addr)
     return &lines[addr % KERNEL_PAGE_BYTES / LINE_BYTES];
 }
 
+/* Another line may be there. */
 static inline NearLine *shadow_near_place(uint64_t addr)
 {
     return &shadow.near[addr / LINE_BYTES % NEAR_LINES];

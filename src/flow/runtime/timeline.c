@@ -5,7 +5,7 @@ enum {
     LOGGED_ITERATIONS = 1 << 16, /* a longer distance is estimated */
 };
 
-void *open_stack_grow(ToolThread *me, OpenStack *stack, uint32_t item_bytes)
+RARE void *open_stack_grow(ToolThread *me, OpenStack *stack, uint32_t item_bytes)
 {
     uint32_t capacity = MAX(2 * stack->capacity, FIRST_CAPACITY);
     void *items = store_take(me->thread, (size_t)capacity * item_bytes);
@@ -22,7 +22,7 @@ static Stamp *stamps_grow(Stamp *old, size_t count, size_t capacity)
     return stamps;
 }
 
-static void grow_spans(ToolThread *me)
+static RARE void grow_spans(ToolThread *me)
 {
     size_t count = me->bounds ? 2 * me->span_count + 2 : 0;
     me->spans = open_stack_grow(me, &me->record->loops, sizeof(Span));
@@ -94,16 +94,22 @@ unsigned timeline_search(const ToolThread *me, Stamp stamp)
     return (unsigned)(first - me->bounds);
 }
 
-void span_log_iteration(ToolThread *me, Span *span)
+static RARE void make_room_in_log(ToolThread *me, Span *span)
 {
     if (span->log_count == 2 * LOGGED_ITERATIONS) {
         Stamp *log = me->log + span->log_start;
         __builtin_memcpy(log, log + LOGGED_ITERATIONS, LOGGED_ITERATIONS * sizeof *log);
         span->log_count = LOGGED_ITERATIONS;
-    } else if (span->log_start + span->log_count == me->log_capacity) {
+    } else {
         me->log = stamps_grow(me->log, me->log_capacity, MAX(4 * me->log_capacity, KERNEL_PAGE_BYTES));
         me->log_capacity = MAX(4 * me->log_capacity, KERNEL_PAGE_BYTES);
     }
+}
+
+void span_log_iteration(ToolThread *me, Span *span)
+{
+    if (span->log_count == 2 * LOGGED_ITERATIONS || span->log_start + span->log_count == me->log_capacity)
+        make_room_in_log(me, span);
     me->log[span->log_start + span->log_count++] = me->now;
     span->open.iterations++;
 }

@@ -33,8 +33,7 @@ unsigned timeline_search(const ToolThread *me, Stamp stamp);
 
 static inline bool timeline_has_at(const ToolThread *me, Stamp stamp, size_t place)
 {
-    return __builtin_expect(place <= 2 * me->span_count && me->bounds[place] <= stamp && stamp < me->bounds[place + 1],
-                            true);
+    return USUALLY(place <= 2 * me->span_count && me->bounds[place] <= stamp && stamp < me->bounds[place + 1]);
 }
 
 static inline unsigned timeline_find(const ToolThread *me, Stamp stamp, Hint *hint)

@@ -52,6 +52,7 @@ static APART void write_cells(ToolThread *me, uint64_t addr, SiteId site, unsign
     touch_row(me, addr, site, bytes, line_row(shadow_near_place(addr), addr, bytes), TOUCH_WRITE);
 }
 
+/* Its write is from before the quiet stretch, or before this turn. */
 static APART void read_older_cell(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes, Cell *cell)
 {
     if (cell_is_quiet(me, cell))
@@ -60,16 +61,24 @@ static APART void read_older_cell(ToolThread *me, uint64_t addr, SiteId site, un
         history_read(me, addr, site, bytes, cell);
 }
 
-HOT void read_cell(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes, Cell *cell)
+HOT void read_after_quiet_write(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes, Cell *cell)
 {
-    if (!stamp_is_quiet_in_turn(me, cell->write))
-        read_older_cell(me, addr, site, bytes, cell);
-    else if (cell_has_idle_reads(me, cell))
+    if (cell_has_idle_reads(me, cell))
         cell->read = me->now | site;
     else if (!cell->mark)
         history_read_quiet(me, site, cell);
     else
         history_read(me, addr, site, bytes, cell);
+}
+
+HOT void read_cell(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes, Cell *cell)
+{
+    if (SELDOM(cell->write >= me->quiet.end))
+        history_read(me, addr, site, bytes, cell);
+    else if (SELDOM(cell->write - 1 < me->own_quiet_start))
+        read_older_cell(me, addr, site, bytes, cell);
+    else
+        read_after_quiet_write(me, addr, site, bytes, cell);
 }
 
 HOT void write_cell(ToolThread *me, uint64_t addr, SiteId site, Cell *cell)
@@ -97,9 +106,9 @@ void touch_read(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
     if (me->quiet.end != NEVER)
         sites[site].last_read = (uint32_t)addr;
     const NearLine *line = shadow_near_place(addr);
-    if (!USUALLY(line_is_at(line, addr)))
+    if (SELDOM(!line_is_at(line, addr)))
         read_far_line(me, addr, site, bytes);
-    else if (!USUALLY(line_has_cell(line, addr, bytes)))
+    else if (SELDOM(!line_has_cell(line, addr, bytes)))
         read_cells(me, addr, site, bytes);
     else
         read_cell(me, addr, site, bytes, line_cell(line, addr));
@@ -108,9 +117,9 @@ void touch_read(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
 void touch_write(ToolThread *me, uint64_t addr, SiteId site, unsigned bytes)
 {
     const NearLine *line = shadow_near_place(addr);
-    if (!USUALLY(line_is_at(line, addr)))
+    if (SELDOM(!line_is_at(line, addr)))
         write_far_line(me, addr, site, bytes);
-    else if (!USUALLY(line_has_cell(line, addr, bytes)))
+    else if (SELDOM(!line_has_cell(line, addr, bytes)))
         write_cells(me, addr, site, bytes);
     else
         write_cell(me, addr, site, line_cell(line, addr));

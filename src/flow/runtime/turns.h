@@ -1,5 +1,5 @@
 /* The threads of a process run one at a time, so that their accesses have one order and nothing needs a lock.
- * A thread gives up its turn for any system call that may block, and after some milliseconds if another waits. */
+ * A thread gives up its turn for any system call that may block, and after about ten milliseconds if another waits. */
 #pragma once
 
 #include "flow/runtime/scopes.h"
@@ -28,5 +28,5 @@ static inline uint32_t stamp_thread(Stamp stamp)
 
 static inline bool stamp_is_foreign(const ToolThread *me, Stamp stamp)
 {
-    return stamp < me->turn_start && stamp_thread(stamp) != me->number;
+    return SELDOM(stamp < me->turn_start) && stamp_thread(stamp) != me->number;
 }
