@@ -168,8 +168,9 @@ bool measuring_save(ProfileOutput *output, const char *path, const Draft *draft,
     g_autoptr(Profile) profile = profile_output_read(output, error);
     g_autofree char *summary = profile ? report_summary(profile, error) : NULL;
     g_autofree char *name = text_printable(path);
+    g_autofree char *word = command_quote((char *[]){name, NULL}, false);
     if (summary)
-        fprintf(stderr, "\n%sSaved %s; see more with: sonde report %s %s\n", summary, name, name, view);
+        fprintf(stderr, "\n%sSaved %s; see more with: sonde report %s %s\n", summary, name, word, view);
     return summary != NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #define HARDLY_EVER 0.05 /* of a thread's life */
 #define BRIEF 0.25
+#define NEARLY_ALWAYS 0.8
 #define FAR_MORE 10
 #define LEAST_REGULAR_WAKEUPS 8
 #define LEAST_WAKEUPS_PER_S 2.0
@@ -28,7 +29,8 @@ struct Idleness {
     GHashTable *waiters; /* by place */
     double work_ns;      /* of all threads */
     double longest_life_ns;
-    bool awaits_events; /* some thread does, so this is a server of some kind */
+    const ThreadRow *busiest; /* by work */
+    bool awaits_events;       /* some thread does, so this is a server of some kind */
     bool has_regular_waker;
 };
 
@@ -94,6 +96,11 @@ static bool wakes_regularly(const ThreadRow *thread, const Life *life)
            (double)thread->wakeups >= LEAST_WAKEUPS_PER_S * life->life_ns / SECONDS;
 }
 
+static const Life *life_of(const Idleness *idleness, const ThreadRow *thread)
+{
+    return g_hash_table_lookup(idleness->lives, thread);
+}
+
 static void note_toll(Idleness *idleness, const Toll *toll)
 {
     const TollKey *key = &toll->key;
@@ -102,6 +109,8 @@ static void note_toll(Idleness *idleness, const Toll *toll)
     if (!is_always_idle(key) && !may_be_idle(idleness, key)) {
         life->work_ns += toll_ns(toll);
         idleness->work_ns += toll_ns(toll);
+        if (!idleness->busiest || life->work_ns > life_of(idleness, idleness->busiest)->work_ns)
+            idleness->busiest = key->thread;
     }
     idleness->awaits_events |= key->cause == CAUSE_EVENTS;
     /* A parent that only waits for its child may have lost its CPU that often on the way there. */
@@ -133,8 +142,16 @@ static bool is_errand(const Idleness *idleness, const TollKey *key, const Life *
     if (!may_be_errand(idleness, key) || !has_company(idleness, key))
         return false;
     const ThreadRow *first = draft_find_thread(idleness->draft, key->thread->process);
-    const Life *outer = first == key->thread ? NULL : g_hash_table_lookup(idleness->lives, first);
+    const Life *outer = first == key->thread ? NULL : life_of(idleness, first);
     return life->life_ns < BRIEF * (outer ? outer->life_ns : idleness->longest_life_ns);
+}
+
+/* The stages of a pipeline wait for the one program that never does, and that is where the time goes. */
+static bool awaits_slowest_stage(const Idleness *idleness, const TollKey *key, const Life *life)
+{
+    const ThreadRow *busiest = idleness->busiest;
+    return is_on(idleness, key, OBJECT_PIPE) && busiest && busiest->program != key->thread->program &&
+           life_of(idleness, busiest)->work_ns >= NEARLY_ALWAYS * life->life_ns;
 }
 
 bool idleness_covers(const Idleness *idleness, const Toll *toll)
@@ -144,7 +161,9 @@ bool idleness_covers(const Idleness *idleness, const Toll *toll)
         return is_always_idle(key);
     if (may_be_in_pool(idleness, key) && has_company(idleness, key))
         return true;
-    const Life *life = g_hash_table_lookup(idleness->lives, key->thread);
+    const Life *life = life_of(idleness, key->thread);
+    if (awaits_slowest_stage(idleness, key, life))
+        return true;
     if (life->work_ns >= HARDLY_EVER * life->life_ns || is_errand(idleness, key, life))
         return false;
     bool is_regular = wakes_regularly(key->thread, life);

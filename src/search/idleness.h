@@ -1,7 +1,8 @@
 /* Tells waiting that holds a program up from waiting for something to do. It makes no system calls.
  *
  * A wait for a lock, a file or a page is never idle. One for events, or for a child's end, always is. The rest (sleeps,
- * condition variables, pipes and sockets) is idle in a pool, and in a thread that hardly ever works while others do. */
+ * condition variables, pipes and sockets) is idle in a pool, in a pipeline that one stage holds up, and in a thread
+ * that hardly ever works while others do. */
 #pragma once
 
 #include "search/tolls.h"

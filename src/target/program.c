@@ -8,12 +8,20 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+/* What a shell would have understood is a likelier cause than a wrong name. */
+static const char *advise_on_missing(const char *command, const char *usual)
+{
+    if (strpbrk(command, " |;&<>"))
+        return "for a shell's command line, write: sh -c '...'";
+    return strchr(command, '=') ? "to set a variable, write: env NAME=VALUE PROGRAM" : usual;
+}
+
 static bool check_runnable(const char *path, GError **error)
 {
     struct stat status;
     if (stat(path, &status) != 0)
         return fail(error, errno == ENOENT ? SONDE_ERROR_NOT_FOUND : SONDE_ERROR_NOT_EXECUTABLE,
-                    "cannot run %s: %s; check the path", path, g_strerror(errno));
+                    "cannot run %s: %s; %s", path, g_strerror(errno), advise_on_missing(path, "check the path"));
     if (!S_ISREG(status.st_mode))
         return fail(error, SONDE_ERROR_NOT_EXECUTABLE, "cannot run %s: it is %s; name a program", path,
                     S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
@@ -44,7 +52,8 @@ static char *search_path(const char *command, GError **error)
     if (!path && g_file_test(command, G_FILE_TEST_IS_REGULAR))
         fail(error, SONDE_ERROR_NOT_FOUND, "%s: command not found; for the file here, write ./%s", command, command);
     else if (!path)
-        fail(error, SONDE_ERROR_NOT_FOUND, "%s: command not found; check its name and PATH", command);
+        fail(error, SONDE_ERROR_NOT_FOUND, "%s: command not found; %s", command,
+             advise_on_missing(command, "check its name and PATH"));
     return path;
 }
 

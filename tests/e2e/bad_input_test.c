@@ -41,6 +41,9 @@ static void a_missing_command_is_127(G_GNUC_UNUSED void **state)
 {
     assert_each_command_refuses("-- no-such-command", 127, "no-such-command");
     assert_each_command_refuses("-- ./no/such/file", 127, "no/such/file");
+    assert_each_command_refuses("-- 'ls | wc'", 127, "sh -c");
+    assert_each_command_refuses("-- './solver 10'", 127, "sh -c");
+    assert_each_command_refuses("-- LANG=C ls", 127, "env NAME=VALUE");
 }
 
 static void a_name_with_control_characters_stays_one_harmless_line(G_GNUC_UNUSED void **state)

@@ -170,6 +170,15 @@ static void an_idle_pool_is_set_aside_and_that_is_said(void **state)
     assert_says(run, "Set aside as idle");
 }
 
+static void a_pipeline_is_explained_by_its_slowest_stage(void **state)
+{
+    g_autoptr(Run) busy = diagnose(state, "sh -c 'seq 400000 | xz -6 -T1 | cksum'");
+    assert_no_row(busy, "findings WHERE kind = 'io' AND object LIKE 'pipe:%%'");
+    assert_some_row(busy, "findings WHERE kind = 'cpu' AND function LIKE '%%lzma%%'");
+    g_autoptr(Run) stalled = diagnose(state, "sh -c 'for i in $(seq 80); do echo; sleep 0.01; done | cat'");
+    assert_some_row(stalled, "findings WHERE kind = 'io' AND object LIKE 'pipe:%%'");
+}
+
 static void a_hypothesis_is_tested_again_when_behaviour_changes(void **state)
 {
     g_autoptr(Run) run = diagnose(state, "waits changes 2400");
@@ -240,6 +249,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(one_slow_mpi_rank_is_imbalance),
         cmocka_unit_test(a_wait_in_one_short_lived_program_after_another_is_not_idle),
         cmocka_unit_test(an_idle_pool_is_set_aside_and_that_is_said),
+        cmocka_unit_test(a_pipeline_is_explained_by_its_slowest_stage),
         cmocka_unit_test(a_hypothesis_is_tested_again_when_behaviour_changes),
         cmocka_unit_test(only_the_slow_requests_show_the_wait_that_makes_them_slow),
         cmocka_unit_test(within_leaves_out_all_other_calls),
