@@ -2,8 +2,8 @@
 #pragma once
 
 #define HOT static inline __attribute__((always_inline))
-#define FLAT __attribute__((flatten)) /* with all that it calls inlined */
-#define APART __attribute__((noipa))  /* so that its callers' usual case saves no registers */
+#define FLAT __attribute__((flatten))   /* with all that it calls inlined */
+#define APART __attribute__((noinline)) /* so that its callers' usual case saves no registers */
 #define RARE __attribute__((cold, noinline))
 #define USUALLY(condition) __builtin_expect(!!(condition), true)
 #define SELDOM(condition) __builtin_expect(!!(condition), false)

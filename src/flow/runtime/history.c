@@ -131,7 +131,7 @@ HOT void read_after_write(Visit visit, Cell *cell, unsigned bytes)
 
 HOT uint64_t notes_before(const Cell *cell, unsigned span)
 {
-    return _bzhi_u64(cell->notes, MIN(MARK_BITS + span, MARK_BITS + SPAN_BITS));
+    return low_bits(cell->notes, MIN(MARK_BITS + span, MARK_BITS + SPAN_BITS));
 }
 
 /* Before its stamp is replaced, the cell notes the span that the last read lies in. */

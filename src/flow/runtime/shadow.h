@@ -7,8 +7,6 @@
 #include "base/range.h"
 #include "flow/records.h"
 
-#include <x86gprintrin.h>
-
 /* A tick of the clock, and below it the site's number. 0 is never. */
 typedef uint64_t Stamp;
 
@@ -73,6 +71,12 @@ extern Shadow shadow __attribute__((visibility("hidden")));
 /* In a new process, forked or not, it starts empty. */
 void shadow_begin(ProcessRecord *process);
 
+/* The count may be 64. */
+static inline uint64_t low_bits(uint64_t bits, unsigned count)
+{
+    return __builtin_ia32_bzhi_di(bits, count);
+}
+
 /* Where a reference is none, it leads to zeros: a line without cells. */
 static inline Line *shadow_line(uint64_t addr)
 {
@@ -107,13 +111,13 @@ static inline const NearLine *shadow_near_line(uint64_t addr)
 static inline bool line_has_cell(const NearLine *line, uint64_t addr, unsigned bytes)
 {
     uint64_t starts = line->starts >> addr % LINE_BYTES | line->starts << -addr % LINE_BYTES;
-    return (unsigned)_tzcnt_u64(starts - 1) == bytes;
+    return (unsigned)__builtin_ia32_tzcnt_u64(starts - 1) == bytes;
 }
 
 /* The one that starts there. */
 static inline Cell *line_cell(const NearLine *line, uint64_t addr)
 {
-    return line->cells + __builtin_popcountll(_bzhi_u64(line->starts, addr % LINE_BYTES));
+    return line->cells + __builtin_popcountll(low_bits(line->starts, addr % LINE_BYTES));
 }
 
 typedef struct {
@@ -125,7 +129,7 @@ typedef struct {
 static inline CellRow line_row(const NearLine *line, uint64_t addr, unsigned bytes)
 {
     unsigned at = addr % LINE_BYTES;
-    uint64_t ends = _bzhi_u64((line->starts >> 1 | UINT64_C(1) << 63) >> at, bytes);
+    uint64_t ends = low_bits((line->starts >> 1 | UINT64_C(1) << 63) >> at, bytes);
     return (CellRow){line_cell(line, addr), line->starts >> at & ends >> (bytes - 1) ? ends : 0};
 }
 
