@@ -166,6 +166,7 @@ bool clickhouse_read_sums(Store *store, const Selection *selection, Merge *merge
     return cluster_finish(cluster, error);
 }
 
+/* Later versions of ClickHouse refuse to join a subquery that has no name. */
 bool clickhouse_read_held(Store *store, const Source *source, GArray *held, GError **error)
 {
     Cluster *cluster = (Cluster *)store;
@@ -176,9 +177,9 @@ bool clickhouse_read_held(Store *store, const Source *source, GArray *held, GErr
         "SELECT phase, buckets, sums FROM (SELECT phase, groupArray(bucket) AS buckets, groupArray(total) AS sums FROM"
         " (SELECT phase, detail.bucket AS bucket, sum(toFloat64(detail.samples)) AS total FROM details ARRAY JOIN "
         "detail"
-        " WHERE %s GROUP BY phase, bucket) GROUP BY phase)"
-        " ALL INNER JOIN (SELECT phase, max(start_ns) AS last_ns FROM phases WHERE %s GROUP BY phase) USING phase"
-        " ORDER BY last_ns DESC, phase LIMIT %d",
+        " WHERE %s GROUP BY phase, bucket) GROUP BY phase) AS sampled"
+        " ALL INNER JOIN (SELECT phase, max(start_ns) AS last_ns FROM phases WHERE %s GROUP BY phase) AS seen"
+        " USING phase ORDER BY last_ns DESC, phase LIMIT %d",
         subset.condition, release, MOST_HELD_PHASES);
     while (rows_remain(&rows)) {
         Key phase = take_number(&rows);
