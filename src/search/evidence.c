@@ -36,7 +36,7 @@ Evidence *evidence_new(FunctionTest *is_system, void *data)
     *evidence = (Evidence){
         .functions = g_array_new(FALSE, TRUE, sizeof(FunctionEvidence)),
         .nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(StackNode)), 1),
-        .edges = g_array_new(FALSE, FALSE, sizeof(CallEdge)),
+        .edges = g_array_new(FALSE, FALSE, sizeof(SeenCall)),
         .node_numbers = g_hash_table_new_full(node_key_hash, node_key_equal, g_free, NULL),
         .known_edges = g_hash_table_new(pair_hash, NULL),
         .path = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
@@ -60,7 +60,7 @@ void evidence_free(Evidence *evidence)
     g_free(evidence);
 }
 
-static void note_edge(const Evidence *evidence, CallEdge edge)
+static void note_edge(const Evidence *evidence, SeenCall edge)
 {
     if (edge.caller != edge.callee &&
         g_hash_table_add(evidence->known_edges, place_to_key((Place){edge.callee, (int32_t)edge.caller}))) {
@@ -76,7 +76,7 @@ static uint32_t find_or_add_node(const Evidence *evidence, NodeKey key)
         number = evidence->nodes->len;
         g_array_append_vals(evidence->nodes, &(StackNode){.parent = key.parent, .place = key.place}, 1);
         g_hash_table_insert(evidence->node_numbers, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(number));
-        note_edge(evidence, (CallEdge){evidence_node(evidence, key.parent)->place.function, key.place.function});
+        note_edge(evidence, (SeenCall){evidence_node(evidence, key.parent)->place.function, key.place.function});
     }
     return number;
 }

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     FunctionId caller;
     FunctionId callee;
-} CallEdge;
+} SeenCall;
 
 typedef struct {
     Tally all;

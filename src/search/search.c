@@ -178,7 +178,7 @@ static void refine_into_callee(const Search *search, const Experiment *parent, F
 static void follow_new_edges(Search *search)
 {
     for (const GArray *edges = search->evidence->edges; search->edges_followed < edges->len; search->edges_followed++) {
-        CallEdge edge = g_array_index(edges, CallEdge, search->edges_followed);
+        SeenCall edge = g_array_index(edges, SeenCall, search->edges_followed);
         if (is_confirmed(search, edge.caller))
             refine_into_callee(search, focus_of(search, edge.caller)->test, edge.callee);
     }
