@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "classfile/code_tables.h"
 #include "jvm/keys.h"
+#include "jvm/spelling.h"
 #include "profile/draft_rows.h"
 
 struct JavaFunctions {
@@ -90,7 +91,7 @@ void java_functions_add_cut(JavaFunctions *functions, const Library *library, St
 /* A jar's or a folder's path is as a URL has it. */
 static ModuleId module_of(const JavaFunctions *functions, Name origin)
 {
-    g_autofree char *raw = g_strndup(origin.bytes, origin.length);
+    g_autofree char *raw = spelling_from_java(g_strndup(origin.bytes, origin.length));
     if (!*raw)
         return 0;
     ModuleId id = GPOINTER_TO_UINT(g_hash_table_lookup(functions->modules, raw));
@@ -106,9 +107,10 @@ static ModuleId module_of(const JavaFunctions *functions, Name origin)
 static char *source_path(const ClassFile *file)
 {
     const char *slash = memrchr(file->name.bytes, '/', file->name.length);
-    return file->source_file.length ? g_strdup_printf("%.*s%.*s", slash ? (int)(slash + 1 - file->name.bytes) : 0,
-                                                      file->name.bytes, NAME_ARGS(file->source_file))
-                                    : NULL;
+    Name folders = {file->name.bytes, slash ? (size_t)(slash + 1 - file->name.bytes) : 0};
+    if (file->source_file.length == 0)
+        return NULL;
+    return spelling_from_java(g_strdup_printf("%.*s%.*s", NAME_ARGS(folders), NAME_ARGS(file->source_file)));
 }
 
 static Reader code_between(const Method *method, uint32_t offset, uint32_t end)
@@ -241,7 +243,7 @@ static char *site_target(const ClassFile *file, const Bytecode *bytecode)
     if (bytecode->form == FORM_FIELD || bytecode_is_call(bytecode))
         return member_text(class_member(file, (unsigned)bytecode->operand));
     Name name = bytecode_names_constant(bytecode) ? class_named(file, (unsigned)bytecode->operand) : name_of("");
-    return name.length ? g_strdelimit(g_strndup(name.bytes, name.length), "/", '.') : NULL;
+    return name.length ? g_strdelimit(spelling_from_java(g_strndup(name.bytes, name.length)), "/", '.') : NULL;
 }
 
 void java_functions_add_sites(const JavaFunctions *functions)

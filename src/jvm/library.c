@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "jvm/keys.h"
+#include "jvm/spelling.h"
 #include "translate/shared_store.h"
 
 enum {
@@ -34,7 +35,7 @@ char *member_text(Member member)
                                  NAME_ARGS(member.descriptor));
     for (size_t i = 0; i < member.owner.length && text[i]; i++)
         text[i] = text[i] == '/' ? '.' : text[i];
-    return text;
+    return spelling_from_java(text);
 }
 
 static guint name_hash(gconstpointer name)
@@ -81,7 +82,7 @@ static void add_class(const Library *library, const ClassRecord *shared, Draft *
     const char *bytes = (const char *)shared + bytes_at;
     if (record.refusal) {
         g_autofree char *name = g_strdelimit(g_strndup(bytes + record.size, record.name_bytes), "/", '.');
-        note_refusal(draft, name, record.refusal);
+        note_refusal(draft, spelling_from_java(name), record.refusal);
         return;
     }
     JavaClass *class = g_new(JavaClass, 1);

@@ -2,6 +2,7 @@
 
 #include "base/scoped.h"
 #include "jvm/records.h"
+#include "jvm/spelling.h"
 #include "translate/shared_store.h"
 
 enum {
@@ -64,7 +65,8 @@ static void publish_filters(char **lists, bool includes)
     EACH_POINTER (char, name, names) {
         Filter *filter = store_take_pages(sizeof *filter + LONGEST_FILTER + 1);
         filter->includes = includes;
-        g_strlcpy(filter->name, name, LONGEST_FILTER + 1);
+        g_autofree char *spelled = spelling_to_java(name);
+        g_strlcpy(filter->name, spelled, LONGEST_FILTER + 1);
         store_push(&JVM_HEADER->filters, &filter->next, filter);
     }
 }
@@ -82,7 +84,7 @@ void jvm_settings_note_unmatched(Draft *draft)
     StoreRef ref = JVM_HEADER->filters;
     for (int left = 2 * MOST_FILTERS; left > 0 && (filter = store_checked_ref(ref, sizeof *filter + LONGEST_FILTER));
          left--, ref = filter->next) {
-        g_autofree char *name = g_strdelimit(g_strndup(filter->name, LONGEST_FILTER), "/", '.');
+        g_autofree char *name = g_strdelimit(spelling_from_java(g_strndup(filter->name, LONGEST_FILTER)), "/", '.');
         g_autofree char *what = g_strconcat(filter->includes ? "--include " : "--exclude ", name, NULL);
         if (!filter->has_matched)
             draft_add_skipped(draft, what, JVM_HEADER->machines ? "no such class was loaded" : "no JVM was counted");
