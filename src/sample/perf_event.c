@@ -141,6 +141,8 @@ bool perf_try(PerfSupport *support, GError **error)
     if (!perf_ring_map(&ring, fd, TRIAL_RING_BYTES))
         return fail(error, SONDE_ERROR_FAILED, "perf events have no locked memory left; raise ulimit -l");
     support->sample_ns = time_trial_samples(fd, &ring);
+    /* The kernel counts samples between its ticks, which come unevenly, and drops those past the limit. */
+    support->most_rate_hz = (double)procfs_kernel_setting("perf_event_max_sample_rate", LONG_MAX) / 2;
     perf_ring_unmap(&ring);
     return true;
 }

@@ -41,6 +41,7 @@ int perf_open_ring_owner(int cpu);
 typedef struct {
     bool sees_kernel;
     double sample_ns;
+    double most_rate_hz; /* that the kernel doesn't throttle */
 } PerfSupport;
 
 /* The error names the cause and the fix. */
@@ -68,7 +69,7 @@ typedef struct {
     uint32_t pid, tid;
     uint64_t time_ns;
     uint64_t period_ns;
-    uint64_t abi; /* without PERF_SAMPLE_REGS_ABI_64, the rest isn't there */
+    uint64_t abi; /* the rest is read only with PERF_SAMPLE_REGS_ABI_64, and may be missing without */
     uint64_t registers[CPU_PERF_REGISTER_COUNT];
     uint64_t stack_room;
     uint8_t stack[]; /* followed by how much of the room is filled */

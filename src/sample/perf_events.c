@@ -88,7 +88,7 @@ static bool open_largest_rings(PerfEvents *events, GError **error)
     return true;
 }
 
-static void fit_clocks_to_rings(PerfEvents *events, const PerfClock *sparse_clock)
+static void fit_clocks_to_rings(PerfEvents *events, const PerfClock *sparse_clock, double most_rate_hz)
 {
     size_t ring_bytes = g_array_index(events->cpus, PerfCpu, 0).ring.bytes;
     events->clock.stack_bytes = (uint32_t)MIN(ring_bytes / LEAST_SAMPLES_IN_RING, PERF_MAX_STACK_BYTES);
@@ -99,8 +99,8 @@ static void fit_clocks_to_rings(PerfEvents *events, const PerfClock *sparse_cloc
         events->clock.stack_bytes = events->dense_clock.stack_bytes;
         return;
     }
-    events->dense_clock.period_ns =
-        MAX(events->clock.period_ns / DENSITY, MIN(events->clock.period_ns, SHORTEST_PERIOD_NS));
+    int64_t shortest_ns = MAX(SHORTEST_PERIOD_NS, (int64_t)(SECONDS / most_rate_hz));
+    events->dense_clock.period_ns = MAX(events->clock.period_ns / DENSITY, MIN(events->clock.period_ns, shortest_ns));
     events->dense_clock.stack_bytes = (uint32_t)MAX(ring_bytes / DENSE_SAMPLES_IN_RING, LEAST_DENSE_STACK_BYTES);
 }
 
@@ -145,7 +145,7 @@ static bool has_room(const PerfEvents *events, size_t threads, size_t most_sets)
 }
 
 bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, const PerfClock *sparse_clock,
-                      GError **error)
+                      double most_rate_hz, GError **error)
 {
     *events = (PerfEvents){
         .target = target,
@@ -158,7 +158,7 @@ bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, const
     };
     if (!open_largest_rings(events, error))
         return false;
-    fit_clocks_to_rings(events, sparse_clock);
+    fit_clocks_to_rings(events, sparse_clock, most_rate_hz);
     return target_is_attached(target) || cover(events, target_pid(target), true, true) ||
            fail_errno(error, "cannot open perf events for the command");
 }

@@ -32,7 +32,7 @@ typedef struct {
 
 /* Clear it after a failure too. With a `sparse_clock`, the other is the dense one, and the rings are small. */
 bool perf_events_open(PerfEvents *events, Target *target, PerfClock clock, const PerfClock *sparse_clock,
-                      GError **error);
+                      double most_rate_hz, GError **error);
 void perf_events_clear(PerfEvents *events);
 
 void perf_events_pause(PerfEvents *events, bool paused);

@@ -249,8 +249,8 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
     PerfSupport support;
     if (!perf_try(&support, error))
         return NULL;
-    double rate_hz =
-        fmin(setup->rate_hz, setup->allowance * SECONDS / perf_sample_cost_ns(&support, USUAL_STACK_BYTES));
+    double affordable_hz = setup->allowance * SECONDS / perf_sample_cost_ns(&support, USUAL_STACK_BYTES);
+    double rate_hz = fmin(fmin(setup->rate_hz, affordable_hz), support.most_rate_hz);
     PerfSampler *perf = g_new(PerfSampler, 1);
     *perf = (PerfSampler){
         .sampler = {"perf", *setup, rate_hz, .misses_kernel = !support.sees_kernel, .poll = perf_poll, perf_pause,
@@ -267,7 +267,7 @@ Sampler *perf_sampler_new(const SamplerSetup *setup, GError **error)
     PerfClock clock = {.period_ns = perf->brevity.period_ns, .sees_kernel = support.sees_kernel};
     PerfClock sparse_clock = {plan_sparse_period_ns(perf), .sees_kernel = support.sees_kernel};
     if (!perf_events_open(&perf->events, setup->session->target, clock, setup->alternates ? &sparse_clock : NULL,
-                          error)) {
+                          support.most_rate_hz, error)) {
         perf_free(&perf->sampler);
         return NULL;
     }
