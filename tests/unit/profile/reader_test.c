@@ -116,6 +116,17 @@ static void expressions_and_virtual_tables_from_the_file_are_never_run(G_GNUC_UN
     }
 }
 
+/* Vetting asks for a quick_check, which would try a table's constraints if the connection could write. */
+static void constraints_from_the_file_are_never_run(G_GNUC_UNUSED void **state)
+{
+    save_small_profile(PROFILE_PATH);
+    assert_sqlite_gives("DROP TABLE run; CREATE TABLE run (key, value CHECK (value = 'never'));"
+                        "PRAGMA ignore_check_constraints = ON; INSERT INTO run VALUES ('mode', 'record')",
+                        "");
+    g_autoptr(Profile) profile = profile_open(PROFILE_PATH, NULL);
+    assert_first_cell(profile, "SELECT value FROM run", "record");
+}
+
 static void a_table_without_its_key_is_called_damaged(G_GNUC_UNUSED void **state)
 {
     save_small_profile(PROFILE_PATH);
@@ -210,6 +221,7 @@ int main(void)
         FOLDER_TEST(reading_makes_no_side_files_even_in_wal_mode),
         FOLDER_TEST(views_from_the_file_are_never_run),
         FOLDER_TEST(expressions_and_virtual_tables_from_the_file_are_never_run),
+        FOLDER_TEST(constraints_from_the_file_are_never_run),
         FOLDER_TEST(a_table_without_its_key_is_called_damaged),
         FOLDER_TEST(pages_that_give_endless_rows_are_called_damaged),
         FOLDER_TEST(statements_that_do_more_than_read_are_refused),
