@@ -41,6 +41,7 @@ static const WaitCall wait_calls[] = {
     {SYS_semop, TIMEOUT_NONE, 0, 0},
     {SYS_semtimedop, TIMEOUT_TIMESPEC, 3, -EAGAIN},
     {SYS_io_getevents, TIMEOUT_TIMESPEC, 4, 0},
+    {SYS_io_pgetevents, TIMEOUT_TIMESPEC, 4, 0},
     {SYS_io_uring_enter, TIMEOUT_RING, 4, -ETIME},
     {SYS_accept, TIMEOUT_SOCKET_RECEIVE, 0, -EAGAIN},
     {SYS_accept4, TIMEOUT_SOCKET_RECEIVE, 0, -EAGAIN},
@@ -142,9 +143,16 @@ bool timed_wait_is_at(const TimedWait *wait, const CpuState *cpu)
     return wait->deadline_ns && wait->number == cpu_syscall(cpu) && wait->pc == cpu_pc(cpu) && wait->sp == cpu_sp(cpu);
 }
 
+/* The kernel restarts io_pgetevents by itself, but with the whole of its timeout. */
+static bool was_interrupted(const CpuState *cpu)
+{
+    return cpu_syscall_result(cpu) == -EINTR ||
+           (cpu_syscall_result(cpu) == -ERESTARTNOHAND && cpu_syscall(cpu) == SYS_io_pgetevents);
+}
+
 bool call_resume_wait(Process *process, Thread thread, CpuState *cpu, TimedWait *wait)
 {
-    const WaitCall *call = cpu_syscall_result(cpu) == -EINTR ? find_wait_call(cpu_syscall(cpu)) : NULL;
+    const WaitCall *call = was_interrupted(cpu) ? find_wait_call(cpu_syscall(cpu)) : NULL;
     if (!call)
         return false;
     if (!timed_wait_is_at(wait, cpu)) {

@@ -106,13 +106,24 @@ void traced_end_pass_on(pid_t pid, pid_t tid)
         waitpid(tid, NULL, __WALL | WNOHANG);
 }
 
+/* An exec gives a thread the id of its process's first, and its old id is never heard of again. */
+static bool has_become_first_thread(const Tracee *tracee)
+{
+    pid_t pid = tracee->process->pid;
+    const Tracee *first = g_hash_table_lookup(tracee->tracer->tracees, GINT_TO_POINTER(pid));
+    return tracee->thread.tid != pid && (!first || first->state == TRACEE_GONE) && procfs_tracer(pid, pid) == gettid();
+}
+
 /* The status of the stop that it is in, with its registers read; or 0 while it runs, and once it has gone. */
 static int peek(Tracee *tracee)
 {
     siginfo_t info = {0};
-    if (waitid(P_PID, (id_t)tracee->thread.tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) {
-        tracee->state = TRACEE_GONE;
-        return 0;
+    while (waitid(P_PID, (id_t)tracee->thread.tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) {
+        if (!has_become_first_thread(tracee)) {
+            tracee->state = TRACEE_GONE;
+            return 0;
+        }
+        tracee->thread.tid = tracee->process->pid;
     }
     if (info.si_pid == 0)
         return 0;
@@ -129,6 +140,9 @@ static int peek(Tracee *tracee)
         tracee_detach(tracee);
         return 0;
     }
+    /* If an exec has changed its id, the kernel refuses every request until the stop has been collected. */
+    if (event == PTRACE_EVENT_EXEC)
+        waitid(P_PID, (id_t)tracee->thread.tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
     return trace(PTRACE_GETREGS, tracee, (uintptr_t)&tracee->cpu) == 0 ? info.si_status : 0;
 }
 

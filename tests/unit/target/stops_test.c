@@ -1,4 +1,5 @@
 /* Neither a stop nor an injected system call changes what a thread's own code or call does. */
+#include "arch/x86_64/cpu_state.h"
 #include "base/clock.h"
 #include "base/scoped.h"
 #include "target/injection.h"
@@ -6,7 +7,9 @@
 #undef fail /* cmocka has one of its own */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <linux/io_uring.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -35,6 +38,7 @@ enum {
 /* What the child tells of itself. */
 typedef struct {
     atomic_bool is_unable;
+    atomic_bool may_go_on; /* set by the test */
     atomic_long rounds;
     atomic_long faults;
 } Report;
@@ -175,6 +179,25 @@ static void a_wait_on_a_ring_keeps_its_deadline(void **state)
     assert_stops_do_not_show(*state, wait_on_an_empty_ring, 3);
 }
 
+static void wait_for_no_transfers(Report *report)
+{
+    aio_context_t context = 0;
+    struct io_event event;
+    if (syscall(SYS_io_setup, 1, &context) != 0 ||
+        syscall(SYS_io_pgetevents, context, 0, 1, &event, &(struct timespec){0}, NULL) != 0)
+        return;
+    for (struct timespec timeout = timespec_from_ns(TIMEOUT_NS);;) {
+        int64_t began_ns = clock_now_ns();
+        long result = syscall(SYS_io_pgetevents, context, 1, 1, &event, &timeout, NULL);
+        end_round(report, result == 0 && clock_now_ns() - began_ns >= TIMEOUT_NS);
+    }
+}
+
+static void a_wait_that_the_kernel_restarts_whole_keeps_its_deadline(void **state)
+{
+    assert_stops_do_not_show(*state, wait_for_no_transfers, 3);
+}
+
 static char big[BIG_BYTES];
 static struct iovec halves[] = {{big, BIG_BYTES / 2}, {big + BIG_BYTES / 2, BIG_BYTES / 2}};
 
@@ -296,6 +319,48 @@ static void a_thread_that_traps_its_system_calls_is_given_none(void **state)
     await_next_round(child);
 }
 
+static void *exec_when_told(void *data)
+{
+    Report *report = data;
+    for (; !report->may_go_on; g_usleep(100))
+        report->rounds++;
+    execl("/bin/true", "true", NULL);
+    return NULL;
+}
+
+static void exec_from_a_second_thread(Report *report)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, exec_when_told, report);
+    pthread_join(thread, NULL);
+}
+
+/* The exec gives the thread its process's id, under which its next stop is told. */
+static void a_second_thread_that_is_traced_in_its_exec_goes_on(void **state)
+{
+    Child *child = *state;
+    start(child, exec_from_a_second_thread);
+    Process *process = child->process;
+    process_refresh_threads(process);
+    assert_int_equal(process->threads->len, 2);
+    const Thread *threads = &g_array_index(process->threads, Thread, 0);
+    Tracee *tracee = tracer_request(child->tracer, process, threads[threads[0].tid == process->pid], NULL);
+    assert_non_null(tracee);
+    assert_true(tracee_await(tracee, NEVER, false));
+    child->report->may_go_on = true;
+    do
+        assert_true(tracee_run_to_syscall(tracee, NULL));
+    while (cpu_syscall(&tracee->cpu) != SYS_execve);
+    /* As if it had been seized in the call. */
+    assert_int_equal(ptrace(PTRACE_CONT, tracee->thread.tid, NULL, NULL), 0);
+    tracee->state = TRACEE_RUNNING;
+    tracee->claims--;
+    TaskStat stat;
+    for (int64_t since_ns = clock_now_ns();
+         !procfs_stat(process->pid, process->pid, &stat) || !task_has_ended(&stat) || !g_str_equal(stat.name, "true");)
+        nap(child, since_ns);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -303,10 +368,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_local_connect_times_out_with_its_own_error),
         TEST(a_wait_on_a_ring_keeps_its_deadline),
+        TEST(a_wait_that_the_kernel_restarts_whole_keeps_its_deadline),
         TEST(each_way_of_reading_zeros_fills_its_buffers),
         TEST(a_message_that_is_waited_for_comes_whole),
         TEST(a_restartable_sequence_is_aborted_by_an_injection),
         TEST(a_thread_that_traps_its_system_calls_is_given_none),
+        TEST(a_second_thread_that_is_traced_in_its_exec_goes_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
