@@ -113,7 +113,7 @@ static bool is_pipe(const char *path)
 
 static bool read_channel(Objects *objects, pid_t pid, int fd, Channel *channel)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, fd);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", procfs_living_id(pid), fd);
     g_autofree char *link = g_file_read_link(path, NULL);
     if (!link)
         return false;
@@ -189,7 +189,7 @@ ObjectId objects_of_futex(Objects *objects, pid_t pid, uint64_t addr, ObjectKind
 static void read_stretches(Objects *objects, pid_t pid)
 {
     int64_t started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    g_autofree char *maps = procfs_read(pid, pid, "maps");
+    g_autofree char *maps = procfs_read(pid, procfs_living_id(pid), "maps");
     g_array_set_size(objects->stretches, 0);
     objects->mapped_pid = pid;
     MapEntry entry;

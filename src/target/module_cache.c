@@ -79,6 +79,13 @@ static int find_file(ModuleCache *cache, pid_t pid, const MappedFile *file, cons
     return fd;
 }
 
+/* A map spells a newline in a path as it does the four characters \012, so only the inode can tell. */
+static int find_file_with_newlines(ModuleCache *cache, pid_t pid, const MappedFile *file, const char *path)
+{
+    g_autoptr(GString) unescaped = g_string_new(path);
+    return g_string_replace(unescaped, "\\012", "\n", 0) ? find_file(cache, pid, file, unescaped->str) : -1;
+}
+
 static Module *open_file(ModuleCache *cache, pid_t pid, const MappedFile *file, const char *path, GError **error)
 {
     scoped_fd root = open_foreign_root(pid);
@@ -87,6 +94,8 @@ static Module *open_file(ModuleCache *cache, pid_t pid, const MappedFile *file, 
         cache->foreign_root_fd = fcntl(root, F_DUPFD_CLOEXEC, 0);
     }
     int fd = find_file(cache, pid, file, path);
+    if (fd < 0)
+        fd = find_file_with_newlines(cache, pid, file, path);
     Module *module = fd >= 0 ? module_open(fd, path, error) : lost_file_open(pid, file, path, error);
     if (module && !module_is_native(module)) {
         fail(error, SONDE_ERROR_FORMAT, "%s is for another processor; sonde needs an " CPU_NAME " build", path);
@@ -112,7 +121,7 @@ Module *module_cache_get(ModuleCache *cache, pid_t pid, const MappedFile *file)
     if (g_hash_table_lookup_extended(cache->by_identity, identity, NULL, &known))
         return known;
     g_autoptr(GError) error = NULL;
-    Module *module = is_vdso ? open_vdso(&error) : open_file(cache, pid, file, path, &error);
+    Module *module = is_vdso ? open_vdso(&error) : open_file(cache, procfs_living_id(pid), file, path, &error);
     if (module)
         g_ptr_array_add(cache->modules, module);
     else

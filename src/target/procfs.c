@@ -196,11 +196,29 @@ pid_t procfs_tracer(pid_t pid, pid_t tid)
     return (pid_t)procfs_status_number(status, "TracerPid", 10);
 }
 
+static bool is_living(pid_t pid, pid_t tid)
+{
+    TaskStat stat;
+    return procfs_stat(pid, tid, &stat) && !task_has_ended(&stat);
+}
+
+pid_t procfs_living_id(pid_t pid)
+{
+    if (is_living(pid, pid))
+        return pid;
+    g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    procfs_list_threads(pid, tids);
+    EACH_ITEM (pid_t, tid, tids)
+        if (is_living(pid, *tid))
+            return *tid;
+    return pid;
+}
+
 char **procfs_read_list(pid_t pid, const char *name)
 {
     g_autofree char *text = NULL;
     gsize size;
-    if (!g_file_get_contents(task_path(pid, pid, name).text, &text, &size, NULL))
+    if (!g_file_get_contents(task_path(pid, procfs_living_id(pid), name).text, &text, &size, NULL))
         return NULL;
     g_autoptr(GStrvBuilder) list = g_strv_builder_new();
     for (const char *at = text; at < text + size; at += strlen(at) + 1)

@@ -78,6 +78,9 @@ bool procfs_call_from(int fd, TaskCall *call);
 /* Its id in the innermost PID namespace, which is the one that it knows itself by. */
 pid_t procfs_inner_id(pid_t pid, pid_t tid);
 
+/* An id under which /proc shows the process's files and memory: its own, unless its first thread has left. */
+pid_t procfs_living_id(pid_t pid);
+
 /* Its arguments, which the caller frees with g_strfreev(); or its environment. NULL if it has gone. */
 char **procfs_read_list(pid_t pid, const char *name);
 
