@@ -160,6 +160,20 @@ static void exceptions_are_caught_as_they_are_alone(G_GNUC_UNUSED void **state)
     run_free(flow_and_compare("catching", 0));
 }
 
+/* Optimised libraries have shapes of code that no test program has. */
+static void stock_programs_run_as_they_do_alone_and_get_verdicts(G_GNUC_UNUSED void **state)
+{
+    static const char *const commands[] = {
+        "sqlite3 :memory: 'SELECT sum(value) FROM (SELECT value FROM generate_series(1, 300) ORDER BY -value)'",
+        "lua5.4 -e 't = {} for i = 1, 300 do t[i] = tostring(i * 7 % 101) end table.sort(t) print(t[150])'",
+        "sh -c 'seq 3000 | xz -1 -T2 | cksum'",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autoptr(Run) run = flow_and_compare(commands[i], 0);
+        assert_some_row(run, "loops WHERE verdict = 'serial'");
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +193,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(tracing_keeps_the_machines_state),
         cmocka_unit_test(signals_arrive_as_they_do_alone),
         cmocka_unit_test(exceptions_are_caught_as_they_are_alone),
+        cmocka_unit_test(stock_programs_run_as_they_do_alone_and_get_verdicts),
     };
     return suite_run_keeping_runs(tests, G_N_ELEMENTS(tests), argc, argv);
 }

@@ -171,11 +171,6 @@ RAW_INLINE void store(RawCode *code, Memory to, Gpr from)
     put_with_memory(code, REX_W, OPCODE_STORE, from, to);
 }
 
-RAW_INLINE void store32(RawCode *code, Memory to, Gpr from)
-{
-    put_with_memory(code, 0, OPCODE_STORE, from, to);
-}
-
 RAW_INLINE void store32_constant(RawCode *code, Memory to, uint32_t value)
 {
     put_with_memory(code, 0, OPCODE_STORE_CONSTANT, 0, to);
