@@ -3,7 +3,6 @@
 #include "base/scoped.h"
 
 #define SHORTEST_LOOK_NS (500 * MICROSECONDS)
-#define LONGEST_LOOK_NS (8 * MILLISECONDS) /* while any probe is in, since it may turn hot at any moment */
 #define LONGEST_SLEEP_NS (100 * MILLISECONDS)
 #define STARVED_NS (1 * SECONDS)
 #define MOST_DEBT_NS (12.0 * MILLISECONDS)
@@ -114,13 +113,13 @@ static int64_t time_until_spent_ns(const Account *account)
 {
     double excess_rate = account->admitted_rate - account->spare_rate;
     double left_ns = excess_rate > 0 ? (account->ledger->balance_ns - account->pause_ns) / excess_rate : INFINITY;
-    return (int64_t)fmin(fmax(left_ns, SHORTEST_LOOK_NS), LONGEST_LOOK_NS);
+    return (int64_t)fmin(fmax(left_ns, SHORTEST_LOOK_NS), GOVERNOR_LONGEST_LOOK_NS);
 }
 
 static int64_t time_until_saved_ns(const Account *account)
 {
     double wait_ns = account->shortfall_ns > 0 ? account->shortfall_ns / account->spare_rate : INFINITY;
-    return (int64_t)fmin(fmax(wait_ns, LONGEST_LOOK_NS), LONGEST_SLEEP_NS);
+    return (int64_t)fmin(fmax(wait_ns, GOVERNOR_LONGEST_LOOK_NS), LONGEST_SLEEP_NS);
 }
 
 int64_t governor_decide(const GPtrArray *claims, const Ledger *ledger, double pause_ns)

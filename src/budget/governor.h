@@ -9,6 +9,8 @@
 
 #include <glib.h>
 
+#define GOVERNOR_LONGEST_LOOK_NS (8 * MILLISECONDS) /* while any probe is in, since it may turn hot at any moment */
+
 typedef enum {
     PRIORITY_HIGH,
     PRIORITY_MEDIUM,

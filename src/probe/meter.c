@@ -10,7 +10,8 @@
 #define COST_BETWEEN_CALIBRATIONS_NS (1.0 * MILLISECONDS)
 #define LEAST_CALIBRATION_LIFE_NS (10 * MILLISECONDS)
 #define BUSY_MEMORY_NS (50.0 * MILLISECONDS)
-#define CROWDED_WATCHING_RATE 0.008 /* of waking to look at the counters, without an idle CPU */
+#define DEAREST_LOOK_NS (500.0 * MICROSECONDS) /* a longer one was held up, or did other work too */
+#define LOOK_MEMORY 4.0
 #define LONGEST_RETRY_NS (100 * MILLISECONDS)
 
 /* For predicting a rate from a function's shape. */
@@ -35,6 +36,7 @@ struct Meter {
     double uncalibrated_ns; /* what probes have cost since it was last refreshed */
     double wake_ns;
     double pause_ns;  /* what a change of probes has cost lately */
+    double look_ns;   /* the same for waking to look at the counters, without an idle CPU */
     double busy_cpus; /* lately */
     unsigned pauses;
     GPtrArray *gauges;
@@ -126,7 +128,7 @@ static double watching_rate(const Meter *meter)
     EACH_POINTER (Gauge, gauge, meter->gauges)
         count += gauge->is_in;
     return meter->prices_watching && count && !target_leaves_cpu_idle(meter->session->target)
-               ? CROWDED_WATCHING_RATE / count
+               ? meter->look_ns / GOVERNOR_LONGEST_LOOK_NS / count
                : 0;
 }
 
@@ -201,8 +203,11 @@ static void share_out_timing(const Meter *meter)
 
 static int64_t decide(Meter *meter)
 {
-    read_gauges(meter, session_now_ns(meter->session), !meter->has_new_wishes);
+    int64_t started_ns = session_now_ns(meter->session);
+    read_gauges(meter, started_ns, !meter->has_new_wishes);
     session_settle(meter->session);
+    double look_ns = session_price_wake_ns(meter->session, session_now_ns(meter->session) - started_ns);
+    meter->look_ns += (fmin(look_ns, DEAREST_LOOK_NS) - meter->look_ns) / LOOK_MEMORY;
     if (meter->uncalibrated_ns >= COST_BETWEEN_CALIBRATIONS_NS &&
         meter->calibrated_ns + LEAST_CALIBRATION_LIFE_NS < meter->read_ns) {
         calibrator_refresh(meter->calibrator);

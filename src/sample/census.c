@@ -14,7 +14,6 @@
 #define ALLOWANCE_WITH_IDLE_CPU 0.1
 #define LONGEST_ROUND_NS (500 * MICROSECONDS)
 #define COST_MEMORY 8.0
-#define WAKE_COST_NS (40.0 * MICROSECONDS)
 #define STILL_LOOK_COST_NS (8.0 * MICROSECONDS)
 #define LONGEST_REST_NS (250 * MILLISECONDS)
 #define STILL_NS (20 * MILLISECONDS)
@@ -330,8 +329,8 @@ int64_t census_step(Census *census, int64_t due_ns)
 {
     int64_t now_ns = session_now_ns(census->session);
     tick(census, now_ns);
-    double cost_ns = fmin((double)(session_now_ns(census->session) - now_ns), 3 * LONGEST_ROUND_NS) + WAKE_COST_NS;
-    census->tick_cost_ns += (cost_ns - census->tick_cost_ns) / COST_MEMORY;
+    double cost_ns = session_price_wake_ns(census->session, session_now_ns(census->session) - now_ns);
+    census->tick_cost_ns += (fmin(cost_ns, 3 * LONGEST_ROUND_NS) - census->tick_cost_ns) / COST_MEMORY;
     double allowance = target_leaves_cpu_idle(census->session->target) ? ALLOWANCE_WITH_IDLE_CPU : census->allowance;
     double rate_hz = census->calm_ticks > TICKS_TO_CALM ? fmin(census->rate_hz, CALM_LOOKS_HZ) : census->rate_hz;
     double period_ns = fmax(SECONDS / rate_hz, census->tick_cost_ns / allowance);

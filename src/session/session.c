@@ -99,10 +99,12 @@ void session_begin(Session *session, double loan_ns)
 
 bool session_wait(Session *session, int64_t deadline_ns, int fd)
 {
+    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     if (!target_sleep(session->target, deadline_ns == NEVER ? NEVER : session->started_ns + deadline_ns, fd))
         return false;
     session->wakes++;
     target_survey(session->target);
+    session->wake_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
     return true;
 }
 
@@ -130,11 +132,21 @@ static void close_stretch(Session *session)
     session->stretch_start_spent_ns = ledger->spent_ns;
 }
 
+static double intrusion_ns(int64_t cpu_ns, unsigned wakes)
+{
+    return (double)cpu_ns * INTRUSION_FACTOR + wakes * WAKE_NS;
+}
+
+double session_price_wake_ns(const Session *session, int64_t work_ns)
+{
+    return intrusion_ns(session->wake_cpu_ns + work_ns, 1);
+}
+
 void session_charge_own_time(Session *session, CostKind kind)
 {
     int64_t own_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     if (!target_leaves_cpu_idle(session->target) && !session->wall_ns && !session->clock_stopped_ns) {
-        double cost_ns = (double)(own_cpu_ns - session->own_cpu_ns) * INTRUSION_FACTOR + session->wakes * WAKE_NS;
+        double cost_ns = intrusion_ns(own_cpu_ns - session->own_cpu_ns, session->wakes);
         ledger_predict(&session->ledger, cost_ns);
         if (cost_ns >= LUMP_NS)
             ledger_charge_lump(&session->ledger, cost_ns);

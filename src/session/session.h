@@ -39,6 +39,7 @@ typedef struct {
     StopCost stop_cost;
     int64_t own_cpu_ns; /* as last charged, and how often sonde has woken since */
     unsigned wakes;
+    int64_t wake_cpu_ns; /* what the last sleep and its survey took, which differs much between machines */
     CostKind own_time_kind;
     int64_t stretch_start_ns; /* of the cost timeline's current row */
     double stretch_start_spent_ns;
@@ -62,6 +63,8 @@ bool session_sleep(Session *session, int64_t deadline_ns, int fd);
 
 /* The same for the time before the run, which no duration limits. */
 bool session_wait(Session *session, int64_t deadline_ns, int fd);
+/* What waking for this much work is charged, where the target goes short of a CPU for it. */
+double session_price_wake_ns(const Session *session, int64_t work_ns);
 /* Charges sonde's own CPU time since the last call, if the target went short of a CPU for it. */
 void session_charge_own_time(Session *session, CostKind kind);
 /* Drops that time instead, where it lay within a wait that is charged anyway. */
