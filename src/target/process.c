@@ -23,8 +23,9 @@ static bool image_is_alive(const Process *process)
     char byte;
     if (pread(process->memory_fd, &byte, 1, 0) == 0)
         return false;
+    /* Another process may keep the memory alive, by sharing it or only by reading its maps. */
     if (process->memory_fd >= 0 && !process->is_unexecuted_fork)
-        return true;
+        return getpgid(process->pid) >= 0 || errno != ESRCH;
     TaskStat stat;
     return procfs_stat(process->pid, process->pid, &stat) && stat.is_unexecuted_fork == process->is_unexecuted_fork &&
            (!task_has_ended(&stat) || process->threads->len > 1);

@@ -76,6 +76,14 @@ static void a_child_that_outlives_the_command_goes_on_and_is_counted_or_listed(G
         assert_exact_calls(run, "step", 2 * run_truth(run, "each", "takes_steps"));
 }
 
+static void a_process_whose_memory_is_still_in_use_has_ended_all_the_same(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Run) run = count_run("", "endings leaves_its_memory", 0);
+    int pid = (int)run_truth(run, "process", "id");
+    run_await_output(run, "the keeper is done");
+    assert_int_equal(query_number(run, "SELECT count(*) FROM skipped WHERE what = 'process %d'", pid), 0);
+}
+
 static void assert_stopped(const char *command, const char *regex)
 {
     g_autoptr(Run) run = count_run("", command, 125);
@@ -180,6 +188,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_target_killed_from_outside_keeps_its_counts),
         cmocka_unit_test(ctrl_c_gives_a_profile),
         cmocka_unit_test(a_child_that_outlives_the_command_goes_on_and_is_counted_or_listed),
+        cmocka_unit_test(a_process_whose_memory_is_still_in_use_has_ended_all_the_same),
         cmocka_unit_test(an_undecodable_instruction_is_reported_with_its_bytes),
         cmocka_unit_test(an_undecodable_instruction_in_a_child_is_reported_too),
         cmocka_unit_test(far_jumps_old_system_calls_and_the_trap_flag_are_refused_aloud),

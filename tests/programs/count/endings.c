@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -195,6 +196,23 @@ static void leaves_a_child(void)
     CHECK(execlp("echo", "echo", "the child went on", NULL) == 0);
 }
 
+static int keep_memory(void *unused)
+{
+    sleep(1);
+    puts("the keeper is done");
+    return 0;
+}
+
+/* Its memory lasts longer than it does, as it may when a monitor is reading its maps. */
+static void leaves_its_memory(void)
+{
+    static _Alignas(16) char stack[16 * PAGE_BYTES];
+    printf("process id %d\n", getpid());
+    usleep(200000); /* so that sonde comes to know it */
+    CHECK(clone(keep_memory, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL) > 0);
+    _exit(0);
+}
+
 /* EVEX, with an opcode that means nothing in its map. */
 static void undecodable(void)
 {
@@ -252,6 +270,7 @@ int main(int argc, char **argv)
         SCENARIO(closes_all_and_execs),
         SCENARIO(fails_to_exec),
         SCENARIO(leaves_a_child),
+        SCENARIO(leaves_its_memory),
         SCENARIO(undecodable),
         SCENARIO(far_jump),
         SCENARIO(old_system_call),
