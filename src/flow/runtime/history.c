@@ -74,6 +74,18 @@ static void note_sharing(ToolThread *me, Stamp stamp)
         me->spans[span].doubts |= DOUBT_THREADS;
 }
 
+/* Gives false for another thread's stamp, which has no place in this one's timeline. */
+HOT bool find_place(const ToolThread *me, Stamp stamp, Hint *hint, unsigned *place)
+{
+    *place = 2 * me->span_count;
+    if (stamp >= me->horizon)
+        return true;
+    if (stamp_is_foreign(me, stamp))
+        return false;
+    *place = timeline_find(me, stamp, hint);
+    return true;
+}
+
 static uint64_t reader_bit(uint32_t thread)
 {
     return UINT64_C(1) << thread % READER_BITS;
@@ -114,13 +126,10 @@ HOT void read_marked(Visit visit, Cell *cell, unsigned place)
 HOT void read_after_write(Visit visit, Cell *cell, unsigned bytes)
 {
     ToolThread *me = visit.me;
-    unsigned place = 2 * me->span_count;
-    if (cell->write < me->horizon) {
-        if (stamp_is_foreign(me, cell->write)) {
-            read_foreign_write(visit, cell, bytes);
-            return;
-        }
-        place = timeline_find(me, cell->write, &sites[visit.site].write_hint);
+    unsigned place;
+    if (!find_place(me, cell->write, &sites[visit.site].write_hint, &place)) {
+        read_foreign_write(visit, cell, bytes);
+        return;
     }
     if ((place % 2 == 0 || !note_dependence(visit, &me->spans[place / 2], cell->write, LINK_RAW)) &&
         cell->write >= me->quiet.end)
@@ -207,16 +216,13 @@ static void write_after_earlier_reads(ToolThread *me, uint64_t addr, SiteId site
 HOT void write_after_read(Visit visit, const Cell *cell)
 {
     ToolThread *me = visit.me;
-    unsigned place = 2 * me->span_count;
-    if (cell->read < me->horizon) {
-        if (stamp_is_foreign(me, cell->read)) {
-            note_sharing(me, cell->read);
-            return;
-        }
-        place = timeline_find(me, cell->read, &sites[visit.site].read_hint);
-        if (place % 2)
-            note_overwritten_read(visit, cell, place / 2, cell->read, 0);
+    unsigned place;
+    if (!find_place(me, cell->read, &sites[visit.site].read_hint, &place)) {
+        note_sharing(me, cell->read);
+        return;
     }
+    if (place % 2)
+        note_overwritten_read(visit, cell, place / 2, cell->read, 0);
     if (notes_before(cell, place / 2) >> MARK_BITS)
         write_after_earlier_reads(me, visit.addr, visit.site, cell, place);
 }
@@ -240,13 +246,10 @@ HOT MarkId mark_rewrite(ToolThread *me, const Cell *cell, MarkId latest, unsigne
 HOT MarkId write_after_write(Visit visit, const Cell *cell)
 {
     ToolThread *me = visit.me;
-    unsigned place = 2 * me->span_count;
-    if (cell->write < me->horizon) {
-        if (stamp_is_foreign(me, cell->write)) {
-            note_sharing(me, cell->write);
-            return 0;
-        }
-        place = timeline_find(me, cell->write, &sites[visit.site].write_hint);
+    unsigned place;
+    if (!find_place(me, cell->write, &sites[visit.site].write_hint, &place)) {
+        note_sharing(me, cell->write);
+        return 0;
     }
     MarkId latest = cell->mark;
     while (latest && SELDOM(!mark_is_running(me, &marks[latest], place)))
