@@ -59,7 +59,7 @@ bool sending_check(const Sending *sending, GError **error)
 
 static char *find_version(const Target *target)
 {
-    g_autofree char *running = g_strdup_printf("/proc/%d/exe", procfs_living_id(target_pid(target)));
+    g_autofree char *running = procfs_program_link(target_pid(target));
     const char *path = target_is_attached(target) ? running : target_path(target);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(Module) module = fd >= 0 ? module_open(fd, path, NULL) : NULL;

@@ -63,7 +63,7 @@ bool access_check_looking(pid_t pid, GError **error)
                     stat.name, pid);
     if (!task_has_ended(&stat) && !may_open(pid, "maps"))
         return explain_denial(pid, error);
-    g_autofree char *program = g_strdup_printf("/proc/%d/exe", procfs_living_id(pid));
+    g_autofree char *program = procfs_program_link(pid);
     return program_check_format(program, error);
 }
 

@@ -36,7 +36,7 @@ static int catch_signals(void)
 
 static char *find_program(pid_t pid)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", procfs_living_id(pid));
+    g_autofree char *link = procfs_program_link(pid);
     char *path = g_file_read_link(link, NULL);
     TaskStat stat;
     if (!path)

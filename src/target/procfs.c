@@ -214,6 +214,11 @@ pid_t procfs_living_id(pid_t pid)
     return pid;
 }
 
+char *procfs_program_link(pid_t pid)
+{
+    return g_strdup_printf("/proc/%d/exe", procfs_living_id(pid));
+}
+
 char **procfs_read_list(pid_t pid, const char *name)
 {
     g_autofree char *text = NULL;

@@ -80,6 +80,8 @@ pid_t procfs_inner_id(pid_t pid, pid_t tid);
 
 /* An id under which /proc shows the process's files and memory: its own, unless its first thread has left. */
 pid_t procfs_living_id(pid_t pid);
+/* The path of the link to its program. The caller frees it. */
+char *procfs_program_link(pid_t pid);
 
 /* Its arguments, which the caller frees with g_strfreev(); or its environment. NULL if it has gone. */
 char **procfs_read_list(pid_t pid, const char *name);
