@@ -81,8 +81,8 @@ static inline Step *values_last_step(const Values *values, const Node *node)
     return &g_array_index(values->steps, Step, values->first_steps[node->index + 1] - 1);
 }
 
-/* How many of its first inputs it is a plain offset from: not what is subtracted or multiplied. 0 unless it is a sum.
- */
+/* How many of its first inputs it is a plain offset from: not what is subtracted or multiplied.
+ * 0 unless it is a sum. */
 static inline size_t datum_term_count(const Datum *datum)
 {
     return datum->kind == OPERATION_ADD ? datum->input_count

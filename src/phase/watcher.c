@@ -28,7 +28,7 @@ struct Watcher {
     Depth depth; /* of the next interval */
     double credit;
     Tracker *tracker;
-    uint64_t settled_count;
+    unsigned remembered_intervals; /* that the phases' shares are of */
     GArray *held;
     DetailListener *listener;
     void *listener_data;
@@ -82,13 +82,13 @@ static Dossier *dossier_of(const Watcher *watcher, Phase *phase)
     return phase->record;
 }
 
-static void update_shares(const Watcher *watcher, const Phase *running, uint64_t settled_count)
+static void update_shares(Watcher *watcher, const Phase *running)
 {
+    watcher->remembered_intervals = MIN(watcher->remembered_intervals + 1, SHARE_MEMORY_INTERVALS);
     EACH_POINTER (Phase, phase, tracker_phases(watcher->tracker)) {
         Dossier *dossier = phase->record;
         if (dossier)
-            dossier->share +=
-                ((phase == running) - dossier->share) / (double)MIN(settled_count, SHARE_MEMORY_INTERVALS);
+            dossier->share += ((phase == running) - dossier->share) / watcher->remembered_intervals;
     }
 }
 
@@ -96,7 +96,7 @@ static void take_settled(const Interval *interval, Phase *phase, void *data)
 {
     Watcher *watcher = data;
     Dossier *dossier = dossier_of(watcher, phase);
-    update_shares(watcher, phase, ++watcher->settled_count);
+    update_shares(watcher, phase);
     add_usage(watcher, interval, dossier->key, dossier->family);
     bool keeps_all = watcher->options.keeps_all_stacks;
     if (interval->stacks && (keeps_all || dossier_wants_stacks(dossier))) {

@@ -116,7 +116,6 @@ static Profile *profile_connect(const char *uri, GBytes *image, const char *name
     return profile_check(profile, error) ? g_steal_pointer(&profile) : NULL;
 }
 
-/* `immutable` keeps SQLite from locking the file and from looking for, or making, journals beside it. */
 /* A profile is named for its program and often lies beside it, so a shell's completion stops at the program. */
 static bool check_not_a_stem(const char *path, GError **error)
 {
@@ -125,6 +124,7 @@ static bool check_not_a_stem(const char *path, GError **error)
            fail(error, SONDE_ERROR_USAGE, "%s is not a sonde profile; did you mean %s", path, whole);
 }
 
+/* `immutable` keeps SQLite from locking the file and from looking for, or making, journals beside it. */
 Profile *profile_open(const char *path, GError **error)
 {
     if (!check_not_a_stem(path, error) || !file_header_check(path, error))

@@ -38,8 +38,8 @@ bool call_is_finishing_transfer(const Process *process, const CpuState *cpu)
     return process->spare_code.end && cpu_is_finishing_transfer(cpu, finish_code_addr(process));
 }
 
-/* Zeros and random bytes always fill the buffer, unless a signal is pending. /dev/kmsg, beside them, gives one record.
- */
+/* Zeros and random bytes always fill the buffer, unless a signal is pending.
+ * /dev/kmsg, beside them, gives one record. */
 static bool is_endless_device(const Process *process, pid_t tid, int fd)
 {
     g_autofree char *name = g_strdup_printf("fd/%d", fd);
