@@ -9,9 +9,9 @@ from harness import (
     median_times_ns,
     megabytes,
     milliseconds,
+    print_slowdowns,
     print_table,
     run_quietly,
-    slowdown_rows,
 )
 from memory import peak_bytes
 from workloads import INPUTS, reference_set
@@ -31,16 +31,12 @@ def slowdowns(bench: Bench, with_callgrind: bool) -> Iterator[Slowdowns]:
 
 
 def run_slowdown(bench: Bench) -> None:
-    print_table(
-        "Slowdown under `count`",
-        ["Program", "Alone", "`count`"],
-        slowdown_rows(slowdowns(bench, with_callgrind=False), 2),
-    )
+    print_slowdowns("Slowdown under `count`", ["`count`"], slowdowns(bench, with_callgrind=False))
 
 
 def run_against_callgrind(bench: Bench) -> None:
-    header = ["Program", "Alone", "`count`", "callgrind, one run", "Faster than callgrind"]
-    print_table("Slowdown under `count` and callgrind", header, slowdown_rows(slowdowns(bench, with_callgrind=True), 2))
+    columns = ["`count`", "callgrind, one run", "Faster than callgrind"]
+    print_slowdowns("Slowdown under `count` and callgrind", columns, slowdowns(bench, with_callgrind=True))
 
 
 def size_row(bench: Bench, name: str, command: Command) -> list[str]:

@@ -13,9 +13,9 @@ from harness import (
     median_times_ns,
     megabytes,
     output_of,
+    print_slowdowns,
     print_table,
     run_quietly,
-    slowdown_rows,
 )
 from memory import peak_bytes
 from workloads import INPUTS, reference_set
@@ -39,14 +39,12 @@ def slowdowns(bench: Bench, with_memcheck: bool) -> Iterator[Slowdowns]:
 
 
 def run_slowdown(bench: Bench) -> None:
-    print_table(
-        "Slowdown under `flow`", ["Program", "Alone", "`flow`"], slowdown_rows(slowdowns(bench, with_memcheck=False), 1)
-    )
+    print_slowdowns("Slowdown under `flow`", ["`flow`"], slowdowns(bench, with_memcheck=False), digits=1)
 
 
 def run_against_memcheck(bench: Bench) -> None:
-    header = ["Program", "Alone", "`flow`", "memcheck"]
-    print_table("Slowdown under `flow` and memcheck", header, slowdown_rows(slowdowns(bench, with_memcheck=True), 1))
+    columns = ["`flow`", "memcheck"]
+    print_slowdowns("Slowdown under `flow` and memcheck", columns, slowdowns(bench, with_memcheck=True), digits=1)
 
 
 def memory_row(bench: Bench, name: str, command: Command) -> list[str]:

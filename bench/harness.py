@@ -124,3 +124,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def print_slowdowns(title: str, columns: Sequence[str], programs: Iterable[Slowdowns], digits: int = 2) -> None:
+    print_table(title, ["Program", "Alone", *columns], slowdown_rows(programs, digits))

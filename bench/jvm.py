@@ -10,9 +10,9 @@ from harness import (
     median_times_ns,
     megabytes,
     milliseconds,
+    print_slowdowns,
     print_table,
     run_quietly,
-    slowdown_rows,
 )
 from memory import peak_bytes
 from workloads import JARS, java_set
@@ -45,16 +45,12 @@ def slowdowns(bench: Bench, with_peers: bool) -> Iterator[Slowdowns]:
 
 
 def run_slowdown(bench: Bench) -> None:
-    print_table(
-        "Slowdown on the JVM", ["Program", "Alone", "`count`"], slowdown_rows(slowdowns(bench, with_peers=False), 2)
-    )
+    print_slowdowns("Slowdown on the JVM", ["`count`"], slowdowns(bench, with_peers=False))
 
 
 def run_against_peers(bench: Bench) -> None:
-    header = ["Program", "Alone", "`count`", "JaCoCo", "JFR"]
-    print_table(
-        "Slowdown on the JVM, beside JaCoCo and JFR", header, slowdown_rows(slowdowns(bench, with_peers=True), 2)
-    )
+    columns = ["`count`", "JaCoCo", "JFR"]
+    print_slowdowns("Slowdown on the JVM, beside JaCoCo and JFR", columns, slowdowns(bench, with_peers=True))
 
 
 def run_startup(bench: Bench) -> None:
